@@ -1,0 +1,90 @@
+"""What a data set plugin returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from benchbed.errors import UserError, unknown
+
+Task = Literal["binary", "multiclass", "regression"]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The truth about the columns, by name. A column named in neither field is noise."""
+
+    true: Sequence[str]
+    #: Each redundant column, with the true column that it copies.
+    copies: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table and its target. Arrays have one entry per row of `X`."""
+
+    #: Numeric columns, and text columns (any other dtype). Cells may be missing.
+    X: pd.DataFrame
+    y: np.ndarray
+    task: Task
+    #: Rows with one label stay on one side of every split.
+    groups: np.ndarray | None = None
+    roles: Roles | None = None
+    #: True at the test rows of a published split, for `protocol=official`.
+    test_rows: np.ndarray | None = None
+    #: The name of the target.
+    target: str = "y"
+    #: What the user should know: caveats, dropped rows and columns. Shown before any work.
+    notes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "X", pd.DataFrame(self.X).rename(columns=str))
+        for name in ("y", "groups", "test_rows"):
+            if getattr(self, name) is not None:
+                values = np.asarray(getattr(self, name))
+                if values.shape != (len(self.X),):
+                    raise UserError(
+                        f"{name} has shape {values.shape}, but X has {len(self.X)} rows. "
+                        "Give one value per row."
+                    )
+                object.__setattr__(self, name, values)
+        self._check_columns()
+        self._check_target()
+
+    def _check_columns(self) -> None:
+        columns = self.X.columns
+        if columns.empty:
+            raise UserError("The table has no feature columns. It needs one beside the target.")
+        if columns.has_duplicates:
+            repeated = columns[columns.duplicated()][0]
+            raise UserError(f"Two columns are named '{repeated}'. Give each its own name.")
+        if self.roles is not None:
+            for name in (*self.roles.true, *self.roles.copies, *self.roles.copies.values()):
+                if name not in columns:
+                    raise unknown("column in roles", name, columns)
+
+    def _check_target(self) -> None:
+        if self.task not in get_args(Task):
+            raise unknown("task", self.task, get_args(Task))
+        if pd.isna(self.y).any():
+            raise UserError(f"The target '{self.target}' has missing values. Drop those rows.")
+        distinct = len(pd.unique(self.y))
+        if distinct < 2:
+            raise UserError(
+                f"The target '{self.target}' has a single class or value, so there is nothing "
+                "to predict. Choose another target, or add rows with another outcome."
+            )
+        if self.task == "binary" and distinct > 2:
+            raise UserError(
+                f"The target '{self.target}' has {distinct} values, so the task is not binary. "
+                "Use multiclass or regression."
+            )
+        if self.task == "regression" and not (
+            self.y.dtype.kind in "biuf" and np.isfinite(self.y).all()
+        ):
+            raise UserError(
+                f"Regression needs finite numbers in the target '{self.target}'. "
+                "For labels, use binary or multiclass."
+            )

@@ -1,0 +1,1 @@
+"""Splits, preparation, cells, records and metrics."""

@@ -1,0 +1,1 @@
+"""Hydra configuration: the groups method, dataset, protocol and experiment."""

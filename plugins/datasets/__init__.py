@@ -1,0 +1,1 @@
+"""The built-in data sets, each a function that returns a Dataset."""
