@@ -1,0 +1,192 @@
+"""An RBF support vector machine, tuned inside the training rows."""
+
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import config_context
+from sklearn.kernel_approximation import Nystroem
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
+from sklearn.svm import SVC, SVR
+from sklearn.utils import gen_batches
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.metaestimators import available_if
+
+from benchbed.plugins.methods._base import Predictor
+from benchbed.plugins.methods._problem import Problem
+
+#: Kernel widths, as multiples of 1 / (number of columns that vary).
+GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0)
+COSTS = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)
+LANDMARKS = 1000
+_RIDGES = np.logspace(-4, 3, 15)
+_BATCH_ROWS = 2000
+_ROWS_KEPT_PER_CLASS = 10
+# Error rates often tie, so a little hinge loss is added to order them.
+_HINGE_WEIGHT = 0.05
+
+
+class TunedSVM(Predictor):
+    """RBF support vector classification or regression, with `C_` and `gamma_` cross-validated.
+
+    Parameters
+    ----------
+    cv : number of inner folds.
+    max_tuning_rows : tuning uses a random sample of about this many rows.
+    max_exact_rows : past this, the final model is a least-squares SVM on a Nystroem
+        approximation of the kernel, whose cost is linear in the rows.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Predictor._parameter_constraints,
+        "cv": [Interval(Integral, 2, None, closed="left")],
+        "max_tuning_rows": [Interval(Integral, 20, None, closed="left")],
+        "max_exact_rows": [Interval(Integral, 20, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        cv: int = 5,
+        max_tuning_rows: int = 800,
+        max_exact_rows: int = 5000,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.cv = cv
+        self.max_tuning_rows = max_tuning_rows
+        self.max_exact_rows = max_exact_rows
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        # The data was checked once already; checking it again is most of a small fit's cost.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            self.gamma_, self.C_ = _tune(_sample(problem, self.max_tuning_rows), self.cv)
+            exact = len(problem.y) <= self.max_exact_rows
+            self._machine = (
+                _ExactMachine(problem, self.gamma_, self.C_)
+                if exact
+                else _NystroemMachine(problem, self.gamma_)
+            )
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._machine(X[rows]) for rows in gen_batches(len(X), _BATCH_ROWS)])
+
+    @available_if(Predictor._classifies)
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Shape (rows,), for the second of two classes, or (rows, classes)."""
+        return self._logits(X)
+
+    @available_if(lambda _: False)
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Not offered: margins are not calibrated probabilities."""
+        raise AttributeError("predict_proba")
+
+
+class _ExactMachine:
+    def __init__(self, problem: Problem, gamma: float, cost: float) -> None:
+        self.kernel = partial(rbf_kernel, Y=problem.X, gamma=gamma)
+        self.model = _libsvm(problem, cost).fit(self.kernel(problem.X), problem.y)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        respond = getattr(self.model, "decision_function", self.model.predict)
+        return respond(self.kernel(X))
+
+
+class _NystroemMachine:
+    """Ridge regression on kernel features, from sums over batches so that memory stays flat."""
+
+    def __init__(self, problem: Problem, gamma: float) -> None:
+        landmarks = min(LANDMARKS, len(problem.y))
+        self.features = Nystroem(gamma=gamma, n_components=landmarks, random_state=problem.seed)
+        self.features.set_output(transform="default").fit(problem.X)
+        targets = _signed_targets(problem)
+        self.offset = targets.mean(axis=0)
+        (gram, cross), (held_gram, held_cross) = (
+            self._moments(problem.X[rows], targets[rows] - self.offset)
+            for rows in problem.folds(5)[0]
+        )
+        values, vectors = np.linalg.eigh(gram)
+        trials = [(vectors / (values + ridge)) @ (vectors.T @ cross) for ridge in _RIDGES]
+        errors = [np.sum(w * (held_gram @ w - 2 * held_cross)) for w in trials]
+        penalty = _RIDGES[np.argmin(errors)] * np.eye(landmarks)
+        self.weights = np.linalg.solve(gram + held_gram + penalty, cross + held_cross)
+
+    def _moments(self, X: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:
+        gram = cross = 0.0
+        for rows in gen_batches(len(X), _BATCH_ROWS):
+            mapped = self.features.transform(X[rows])
+            gram, cross = gram + mapped.T @ mapped, cross + mapped.T @ targets[rows]
+        return gram, cross
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return self.features.transform(X) @ self.weights + self.offset
+
+
+def _signed_targets(problem: Problem) -> np.ndarray:
+    if problem.task == "regression":
+        return problem.y
+    if problem.task == "binary":
+        return 2.0 * problem.y - 1
+    return 2 * np.eye(problem.n_classes)[problem.y] - 1
+
+
+def _libsvm(problem: Problem, cost: float) -> Any:
+    if problem.task == "regression":
+        return SVR(kernel="precomputed", C=cost)
+    # Without a seed, scikit-learn would draw one from NumPy's global generator.
+    return SVC(kernel="precomputed", C=cost, random_state=0)
+
+
+def _sample(problem: Problem, size: int) -> Problem:
+    """About `size` random rows, with a few of every class."""
+    if len(problem.y) <= size:
+        return problem
+    order = np.random.default_rng(problem.seed).permutation(len(problem.y))
+    spared = [order[problem.y[order] == code] for code in range(problem.n_classes)]
+    if problem.groups is not None:
+        spared.append(order[problem.groups[order] != problem.groups[order[0]]])
+    rows = np.unique(np.concatenate([order[:size], *(r[:_ROWS_KEPT_PER_CLASS] for r in spared)]))
+    groups = None if problem.groups is None else problem.groups[rows]
+    return replace(problem, X=problem.X[rows], y=problem.y[rows], groups=groups)
+
+
+def _tune(problem: Problem, cv: int) -> tuple[float, float]:
+    """The (gamma, C) of lowest validation loss."""
+    unit = 1 / max(1, np.count_nonzero(problem.X.any(axis=0)))
+    folds = [(fit, held) for fit, held in problem.folds(cv) if np.ptp(problem.y[fit]) > 0]
+    if not folds:
+        return unit, 1.0
+    distances = euclidean_distances(problem.X, squared=True)
+    losses = {}
+    for gamma in unit * np.array(GAMMA_FACTORS):
+        kernel = np.exp(-gamma * distances)
+        blocks = [(kernel[fit][:, fit].copy(), kernel[held][:, fit].copy()) for fit, held in folds]
+        previous = np.inf
+        for cost in COSTS:
+            loss = sum(
+                _loss(_libsvm(problem, cost).fit(within, problem.y[fit]), across, problem.y[held])
+                for (fit, held), (within, across) in zip(folds, blocks, strict=True)
+            )
+            losses[float(gamma), cost] = loss
+            # Large costs are the slow ones: stop once they overfit or change nothing.
+            if loss > 1.03 * previous or loss == previous:
+                break
+            previous = min(previous, loss)
+    return min(losses, key=losses.__getitem__)
+
+
+def _loss(model: Any, kernel: np.ndarray, y: np.ndarray) -> float:
+    if isinstance(model, SVR):
+        return float(np.sum((model.predict(kernel) - y) ** 2))
+    decisions = model.decision_function(kernel)
+    if decisions.ndim == 1:
+        decisions = np.column_stack([-decisions, decisions]) / 2
+    own = y[:, None] == model.classes_
+    margins = (decisions * own).sum(axis=1) - np.where(own, -np.inf, decisions).max(axis=1)
+    margins = margins[own.any(axis=1)]
+    return float(np.sum((margins <= 0) + _HINGE_WEIGHT * np.maximum(0, 1 - margins)))
