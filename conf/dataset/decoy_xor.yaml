@@ -1,0 +1,2 @@
+# Generator: exclusive or of 2 columns, among decoys
+_target_: benchbed.plugins.datasets.decoys.decoy_xor

@@ -1,0 +1,2 @@
+# Generator: a cluster inside a ring in 2 columns, with noise and noisy copies (Coelho et al.)
+_target_: benchbed.plugins.datasets.shapes.pcirc
