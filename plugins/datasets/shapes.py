@@ -28,8 +28,8 @@ def pcirc(seed: int = 0, n_samples: int = 2277, n_features: int = 10) -> Dataset
     rng = np.random.default_rng(seed)
     y = rng.permutation(n_samples) % 2
     angle = rng.uniform(0, 2 * np.pi, n_samples)
-    ring = rng.normal(2, 0.2, (n_samples, 1)) * np.column_stack([np.cos(angle), np.sin(angle)])
-    centre = rng.normal(0, 0.35, (n_samples, 2))
+    ring = rng.normal(2, 0.15, (n_samples, 1)) * np.column_stack([np.cos(angle), np.sin(angle)])
+    centre = rng.normal(0, 0.3, (n_samples, 2))
     return _with_noise_and_copies(np.where(y[:, None] == 1, ring, centre), y, n_features, rng)
 
 

@@ -1,0 +1,14 @@
+title: Ionosphere
+credit: V. Sigillito, S. Wing, L. Hutton, K. Baker
+licence: CC BY 4.0
+folder: ionosphere
+parts:
+  - any_of:
+      - name: ionosphere.data
+        sha256: [46d52186b84e20be52918adb93e8fb9926b34795ff7504c24350ae0616a04bbd]
+        sources:
+          - url: https://archive.ics.uci.edu/static/public/52/ionosphere.zip
+            member: ionosphere.data
+columns: ["signal{1..34}", quality]
+caveats:
+  - signal2 is always 0. It is kept, as the paper's 34 features include it.

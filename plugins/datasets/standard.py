@@ -1,0 +1,68 @@
+"""Public data sets that the feature-selection literature shares, beyond the two papers."""
+
+import numpy as np
+import pandas as pd
+
+from benchbed.data.dataset import Dataset, Roles
+from benchbed.errors import UserError
+from benchbed.plugins.datasets._public import PublicFiles
+
+#: Counted from 0. datasets/madelon.yaml says where the list comes from.
+MADELON_TRUE = (
+    *(28, 48, 64, 105, 128, 153, 241, 281, 318, 336),
+    *(338, 378, 433, 442, 451, 453, 455, 472, 475, 493),
+)
+
+
+def madelon(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("madelon", data_dir)
+    train, train_labels, valid, valid_labels = (np.loadtxt(path, int) for path in files.paths)
+    y = np.concatenate([train_labels, valid_labels])
+    return files.dataset(
+        _frame(files, np.vstack([train, valid]), y),
+        roles=Roles([files.manifest.columns[position] for position in MADELON_TRUE]),
+        test_rows=np.arange(len(y)) >= len(train),
+    )
+
+
+def mice(data_dir: str | None = None, grouped: bool = True) -> Dataset:
+    """With `grouped` false, rows of one mouse fall on both sides of a split, as in most papers."""
+    if not isinstance(grouped, bool):
+        raise UserError(f"dataset.grouped must be true or false, not {grouped!r}.")
+    files = PublicFiles("mice", data_dir)
+    [path] = files.paths
+    frame = files.read() if path.suffix == ".csv" else pd.read_excel(path, engine="calamine")
+    mouse = frame.pop("MouseID").str.split("_").str[0]
+    # Together these three spell out the class.
+    frame = frame.drop(columns=["Genotype", "Treatment", "Behavior"])
+    return files.dataset(frame, "multiclass", groups=mouse.to_numpy() if grouped else None)
+
+
+def airfoil(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("airfoil", data_dir)
+    return files.dataset(files.read("\t"), "regression")
+
+
+def colon(data_dir: str | None = None) -> Dataset:
+    return _microarray("colon", data_dir)
+
+
+def leukemia(data_dir: str | None = None) -> Dataset:
+    return _microarray("leukemia", data_dir)
+
+
+def prostate(data_dir: str | None = None) -> Dataset:
+    return _microarray("prostate", data_dir)
+
+
+def _microarray(name: str, data_dir: str | None) -> Dataset:
+    from scipy.io import loadmat
+
+    files = PublicFiles(name, data_dir)
+    arrays = loadmat(files.paths[0])
+    return files.dataset(_frame(files, arrays["X"], arrays["Y"].ravel()))
+
+
+def _frame(files: PublicFiles, X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    *features, target = files.manifest.columns
+    return pd.DataFrame(X, columns=features).assign(**{target: y.astype(int)})

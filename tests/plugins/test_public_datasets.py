@@ -1,0 +1,94 @@
+import shutil
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchbed.data.manifest import manifest_names, read_manifest
+from benchbed.plugins.datasets import papers, standard
+
+MICE = {"c-CS-m": 150, "c-SC-m": 150, "t-CS-s": 105} | dict.fromkeys(
+    ["c-CS-s", "c-SC-s", "t-CS-m", "t-SC-m", "t-SC-s"], 135
+)
+CLASSIFICATION = [
+    (papers.divorce, (170, 54), {1: 84, 0: 86}),
+    (papers.sonar, (208, 60), {"M": 111, "R": 97}),
+    (papers.pen, (2111, 16), {6: 1056, 9: 1055}),
+    (papers.ilpd, (583, 10), {1: 416, 2: 167}),
+    (papers.iono, (351, 34), {"g": 225, "b": 126}),
+    (papers.glass, (146, 9), {1: 70, 2: 76}),
+    (papers.house, (506, 12), {1: 291, 0: 215}),
+    (papers.diabetes, (768, 8), {1: 268, 0: 500}),
+    (papers.mfeat, (400, 76), {0: 200, 1: 200}),
+    (papers.pop, (540, 18), {1: 494, 0: 46}),
+    (standard.madelon, (2600, 500), {-1: 1300, 1: 1300}),
+    (standard.mice, (1080, 77), MICE),
+    (standard.colon, (62, 2000), {-1: 40, 1: 22}),
+    (standard.leukemia, (72, 7070), {-1: 47, 1: 25}),
+    (standard.prostate, (102, 5966), {1: 50, 2: 52}),
+]
+
+
+@pytest.fixture(autouse=True)
+def no_download(monkeypatch, tmp_path):
+    monkeypatch.setenv("BENCHBED_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("pooch.HTTPDownloader", lambda **_: pytest.fail("tried to download"))
+
+
+@pytest.mark.parametrize(("load", "shape", "counts"), CLASSIFICATION)
+def test_shape_and_class_counts(shared_data, load, shape, counts):
+    data = load(shared_data)
+    assert data.X.shape == shape
+    assert Counter(data.y) == counts
+    assert data.task == ("binary" if len(counts) == 2 else "multiclass")
+    assert list(data.X.select_dtypes(exclude=float)) == (["sex"] if load is papers.ilpd else [])
+    missing = {papers.ilpd: 4, standard.mice: 1396}.get(load, 0)
+    assert data.X.isna().to_numpy().sum() == missing
+
+
+def test_airfoil(shared_data):
+    data = standard.airfoil(shared_data)
+    assert (data.X.shape, data.task) == ((1503, 5), "regression")
+    assert (data.y.min(), data.y.max()) == (103.38, 140.987)
+
+
+def test_every_manifest_is_loaded_above_and_says_where_its_files_come_from():
+    assert manifest_names() == sorted([row[0].__name__ for row in CLASSIFICATION] + ["airfoil"])
+    for manifest in map(read_manifest, manifest_names()):
+        assert manifest.credit
+        assert manifest.licence
+        for part in manifest.parts:
+            assert any(file.sources for file in part)
+            assert {len(checksum) for file in part for checksum in file.sha256} == {64}
+
+
+def test_house_warns_of_column_b(shared_data):
+    assert "Column B" in papers.house(shared_data).notes[0]
+
+
+def test_madelons_true_columns_are_those_that_correlate_with_another(shared_data):
+    data = standard.madelon(shared_data)
+    nearest = np.sort(np.abs(np.corrcoef(data.X.T)), axis=1)[:, -2]
+    assert list(data.X.columns[nearest > 0.2]) == data.roles.true
+    assert Counter(data.y[data.test_rows]) == {-1: 300, 1: 300}
+
+
+def test_mice_are_grouped_unless_told_otherwise(shared_data):
+    assert Counter(Counter(standard.mice(shared_data).groups).values()) == {15: 72}
+    assert standard.mice(shared_data, grouped=False).groups is None
+
+
+@pytest.mark.parametrize(
+    ("load", "file"),
+    [
+        (papers.divorce, "divorce/divorce-plain.csv"),
+        (standard.mice, "mice/Data_Cortex_Nuclear.xls"),
+    ],
+)
+def test_an_equivalent_file_alone_gives_the_same_data(shared_data, tmp_path, load, file):
+    (tmp_path / file).parent.mkdir()
+    shutil.copyfile(shared_data / file, tmp_path / file)
+    usual, equivalent = load(shared_data), load(tmp_path)
+    pd.testing.assert_frame_equal(usual.X, equivalent.X, rtol=0, atol=1e-9)
+    assert np.array_equal(usual.y, equivalent.y)
