@@ -1,0 +1,235 @@
+"""The fused loss and gradient of a network with one hidden layer of tanh units.
+
+Hidden units lie across the vector lanes, and the data is read one number at a time. So shuffled
+rows and a working set of columns are just lists of indices, and nothing is copied.
+
+The kernels hold a network as one float32 array `theta`, as wide as the hidden layer rounded up to
+whole vectors. Its rows are: one per input; the hidden biases; one per output; the output biases.
+The units that pad the width have zero weights and zero gradients.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from benchbed.nn.compiled import inline, kernel
+from benchbed.nn.network import Network
+from benchbed.nn.simd import (
+    LANES,
+    TILE,
+    aligned_zeros,
+    dot,
+    head,
+    if_less,
+    lane_sum,
+    lane_sums,
+    load,
+    load_tile,
+    splat,
+    split_power_of_two,
+    spread,
+    store,
+    tiled,
+)
+
+#: Rows handled at a time, so that their activations stay in the first-level cache.
+CHUNK = 256
+
+f32 = np.float32
+
+
+@inline
+def tanh(x: Any) -> Any:
+    """A minimax rational tanh, within 2e-6 of the true one, for a number, a vector or a tile.
+
+    Unlike libm's, it lets a loop that calls it be vectorised.
+    """
+    x = if_less(f32(6.9), x, f32(6.9), x)
+    x = if_less(x, f32(-6.9), f32(-6.9), x)
+    s = x * x
+    top = ((s + f32(569.0909353)) * s + f32(30466.63911)) * s + f32(247013.3325)
+    bottom = ((f32(35.85971873) * s + f32(5237.057652)) * s + f32(112802.9121)) * s
+    return x * top / (bottom + f32(247013.3325))
+
+
+@inline
+def _exp(x: Any) -> Any:
+    """For a vector of x <= 0. It stops at e^-30, so that no gradient becomes denormal."""
+    power, rest = split_power_of_two(if_less(x, -30.0, -30.0, x) * math.log2(math.e))
+    r = rest * math.log(2.0)
+    series = 1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))
+    return power * (1.0 + r * (1.0 + r * (0.5 + r * series)))
+
+
+def pack(network: Network) -> np.ndarray:
+    """`theta` for a network. One with no hidden layer gets the identity as its output layer."""
+    inputs, units = network.weights[0].shape
+    outputs = len(network.biases[-1])
+    width = -(-units // LANES) * LANES
+    theta = aligned_zeros(inputs + 1 + outputs + -(-outputs // width), width)
+    theta[:inputs, :units] = network.weights[0]
+    theta[inputs, :units] = network.biases[0]
+    output_layer = theta[inputs + 1 : inputs + 1 + outputs, :units]
+    if network.hidden:
+        output_layer[:] = network.weights[1].T
+        theta[inputs + 1 + outputs :].ravel()[:outputs] = network.biases[1]
+    else:
+        output_layer[:] = np.eye(outputs)
+    return theta
+
+
+def unpack(theta: np.ndarray, like: Network) -> Network:
+    """The inverse of `pack`. It also reads a gradient."""
+    inputs, units = like.weights[0].shape
+    outputs = len(like.biases[-1])
+    weights = theta[:inputs, :units], theta[inputs + 1 : inputs + 1 + outputs, :units].T
+    biases = theta[inputs, :units], theta[inputs + 1 + outputs :].ravel()[:outputs]
+    return Network(weights[: len(like.weights)], biases[: len(like.weights)], like.activation)
+
+
+def new_scratch(theta: np.ndarray, n_classes: int) -> np.ndarray:
+    """The work space of `loss_and_gradient`. Threads cannot share one."""
+    return aligned_zeros((theta.shape[1] + 3 + max(n_classes, 1)) * CHUNK)
+
+
+@inline
+def _row_starts(X: np.ndarray, rows: np.ndarray, at: int) -> tuple[int, ...]:
+    """Where a tile of rows begins in `X`. Past the end, the last row repeats."""
+    width, last = X.shape[1], len(rows) - 1
+    return (
+        width * rows[np.uintp(at)],
+        width * rows[np.uintp(min(at + 1, last))],
+        width * rows[np.uintp(min(at + 2, last))],
+        width * rows[np.uintp(min(at + 3, last))],
+        width * rows[np.uintp(min(at + 4, last))],
+        width * rows[np.uintp(min(at + 5, last))],
+        width * rows[np.uintp(min(at + 6, last))],
+        width * rows[np.uintp(min(at + 7, last))],
+    )
+
+
+@inline
+def _softmax_residuals(
+    scratch: np.ndarray, targets: int, logits: int, outputs: int, scale: float, count: int
+) -> None:
+    """Turn 16 rows of logits into the loss's derivatives, and leave the two terms of its value."""
+    # One output is the second of two classes, beside a logit fixed at zero.
+    binary = outputs == 1
+    top = splat(0.0 if binary else -math.inf)
+    for k in range(outputs):
+        logit = load(scratch, logits + k * CHUNK)
+        top = if_less(top, logit, logit, top)
+    total = _exp(0.0 - top) if binary else splat(0.0)
+    margin = top
+    for k in range(outputs):
+        logit = load(scratch, logits + k * CHUNK)
+        gap = load(scratch, targets) - f32(k + binary)
+        margin = if_less(gap * gap, 0.25, top - logit, margin)
+        odds = _exp(logit - top)
+        total = total + odds
+        store(scratch, logits + k * CHUNK, odds)
+    for k in range(outputs):
+        gap = load(scratch, targets) - f32(k + binary)
+        residual = load(scratch, logits + k * CHUNK) / total - if_less(gap * gap, 0.25, 1.0, 0.0)
+        store(scratch, logits + k * CHUNK, head(residual * scale, count))
+    store(scratch, targets + CHUNK, total)
+    store(scratch, targets + 2 * CHUNK, margin)
+
+
+@kernel
+def loss_and_gradient(
+    X: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    linear: bool,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    theta: np.ndarray,
+    gradient: np.ndarray,
+    scratch: np.ndarray,
+    want_loss: bool,
+) -> float:
+    """Write the mean loss's gradient over `rows`, and return that loss if `want_loss`.
+
+    `X`, `y` and `n_classes` are those of a `Data`. `rows` and `columns` are uint32 indices, and
+    the rows of `theta` and `gradient` for other columns are not touched. `linear` leaves out tanh.
+    """
+    inputs, width = X.shape[1], theta.shape[1]
+    outputs = n_classes if n_classes > 2 else 1
+    hidden_bias, output_layer = inputs * width, (inputs + 1) * width
+    output_bias = output_layer + outputs * width
+    targets = width * CHUNK
+    residuals = targets + 3 * CHUNK
+    scale = f32(1.0 / len(rows))
+    flat_theta, flat_gradient = theta.ravel(), gradient.ravel()
+
+    for unit in range(0, width, LANES):
+        for column in columns:
+            store(gradient, column * width + unit, splat(0.0))
+    for at in range(hidden_bias, theta.size, LANES):
+        store(gradient, at, splat(0.0))
+
+    loss = 0.0
+    for first in range(0, len(rows), CHUNK):
+        count = min(CHUNK, len(rows) - first)
+        for i in range(count):
+            scratch[np.uintp(targets + i)] = y[rows[np.uintp(first + i)]]
+
+        for unit in range(0, width, LANES):
+            for i in range(0, count, TILE):
+                starts = _row_starts(X, rows, first + i)
+                sums = tiled(load(theta, hidden_bias + unit))
+                for column in columns:
+                    sums = sums + spread(X, starts, column) * load(theta, column * width + unit)
+                store(scratch, unit * CHUNK + i * LANES, sums if linear else tanh(sums))
+
+        for i in range(0, count, LANES):
+            for k in range(outputs):
+                output = splat(flat_theta[output_bias + k])
+                for unit in range(0, width, LANES):
+                    weights = load(theta, output_layer + k * width + unit)
+                    at = unit * CHUNK + i * LANES
+                    upper, lower = load_tile(scratch, at), load_tile(scratch, at + TILE * LANES)
+                    output = output + lane_sums(upper * weights, lower * weights)
+                store(scratch, residuals + k * CHUNK + i, output)
+
+        if n_classes == 0:
+            squares = splat(0.0)
+            for i in range(0, count, LANES):
+                error = head(load(scratch, residuals + i) - load(scratch, targets + i), count - i)
+                squares = squares + error * error
+                store(scratch, residuals + i, error * (scale + scale))
+            loss += lane_sum(squares)
+        else:
+            for i in range(0, count, LANES):
+                _softmax_residuals(scratch, targets + i, residuals + i, outputs, scale, count - i)
+            if want_loss:
+                for i in range(targets + CHUNK, targets + CHUNK + count):
+                    loss += math.log(scratch[i]) + scratch[i + CHUNK]
+
+        for k in range(outputs):
+            total = splat(0.0)
+            for i in range(0, count, LANES):
+                total = total + load(scratch, residuals + k * CHUNK + i)
+            flat_gradient[output_bias + k] += lane_sum(total)
+
+        for unit in range(0, width, LANES):
+            for i in range(0, count, TILE):
+                hidden = load_tile(scratch, unit * CHUNK + i * LANES)
+                tile_rows = (i, i + 1, i + 2, i + 3, i + 4, i + 5, i + 6, i + 7)
+                back = tiled(splat(0.0))
+                for k in range(outputs):
+                    at = output_layer + k * width + unit
+                    residual = spread(scratch, tile_rows, residuals + k * CHUNK)
+                    store(gradient, at, dot(residual, hidden, load(gradient, at)))
+                    back = back + residual * load(theta, at)
+                if not linear:
+                    back = back * (1.0 - hidden * hidden)
+                at = hidden_bias + unit
+                store(gradient, at, dot(back, tiled(splat(1.0)), load(gradient, at)))
+                starts = _row_starts(X, rows, first + i)
+                for column in columns:
+                    at = column * width + unit
+                    store(gradient, at, dot(spread(X, starts, column), back, load(gradient, at)))
+    return loss / len(rows)

@@ -1,0 +1,118 @@
+"""What to train and how, and what comes back. Both back ends minimise
+
+mean loss + sum over features k of penalty[k] * norm(k's first-layer weights)
+          + ridge / 2 * (sum of the squared weights of the later layers).
+"""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from benchbed.nn.network import Data, Network
+
+# The constants of the two solvers, which the back ends share.
+MOMENTUM = 0.9
+ADAM_MEMORY = 0.999
+PROX_MEMORY = 0.99
+EPSILON = 1e-8
+#: Steps between two looks at the objective and at the features that are out of the working set.
+ROUND = 20
+#: Rounds in a row without progress that end a fit. Each halves the step size.
+PATIENCE = 3
+#: Past this many working columns their steps shrink, so that together they saturate no unit.
+NARROW = 8
+#: A larger penalty would overflow float32 when squared, and leaves its feature out anyway.
+MAX_PENALTY = 1e15
+
+
+@dataclass(frozen=True)
+class Prox:
+    """Full-batch proximal Adam, which gives exact zeros.
+
+    A feature's weights share one second moment, so the proximal step is a group soft-threshold
+    and the fixed points are the stationary points. Features at zero whose gradient is below their
+    penalty sit out a round.
+    """
+
+    max_steps: int = 2000
+    learning_rate: float = 0.03
+    #: A round makes progress if the objective falls by this share.
+    tolerance: float = 1e-3
+
+
+@dataclass(frozen=True)
+class Adam:
+    """Subgradient Adam on shuffled minibatches, for exactly `epochs`. It gives no exact zeros."""
+
+    epochs: int = 10_000
+    batch_size: int = 200
+    learning_rate: float = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One network to train."""
+
+    data: Data
+    #: `Network.random(...)`, or an earlier result for a warm start.
+    start: Network
+    solver: Prox | Adam = Prox()
+    #: One number, or one per feature. Infinity leaves a feature out.
+    penalty: float | np.ndarray = 0.0
+    ridge: float = 0.0
+    #: Indices of the training rows. Default: all.
+    rows: np.ndarray | None = None
+    #: For Adam's shuffling.
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        # The kernels check no bounds.
+        shape = len(self.start.weights[0]), len(self.start.biases[-1])
+        if shape != (self.data.X.shape[1], self.data.n_outputs):
+            raise ValueError(f"The network's inputs and outputs, {shape}, do not fit the data.")
+        rows = self.row_indices()
+        if len(rows) == 0 or rows.max() >= len(self.data.X):
+            raise ValueError("rows must hold one or more indices into the data, none negative.")
+
+    def row_indices(self) -> np.ndarray:
+        """A fresh uint32 array."""
+        if self.rows is None:
+            return np.arange(len(self.data.X), dtype=np.uint32)
+        return np.asarray(self.rows).astype(np.uint32, casting="unsafe")
+
+    def penalties(self) -> np.ndarray:
+        """One float32 per feature."""
+        penalties = np.empty(self.data.n_features, np.float32)
+        penalties[:] = np.where(self.penalty < MAX_PENALTY, self.penalty, np.inf)
+        return penalties
+
+
+class Status(StrEnum):
+    CONVERGED = "converged"
+    #: The solver took every step that it was given, as Adam always does.
+    STEP_LIMIT = "step limit"
+    #: The network is no result: it is not finite, or far worse than predicting zero.
+    DIVERGED = "diverged"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    network: Network
+    status: Status
+    steps: int
+    #: The mean loss on the training rows, without the penalties.
+    loss: float
+
+
+def judge(job: Job, network: Network, loss: float, steps: int, converged: bool) -> Fit:
+    """Give a back end's raw answer its status."""
+    data = job.data
+    loss_of_zero = (
+        math.log(data.n_classes) if data.n_classes else float(data.y @ data.y) / len(data.y)
+    )
+    finite = all(np.isfinite(part).all() for part in network.weights + network.biases)
+    if not (finite and loss <= 10 * (1 + loss_of_zero)):
+        return Fit(network, Status.DIVERGED, steps, loss)
+    return Fit(network, Status.CONVERGED if converged else Status.STEP_LIMIT, steps, loss)

@@ -1,0 +1,111 @@
+"""A feed-forward network and the data that it trains on, in NumPy: common to both back ends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0),
+    "sigmoid": expit,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Layers from the input on. The last is linear: values, one logit, or a logit per class."""
+
+    #: Each (units in, units out).
+    weights: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+    activation: str = "tanh"
+
+    @classmethod
+    def random(
+        cls, inputs: int, hidden: Sequence[int], outputs: int, seed: Any, activation: str = "tanh"
+    ) -> Self:
+        """Glorot's uniform weights, and zero biases."""
+        rng = np.random.default_rng(seed)
+        shapes = list(pairwise([inputs, *hidden, outputs]))
+        weights = tuple(
+            (2 * rng.random(shape, np.float32) - 1) * (6 / sum(shape)) ** 0.5 for shape in shapes
+        )
+        return cls(weights, tuple(np.zeros(units, np.float32) for _, units in shapes), activation)
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return tuple(len(bias) for bias in self.biases[:-1])
+
+    def outputs(self, X: np.ndarray) -> np.ndarray:
+        """Shape (rows,) with one output, else (rows, outputs)."""
+        values = X @ self.weights[0] + self.biases[0]
+        for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
+            values = ACTIVATIONS[self.activation](values) @ weights + bias
+        return values[:, 0] if values.shape[1] == 1 else values
+
+    def norms(self, feature_of: np.ndarray) -> np.ndarray:
+        """The Euclidean norm of each feature's first-layer weights."""
+        first = self.weights[0]
+        return np.sqrt(np.bincount(feature_of, np.einsum("jh,jh->j", first, first, dtype=float)))
+
+    def with_first_layer(self, weights: np.ndarray) -> Self:
+        """A copy with other (inputs, units) weights: to drop, add or zero inputs."""
+        return replace(self, weights=(weights, *self.weights[1:]))
+
+
+class Data:
+    """Training data in the engine's form. Make it once, and use it in many jobs.
+
+    `X` is (rows, columns), best standardised. With `n_classes` 0, `y` holds values and the loss is
+    the mean squared error; otherwise it holds codes from 0 and the loss is the cross-entropy.
+    `feature_of` gives each column's feature, ascending from 0 with no gaps (default: its own).
+    """
+
+    def __init__(
+        self, X: np.ndarray, y: np.ndarray, n_classes: int = 0, feature_of: np.ndarray | None = None
+    ) -> None:
+        self.X = np.require(X, np.float32, ["C", "W"])
+        self.y = np.require(y, np.float32, ["C", "W"])
+        self.n_classes = int(n_classes)
+        columns = self.X.shape[1]
+        self.feature_of = np.arange(columns) if feature_of is None else np.asarray(feature_of)
+        jumps = np.diff(self.feature_of, prepend=-1)
+        if self.y.shape != (len(self.X),) or jumps.shape != (columns,):
+            raise ValueError("y needs one entry per row of X, and feature_of one per column.")
+        if ((jumps < 0) | (jumps > 1)).any() or (self.feature_of < 0).any():
+            raise ValueError("feature_of must ascend from 0 with no gaps.")
+        #: Feature k has the columns from `bounds[k]` up to `bounds[k + 1]`.
+        self.bounds = np.append(np.flatnonzero(jumps), columns).astype(np.uint32)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def n_outputs(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    def take(self, columns: np.ndarray) -> "Data":
+        """A copy with only `columns`, in that order. Each feature's must stay together."""
+        features = self.feature_of[columns]
+        renumbered = np.cumsum(np.diff(features, prepend=-1) != 0) - 1
+        return Data(np.take(self.X, columns, axis=1), self.y, self.n_classes, renumbered)
+
+    def losses(self, network: Network, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The loss at each of `rows`."""
+        return row_losses(network.outputs(self.X[rows]), self.y[rows], self.n_classes)
+
+
+def row_losses(outputs: np.ndarray, y: np.ndarray, n_classes: int) -> np.ndarray:
+    """Squared error or cross-entropy, row by row."""
+    outputs = outputs.astype(np.float64)
+    if n_classes == 0:
+        return (outputs - y) ** 2
+    if outputs.ndim == 1:
+        return np.logaddexp(0, outputs) - y * outputs
+    outputs -= outputs.max(axis=1, keepdims=True)
+    return np.log(np.exp(outputs).sum(axis=1)) - outputs[np.arange(len(y)), y.astype(int)]

@@ -1,0 +1,260 @@
+"""Both solvers as compiled loops, for a tanh network with at most one hidden layer."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from benchbed.nn.compiled import inline, kernel
+from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack, unpack
+from benchbed.nn.jobs import (
+    ADAM_MEMORY,
+    EPSILON,
+    MOMENTUM,
+    NARROW,
+    PATIENCE,
+    PROX_MEMORY,
+    ROUND,
+    Adam,
+    Fit,
+    Job,
+    judge,
+)
+from benchbed.nn.simd import LANES, aligned_zeros, if_less, lane_sum, load, splat, sqrt, store
+
+f32 = np.float32
+# Numba would compile its callee once more for a literal `True` and for a literal `False`.
+_YES, _NO = np.True_, np.False_
+
+
+def fit(job: Job) -> Fit:
+    """Train one network, on the calling thread and without the GIL."""
+    data, solver = job.data, job.solver
+    penalties = job.penalties()
+    theta = pack(job.start)
+    theta[: data.X.shape[1]][np.isinf(penalties)[data.feature_of]] = 0
+    linear = not job.start.hidden
+    problem = data.X, data.y, data.n_classes, linear, job.row_indices()
+    objective = data.bounds, penalties, f32(job.ridge)
+    gradient, mean, square = aligned_zeros(3, *theta.shape)
+    state = theta, gradient, mean, square, new_scratch(theta, data.n_classes)
+    # The features in play, and their columns.
+    working = np.empty(data.n_features, np.uint32), np.empty(data.X.shape[1], np.uint32)
+    rate = float(solver.learning_rate)
+    if isinstance(solver, Adam):
+        plan = int(solver.epochs), int(solver.batch_size), np.uint64(job.seed)
+        loss, steps, converged = _adam(problem, objective, state, working, rate, *plan)
+    else:
+        limits = int(solver.max_steps), float(solver.tolerance), len(job.start.biases[0])
+        loss, steps, converged = _prox(problem, objective, state, working, rate, *limits)
+    return judge(job, unpack(theta, job.start), loss, steps, converged)
+
+
+@inline
+def _squared_norm(array: np.ndarray, start: int, stop: int) -> float:
+    total = splat(0.0)
+    for at in range(start, stop, LANES):
+        total = total + load(array, at) * load(array, at)
+    return lane_sum(total)
+
+
+@inline
+def _flush(vector: Any) -> Any:
+    """Zero what has decayed to nothing, before it turns denormal and slow."""
+    size = if_less(vector, 0.0, 0.0 - vector, vector)
+    return if_less(size, 1e-18, 0.0, vector)
+
+
+@inline
+def _add_ridge(
+    theta: np.ndarray, gradient: np.ndarray, start: int, stop: int, ridge: float
+) -> None:
+    for at in range(start, stop, LANES):
+        store(gradient, at, load(gradient, at) + ridge * load(theta, at))
+
+
+@inline
+def _adam_update(
+    state: tuple[np.ndarray, ...], at: int, slope: Any, rate: float, memory: float, epsilon: float
+) -> None:
+    theta, _, mean, square, _ = state
+    first = _flush(MOMENTUM * load(mean, at) + (1 - MOMENTUM) * slope)
+    second = memory * load(square, at) + ((1 - memory) * slope * slope + 1e-30)
+    store(mean, at, first)
+    store(square, at, second)
+    store(theta, at, _flush(load(theta, at) - rate * first / (sqrt(second) + epsilon)))
+
+
+@inline
+def _later_rows(problem: tuple[Any, ...], theta: np.ndarray) -> tuple[int, int, int, int]:
+    """Where in `theta` the hidden biases, output weights and output biases begin, and end."""
+    X, _, n_classes, linear, _ = problem
+    width = theta.shape[1]
+    start = X.shape[1] * width
+    if linear:
+        return start, start + width, start + width, start + width
+    outputs = n_classes if n_classes > 2 else 1
+    return start, start + width, start + (1 + outputs) * width, theta.size
+
+
+@inline
+def _list_columns(features: np.ndarray, bounds: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    count = 0
+    for k in features:
+        for column in range(bounds[k], bounds[k + 1]):
+            columns[count] = column
+            count += 1
+    return columns[:count]
+
+
+@inline
+def _allowed(penalties: np.ndarray, features: np.ndarray) -> np.ndarray:
+    count = 0
+    for k in range(len(penalties)):
+        if penalties[k] < math.inf:
+            features[count] = k
+            count += 1
+    return features[:count]
+
+
+@inline
+def _shuffle(rows: np.ndarray, seed: np.uint64) -> np.uint64:
+    """Fisher and Yates's shuffle, on the high half of Knuth's 64-bit linear congruential stream."""
+    for i in range(len(rows) - 1, 0, -1):
+        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        j = ((seed >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+        rows[np.uintp(i)], rows[j] = rows[j], rows[np.uintp(i)]
+    return seed
+
+
+@kernel
+def _adam(
+    problem: tuple[Any, ...],
+    objective: tuple[Any, ...],
+    state: tuple[np.ndarray, ...],
+    working: tuple[np.ndarray, np.ndarray],
+    rate: float,
+    epochs: int,
+    batch_size: int,
+    seed: np.uint64,
+) -> tuple[float, int, bool]:
+    X, y, n_classes, linear, rows = problem
+    bounds, penalties, ridge = objective
+    theta, gradient, _, _, scratch = state
+    width = theta.shape[1]
+    biases, output_layer, output_biases, end = _later_rows(problem, theta)
+    features = _allowed(penalties, working[0])
+    columns = _list_columns(features, bounds, working[1])
+    steps, mean_bias, square_bias = 0, 1.0, 1.0
+    for _ in range(epochs):
+        if batch_size < len(rows):
+            seed = _shuffle(rows, seed)
+        for first in range(0, len(rows), batch_size):
+            batch = rows[first : first + batch_size]
+            loss_and_gradient(
+                X, y, n_classes, linear, batch, columns, theta, gradient, scratch, _NO
+            )
+            steps += 1
+            mean_bias = max(mean_bias * MOMENTUM, 1e-30)
+            square_bias = max(square_bias * ADAM_MEMORY, 1e-30)
+            correction = math.sqrt(1 - square_bias)
+            step, epsilon = rate * correction / (1 - mean_bias), EPSILON * correction
+            for k in features:
+                start, stop = bounds[k] * width, bounds[k + 1] * width
+                pull = penalties[k] / math.sqrt(_squared_norm(theta, start, stop) + f32(1e-30))
+                _add_ridge(theta, gradient, start, stop, pull)
+            _add_ridge(theta, gradient, output_layer, output_biases, ridge)
+            for unit in range(0, width, LANES):
+                for column in columns:
+                    at = column * width + unit
+                    _adam_update(state, at, load(gradient, at), step, ADAM_MEMORY, epsilon)
+            for at in range(biases, end, LANES):
+                _adam_update(state, at, load(gradient, at), step, ADAM_MEMORY, epsilon)
+    loss = loss_and_gradient(X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _YES)
+    return loss, steps, False
+
+
+@inline
+def _proximal_update(
+    state: tuple[np.ndarray, ...], column: int, next_column: int, penalty: float, rate: float
+) -> None:
+    """One feature's step. Its one second moment is kept in its first cell of `square`."""
+    theta, gradient, mean, square, _ = state
+    start, stop, cell = column * theta.shape[1], next_column * theta.shape[1], (column, 0)
+    slope = _squared_norm(gradient, start, stop)
+    square[cell] = f32(PROX_MEMORY) * square[cell] + f32(1 - PROX_MEMORY) * slope + f32(1e-30)
+    # With the penalty in the scale, no step shrinks a feature faster than a gradient can grow it.
+    step = f32(rate) / math.sqrt(square[cell] + penalty * penalty + f32(EPSILON**2))
+    total = splat(0.0)
+    for at in range(start, stop, LANES):
+        first = _flush(MOMENTUM * load(mean, at) + (1 - MOMENTUM) * load(gradient, at))
+        moved = load(theta, at) - step * first
+        total = total + moved * moved
+        store(mean, at, first)
+        store(theta, at, moved)
+    kept = max(f32(1) - step * penalty / math.sqrt(lane_sum(total) + f32(1e-30)), f32(0))
+    for at in range(start, stop, LANES):
+        store(theta, at, _flush(load(theta, at) * kept))
+
+
+@kernel
+def _prox(
+    problem: tuple[Any, ...],
+    objective: tuple[Any, ...],
+    state: tuple[np.ndarray, ...],
+    working: tuple[np.ndarray, np.ndarray],
+    rate: float,
+    max_steps: int,
+    tolerance: float,
+    units: int,
+) -> tuple[float, int, bool]:
+    X, y, n_classes, linear, rows = problem
+    bounds, penalties, ridge = objective
+    theta, gradient, mean, square, scratch = state
+    width = theta.shape[1]
+    biases, output_layer, output_biases, end = _later_rows(problem, theta)
+    steps, stalls, best = 0, 0, math.inf
+    while True:
+        features = _allowed(penalties, working[0])
+        columns = _list_columns(features, bounds, working[1])
+        loss = loss_and_gradient(
+            X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _YES
+        )
+        value = loss + ridge / 2 * _squared_norm(theta, output_layer, output_biases)
+        count = 0
+        for k in features:
+            start, stop = bounds[k] * width, bounds[k + 1] * width
+            norm = math.sqrt(_squared_norm(theta, start, stop))
+            slope = _squared_norm(gradient, start, stop)
+            value += penalties[k] * norm
+            if norm > 0 or slope > penalties[k] * penalties[k]:
+                features[count] = k
+                count += 1
+                if norm == 0 or steps == 0:
+                    square[bounds[k], 0] = slope
+                    for at in range(start, stop, LANES):
+                        store(mean, at, load(gradient, at))
+
+        if value < best * (1 - tolerance) - tolerance**2:
+            stalls = 0
+        else:
+            stalls += 1
+            rate /= 2
+        best = min(best, value)
+        if stalls == PATIENCE or steps >= max_steps:
+            return loss, steps, stalls == PATIENCE
+
+        features = features[:count]
+        columns = _list_columns(features, bounds, working[1])
+        first_rate = rate * math.sqrt(units * NARROW / max(len(columns), NARROW))
+        for step in range(min(ROUND, max_steps - steps)):
+            if step > 0:
+                loss_and_gradient(
+                    X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _NO
+                )
+            for k in features:
+                _proximal_update(state, bounds[k], bounds[k + 1], penalties[k], first_rate)
+            _add_ridge(theta, gradient, output_layer, output_biases, ridge)
+            for at in range(biases, end, LANES):
+                _adam_update(state, at, load(gradient, at), rate, PROX_MEMORY, EPSILON)
+            steps += 1
