@@ -6,16 +6,14 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.svm import SVC, SVR
 from sklearn.utils import gen_batches
 from sklearn.utils._param_validation import Interval
-from sklearn.utils.metaestimators import available_if
 
-from benchbed.plugins.methods._base import Predictor
+from benchbed.plugins.methods._margins import MarginPredictor, drop_single_output, signed_targets
 from benchbed.plugins.methods._problem import Problem
 
 #: Kernel widths, as multiples of 1 / (number of columns that vary).
@@ -29,7 +27,7 @@ _ROWS_KEPT_PER_CLASS = 10
 _HINGE_WEIGHT = 0.05
 
 
-class TunedSVM(Predictor):
+class TunedSVM(MarginPredictor):
     """RBF support vector classification or regression, with `C_` and `gamma_` cross-validated.
 
     Parameters
@@ -41,7 +39,7 @@ class TunedSVM(Predictor):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **Predictor._parameter_constraints,
+        **MarginPredictor._parameter_constraints,
         "cv": [Interval(Integral, 2, None, closed="left")],
         "max_tuning_rows": [Interval(Integral, 20, None, closed="left")],
         "max_exact_rows": [Interval(Integral, 20, None, closed="left")],
@@ -76,16 +74,6 @@ class TunedSVM(Predictor):
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return np.concatenate([self._machine(X[rows]) for rows in gen_batches(len(X), _BATCH_ROWS)])
 
-    @available_if(Predictor._classifies)
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Shape (rows,), for the second of two classes, or (rows, classes)."""
-        return self._logits(X)
-
-    @available_if(lambda _: False)
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Not offered: margins are not calibrated probabilities."""
-        raise AttributeError("predict_proba")
-
 
 class _ExactMachine:
     def __init__(self, problem: Problem, gamma: float, cost: float) -> None:
@@ -104,7 +92,7 @@ class _NystroemMachine:
         landmarks = min(LANDMARKS, len(problem.y))
         self.features = Nystroem(gamma=gamma, n_components=landmarks, random_state=problem.seed)
         self.features.set_output(transform="default").fit(problem.X)
-        targets = _signed_targets(problem)
+        targets = signed_targets(problem)
         self.offset = targets.mean(axis=0)
         (gram, cross), (held_gram, held_cross) = (
             self._moments(problem.X[rows], targets[rows] - self.offset)
@@ -124,15 +112,7 @@ class _NystroemMachine:
         return gram, cross
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self.features.transform(X) @ self.weights + self.offset
-
-
-def _signed_targets(problem: Problem) -> np.ndarray:
-    if problem.task == "regression":
-        return problem.y
-    if problem.task == "binary":
-        return 2.0 * problem.y - 1
-    return 2 * np.eye(problem.n_classes)[problem.y] - 1
+        return drop_single_output(self.features.transform(X) @ self.weights + self.offset)
 
 
 def _libsvm(problem: Problem, cost: float) -> Any:

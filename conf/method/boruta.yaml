@@ -1,0 +1,2 @@
+# Boruta: features that beat shuffled copies in a forest (needs the rivals extra)
+_target_: benchbed.plugins.methods.boruta.Boruta

@@ -1,0 +1,3 @@
+# Control: the SVM on the true features
+_target_: benchbed.plugins.methods.svm.TunedSVM
+features_from: truth

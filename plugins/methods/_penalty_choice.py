@@ -1,0 +1,19 @@
+"""Choosing a penalty from cross-validated losses."""
+
+import numpy as np
+from sklearn.utils._param_validation import StrOptions
+
+RULES = StrOptions({"min", "1se"})
+
+
+def choose_penalty(losses: np.ndarray, rule: str) -> int:
+    """A column of `losses` (folds, penalties), whose penalties run from strongest to weakest.
+
+    "min" takes the lowest mean; "1se" the strongest penalty within one standard error of it.
+    """
+    means = losses.mean(axis=0)
+    best = int(means.argmin())
+    if rule == "min" or len(losses) < 2:
+        return best
+    error = losses[:, best].std(ddof=1) / np.sqrt(len(losses))
+    return int(np.argmax(means <= means[best] + error))

@@ -1,0 +1,56 @@
+"""What the wrappers of other people's packages share."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from importlib.util import find_spec
+from typing import ClassVar
+
+import numpy as np
+
+from benchbed.errors import UserError
+from benchbed.plugins.methods._problem import Problem
+
+
+class NeedsRivalsExtra:
+    """A method whose package is installed only with the `rivals` extra."""
+
+    _package: ClassVar[str]
+
+    @classmethod
+    def check_installed(cls) -> None:
+        """Raise `UserError`, with the install command, if the package is missing."""
+        if find_spec(cls._package) is None:
+            raise UserError(
+                f"The package {cls._package} is not installed. "
+                'In a clone of benchbed, run: pip install ".[rivals]"'
+            )
+
+
+@contextmanager
+def isolated_torch(seed: int) -> Iterator[None]:
+    """Seeded, silent and on one thread, leaving PyTorch as it was found."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), redirect_stdout(io.StringIO()):
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def best_column(problem: Problem, per_column: np.ndarray) -> np.ndarray:
+    """Each feature's largest value, so a feature is selected when any of its columns is."""
+    starts = np.searchsorted(problem.feature_of, np.arange(problem.n_features))
+    return np.maximum.reduceat(per_column, starts)
+
+
+def layer_widths(hidden: int | Sequence[int]) -> tuple[int, ...]:
+    """One width or several, checked."""
+    widths = np.atleast_1d(hidden)
+    if widths.ndim != 1 or widths.dtype.kind not in "iu" or widths.min() < 1:
+        raise UserError(f"hidden is {hidden}. Give positive whole numbers, such as [10,5].")
+    return tuple(widths.tolist())

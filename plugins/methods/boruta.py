@@ -1,0 +1,74 @@
+"""Boruta (Kursa and Rudnicki), through the `boruta` package."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from benchbed.plugins.methods._base import Selector
+from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._rivals import NeedsRivalsExtra, best_column
+
+
+class Boruta(NeedsRivalsExtra, Selector):
+    """Selects the features that beat shuffled copies in a forest more often than chance.
+
+    `n_estimators`, `max_iter` and `alpha` are `BorutaPy`'s; `max_depth` is its forest's.
+    """
+
+    _package = "boruta"
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Selector._parameter_constraints,
+        "n_estimators": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
+        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
+        "max_iter": [Interval(Integral, 2, None, closed="left")],
+        "alpha": [Interval(Real, 0, 1, closed="neither")],
+        "n_jobs": [Integral, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int | str = "auto",
+        max_depth: int | None = 5,
+        max_iter: int = 100,
+        alpha: float = 0.05,
+        n_jobs: int | None = None,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.max_iter = max_iter
+        self.alpha = alpha
+        self.n_jobs = n_jobs
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        self.check_installed()
+        from boruta import BorutaPy
+
+        forest = (
+            RandomForestRegressor()
+            if problem.task == "regression"
+            else RandomForestClassifier(class_weight="balanced")
+        )
+        search = BorutaPy(
+            forest.set_params(max_depth=self.max_depth, n_jobs=self.n_jobs),
+            n_estimators=self.n_estimators,
+            alpha=self.alpha,
+            max_iter=self.max_iter,
+            random_state=problem.seed,
+        )
+        with warnings.catch_warnings():
+            # It takes medians over the rounds after a column was rejected, which are empty.
+            warnings.simplefilter("ignore", RuntimeWarning)
+            search.fit(problem.X, problem.y)
+        # Its ranking ties all confirmed columns; their mean importance, at most 1, orders them.
+        importance = np.nanmean(search.importance_history_[1:], axis=0)
+        scores = 1 / (search.ranking_ + 1 - importance)
+        self._answer(best_column(problem, search.support_), best_column(problem, scores))

@@ -1,0 +1,48 @@
+"""A random forest, ranking by impurity importance."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.utils._param_validation import Interval
+
+from benchbed.plugins.methods._base import Predictor
+from benchbed.plugins.methods._problem import Problem
+
+
+class Forest(Predictor):
+    """scikit-learn's forest. It ranks and predicts; a feature scores the sum over its columns."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Predictor._parameter_constraints,
+        "n_estimators": [Interval(Integral, 1, None, closed="left")],
+        "n_jobs": [Integral, None],
+    }
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        n_jobs: int | None = None,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.n_jobs = n_jobs
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        kind = RandomForestRegressor if problem.task == "regression" else RandomForestClassifier
+        self._forest = kind(self.n_estimators, n_jobs=self.n_jobs, random_state=problem.seed)
+        # Threads would add up the trees' predictions in a varying order.
+        self._forest.fit(problem.X, problem.y).set_params(n_jobs=1)
+        scores = np.bincount(problem.feature_of, weights=self._forest.feature_importances_)
+        self.feature_importances_ = self._per_column(scores)
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        if self.task_ == "regression":
+            return self._forest.predict(X)
+        logits = np.log(np.maximum(self._forest.predict_proba(X), 1e-12))
+        return logits[:, 1] - logits[:, 0] if self.task_ == "binary" else logits

@@ -1,0 +1,110 @@
+"""A network with the group MCP penalty (Luo and Halabi), through the `gcrnet` package."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from benchbed.errors import UnsuitableError
+from benchbed.plugins.methods._base import Predictor, Selector
+from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._rivals import (
+    NeedsRivalsExtra,
+    best_column,
+    isolated_torch,
+    layer_widths,
+)
+
+LAMBDA_RANGE = (0.01, 0.5)
+
+
+class GCRNet(NeedsRivalsExtra, Selector, Predictor):
+    """The model of lowest loss on a fifth of the rows, along a path of lambdas.
+
+    Parameters
+    ----------
+    hidden : width of the hidden layer, or a list of widths.
+    alpha : the ridge penalty on all weights.
+    n_lambdas : length of the path.
+    epochs : most epochs at the first lambda. Each later one gets a tenth of them.
+    """
+
+    _package = "gcrnet"
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Selector._parameter_constraints,
+        "hidden": [Interval(Integral, 1, None, closed="left"), list, tuple],
+        "alpha": [Interval(Real, 0, None, closed="left")],
+        "n_lambdas": [Interval(Integral, 1, None, closed="left")],
+        "epochs": [Interval(Integral, 10, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        hidden: int | Sequence[int] = (10, 5),
+        alpha: float = 0.01,
+        n_lambdas: int = 50,
+        epochs: int = 2000,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.alpha = alpha
+        self.n_lambdas = n_lambdas
+        self.epochs = epochs
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        self.check_installed()
+        if problem.task == "multiclass":
+            raise UnsuitableError(
+                f"gcrnet handles two classes or regression, and there are {problem.n_classes}."
+            )
+        from gcrnet import GCRNet as Network
+
+        # Its own `fit_and_validate` takes the same steps, but splits without regard to groups.
+        fit, held = problem.folds(5)[0]
+        lambdas = np.geomspace(*LAMBDA_RANGE, self.n_lambdas)
+        with isolated_torch(problem.seed):
+            network = Network(
+                device="cpu",
+                input_dim=problem.X.shape[1],
+                hidden_dims=list(layer_widths(self.hidden)),
+                penalty="MCP",
+                lam=lambdas,
+                alpha=self.alpha,
+                batch_size=len(fit),
+                task_type="regression" if problem.task == "regression" else "classification",
+                drop_input=True,
+            )
+            network.fit(problem.X[fit], problem.y[fit], self.epochs, self.epochs // 10, False)
+            validation = network.score(problem.X[held], problem.y[held], validate=True)
+        best = int(np.nanargmax(list(validation.values())))
+        supports = np.array([_support(network, step) for step in range(len(lambdas))])
+        self.lambda_ = float(lambdas[best])
+        self._layers = network._model_path[best].mlp.double()
+        self._columns = network._index_path[best]
+        self._answer(
+            best_column(problem, supports[best]),
+            best_column(problem, (lambdas[:, None] * supports).max(axis=0)),
+        )
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        import torch
+
+        with isolated_torch(0), torch.no_grad():
+            return self._layers(torch.tensor(X[:, self._columns])).numpy()[:, 0]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _support(network: Any, step: int) -> np.ndarray:
+    network.best_lam_ind = step
+    return network.get_selection()[0]

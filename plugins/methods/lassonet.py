@@ -1,0 +1,111 @@
+"""LassoNet (Lemhadri and colleagues), through the `lassonet` package."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from benchbed.plugins.methods._base import Predictor, Selector
+from benchbed.plugins.methods._margins import drop_single_output
+from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._rivals import (
+    NeedsRivalsExtra,
+    best_column,
+    isolated_torch,
+    layer_widths,
+)
+
+
+class LassoNet(NeedsRivalsExtra, Selector, Predictor):
+    """The package's cross-validated model, at `lambda_`.
+
+    Its plain `fit` would leave the last model of the path, which uses no feature.
+
+    Parameters
+    ----------
+    hidden : width of the hidden layer, or a list of widths.
+    cv : number of inner folds.
+    lambda_start, path_multiplier, M : as in the package.
+    epochs : most epochs of the dense fit. Each later lambda gets a tenth of them.
+    """
+
+    _package = "lassonet"
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Selector._parameter_constraints,
+        "hidden": [Interval(Integral, 1, None, closed="left"), list, tuple],
+        "cv": [Interval(Integral, 2, None, closed="left")],
+        "lambda_start": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
+        "path_multiplier": [Interval(Real, 1, None, closed="neither")],
+        "M": [Interval(Real, 0, None, closed="neither")],
+        "epochs": [Interval(Integral, 10, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        hidden: int | list[int] = 100,
+        cv: int = 5,
+        lambda_start: float | str = "auto",
+        path_multiplier: float = 1.02,
+        M: float = 10.0,
+        epochs: int = 1000,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.cv = cv
+        self.lambda_start = lambda_start
+        self.path_multiplier = path_multiplier
+        self.M = M
+        self.epochs = epochs
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        self.check_installed()
+        from lassonet import LassoNetClassifierCV, LassoNetRegressorCV
+
+        kind, y = LassoNetRegressorCV, problem.y
+        if problem.task != "regression":
+            # The package sizes its output by the largest code that a fold holds, so that code
+            # goes to the commonest class.
+            self._output_of_code = np.argsort(np.argsort(np.bincount(y), kind="stable"))
+            kind, y = LassoNetClassifierCV, self._output_of_code[y]
+        columns = [
+            np.flatnonzero(problem.feature_of == k).tolist() for k in range(problem.n_features)
+        ]
+        search = kind(
+            cv=problem.folds(self.cv),
+            hidden_dims=layer_widths(self.hidden),
+            lambda_start=self.lambda_start,
+            path_multiplier=self.path_multiplier,
+            M=self.M,
+            n_iters=(self.epochs, self.epochs // 10),
+            groups=columns if problem.n_features < problem.X.shape[1] else None,
+            device="cpu",
+            verbose=0,
+            random_state=problem.seed,
+        )
+        with isolated_torch(problem.seed):
+            search.fit(problem.X, y)
+        self._network, self.lambda_ = search.model.eval(), float(search.best_lambda_)
+        # The final path stops at `lambda_`; those of the folds go on until every column has left.
+        lifetimes = [
+            np.max([step.lambda_ * step.selected.numpy() for step in path], axis=0)
+            for path in search.raw_paths_
+        ]
+        self._answer(
+            best_column(problem, search.best_selected_.numpy()),
+            best_column(problem, np.mean(lifetimes, axis=0)),
+        )
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        import torch
+
+        with isolated_torch(0), torch.no_grad():
+            outputs = self._network.double()(torch.tensor(X)).numpy()
+        if self.task_ == "regression":
+            return drop_single_output(outputs)
+        logits = outputs[:, self._output_of_code]
+        return logits[:, 1] - logits[:, 0] if self.task_ == "binary" else logits

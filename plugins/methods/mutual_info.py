@@ -1,0 +1,54 @@
+"""Mutual information between each feature and the target."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+
+from benchbed.errors import UnsuitableError
+from benchbed.plugins.methods._base import Method
+from benchbed.plugins.methods._problem import Problem
+
+NEIGHBOURS = 3
+
+
+class MutualInfo(Method):
+    """scikit-learn's nearest-neighbour estimate, in nats. It only ranks."""
+
+    def __init__(self, *, task: str = "auto", random_state: Any = None) -> None:
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        regression = problem.task == "regression"
+        if len(problem.y) <= max(NEIGHBOURS, problem.n_classes):
+            raise UnsuitableError(
+                f"Mutual information needs more than {NEIGHBOURS} rows, and more rows than classes."
+            )
+        estimate = mutual_info_regression if regression else mutual_info_classif
+        blocks = np.split(problem.X, np.flatnonzero(np.diff(problem.feature_of)) + 1, axis=1)
+        variables = [
+            (feature, *variable)
+            for feature, block in enumerate(blocks)
+            for variable in _variables(block)
+        ]
+        features, columns, discrete = (np.array(part) for part in zip(*variables, strict=True))
+        information = estimate(
+            columns.T,
+            problem.y,
+            discrete_features=discrete,
+            n_neighbors=NEIGHBOURS,
+            random_state=problem.seed,
+        )
+        scores = np.zeros(problem.n_features)
+        np.maximum.at(scores, features, information)
+        self.feature_importances_ = self._per_column(scores)
+
+
+def _variables(block: np.ndarray) -> list[tuple[np.ndarray, bool]]:
+    """A feature's (values, discrete) pairs. Indicator columns fold back into one variable."""
+    if all(len(np.unique(column)) <= 2 for column in block.T):
+        codes = np.unique(block, axis=0, return_inverse=True)[1].ravel()
+        # Levels seen once would each seem to predict their own row perfectly, so they are pooled.
+        return [(np.where(np.bincount(codes)[codes] > 1, codes, -1).astype(float), True)]
+    return [(column, False) for column in block.T]
