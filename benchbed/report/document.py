@@ -1,0 +1,73 @@
+"""What a report says, free of any format. All text is plain; each renderer escapes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A table cell."""
+
+    text: str
+    #: Shown after a plus-minus sign.
+    spread: str = ""
+    strong: bool = False
+    #: Some or all of the splits behind it failed or were skipped.
+    gap: bool = False
+    #: From 0 to 1, for a background tint.
+    shade: float = 0.0
+
+    def __str__(self) -> str:
+        return f"{self.text} ± {self.spread}" if self.spread else self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: ClassVar[str] = "table"
+    #: The stem of its files.
+    name: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Entry | str]]
+    #: The columns that hold words, and so align left.
+    text_columns: Sequence[int] = (0,)
+    #: If set, the page shows this line, and the table on a click.
+    folded: str = ""
+
+    @property
+    def entries(self) -> list[list[Entry]]:
+        return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: ClassVar[str] = "chart"
+    name: str
+    caption: str
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A sentence that answers the question, and the sentences that qualify it."""
+
+    kind: ClassVar[str] = "finding"
+    headline: str
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Code:
+    kind: ClassVar[str] = "code"
+    text: str
+    folded: str = ""
+
+
+Block = str | Table | Chart | Finding | Code
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,162 @@
+"""report.html for a study: which sections it has, and in what order."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchbed.evaluation.study import Study
+from benchbed.report.analyst import answer
+from benchbed.report.digest import Digest, digest
+from benchbed.report.document import Block, Code, Section, Table
+from benchbed.report.findings import finding, gaps
+from benchbed.report.metric_tables import (
+    SELECTION_METRICS,
+    dataset_table,
+    intervals_table,
+    measured,
+    methods_table,
+    metric_table,
+    top_k_table,
+)
+from benchbed.report.problems import problems, problems_table
+from benchbed.report.publish import publish
+from benchbed.report.published import published_tables
+from benchbed.report.selections import frequency_table, interaction_sentences, steady_sentence
+from benchbed.report.wording import capital, count, listing, metric_name, task_name
+
+_OTHER_SCORES = ("accuracy", "balanced_accuracy", "auc", "r2", "rmse")
+_MAX_FREQUENCY_TABLES = 50
+_MAX_FEATURES = 30
+_MAX_OPEN_DATASETS = 3
+_GLOSSARY = {
+    "fdr": "FDR is the share of selected features that are noise.",
+    "recall": "Recall is the share of true features selected; a copy stands in for its original.",
+    "null_rate": "The null rate is the share of noise features selected.",
+    "top_p": "Top-p recovery is the share of the p true features among the p highest scores.",
+    "stability": "Stability (Nogueira's index) is 1 for the same selection on every split and "
+    "about 0 for random ones.",
+}
+
+
+def write_report(study: Study, out: Path) -> Path:
+    """Write report.html, figures/ and tables/, and return the path of the page."""
+    found = digest(study)
+    contents = {
+        "Finding": _opening(found),
+        "Published figures": published_tables(found),
+        "Scores": _scores(found),
+        "Selection and cost": _selection(found),
+        "Selected features": _features(found),
+        "Failures and warnings": _problems(found),
+        "Data": _data(found),
+        "How to reproduce": _reproduction(study),
+    }
+    sections = [Section(title, list(filter(None, blocks))) for title, blocks in contents.items()]
+    cells = sum(len(job.cells) for job in study.jobs)
+    subtitle = (
+        f"{count(len(found.by_method), 'method')}, {count(len(found.by_dataset), 'data set')}, "
+        f"{count(cells, 'cell')} (a cell is one method on one split)"
+    )
+    title = study.title or f"{listing(found.by_method, 3)} on {listing(found.blocks, 3)}"
+    return publish(title, subtitle, sections, out)
+
+
+def _opening(found: Digest) -> Iterator[Block]:
+    for dataset in found.references:
+        yield from answer(found, dataset)
+        yield from found.study.datasets[dataset].notes
+    if not found.answered:
+        yield finding(found)
+    yield from gaps(found)
+    yield from found.study.notes
+
+
+def _scores(found: Digest) -> Iterator[Block | None]:
+    if len(found.by_dataset) == 1:
+        (dataset,) = found.by_dataset
+        yield dataset_table(found, dataset, [*_OTHER_SCORES, *SELECTION_METRICS, "fit_seconds"])
+        yield _glossary(found)
+    elif found.score_metrics:
+        yield metric_table(found, None)
+        for metric in measured(found.outcomes, _OTHER_SCORES):
+            if metric not in found.score_metrics:
+                yield replace(metric_table(found, metric), folded=capital(metric_name(metric)))
+    yield intervals_table(found)
+
+
+def _glossary(found: Digest) -> str:
+    return " ".join(_GLOSSARY[metric] for metric in measured(found.outcomes, _GLOSSARY))
+
+
+def _selection(found: Digest) -> Iterator[Block | None]:
+    if len(found.by_dataset) > 1:
+        metrics = measured(found.outcomes, [*SELECTION_METRICS, "fit_seconds"])
+        yield methods_table(found, metrics)
+        yield _glossary(found)
+        for metric in metrics:
+            table = metric_table(found, metric)
+            large = len(table.rows) > 12
+            yield replace(table, folded=capital(metric_name(metric)) if large else "")
+    yield top_k_table(found)
+
+
+def _features(found: Digest) -> Iterator[Block | None]:
+    selecting = {
+        dataset: chosen
+        for dataset, outcomes in found.by_dataset.items()
+        if (chosen := [outcome for outcome in outcomes.values() if outcome.selects])
+    }
+    few = len(selecting) <= _MAX_OPEN_DATASETS
+    for dataset, outcomes in list(selecting.items())[:_MAX_FREQUENCY_TABLES]:
+        sentences = [line for outcome in outcomes for line in interaction_sentences(outcome)]
+        table = frequency_table(outcomes, _MAX_FEATURES)
+        if few:
+            prefix = f"On {dataset}, " if len(found.by_dataset) > 1 else ""
+            yield from (prefix + line for line in [*map(steady_sentence, outcomes), *sentences])
+        else:
+            table = replace(table, caption=" ".join([table.caption, *sentences]))
+        if table.rows:
+            yield replace(table, folded=f"Selection frequencies on {dataset}")
+    if len(selecting) > _MAX_FREQUENCY_TABLES:
+        yield f"features.csv has the other {len(selecting) - _MAX_FREQUENCY_TABLES:,} data sets."
+
+
+def _problems(found: Digest) -> Iterator[Block]:
+    every = problems(found)
+    yield problems_table(every) if every else "Every cell succeeded, with no warning."
+
+
+def _data(found: Digest) -> Iterator[Block]:
+    infos = {label: found.study.datasets[label] for label in found.by_dataset}
+    rows = [
+        (
+            label,
+            task_name(info),
+            f"{info.n_rows:,}",
+            f"{len(info.features):,}",
+            str(len(info.roles.true)) if info.roles else "",
+            "fresh draws" if info.fresh_draws else "one table",
+        )
+        for label, info in infos.items()
+    ]
+    yield Table(
+        "datasets",
+        "The data sets. True features are known only where the data were made for the purpose.",
+        ("Data set", "Task", "Rows", "Features", "True", "Splits come from"),
+        rows,
+        text_columns=(0, 1, 5),
+        folded=f"All {len(rows):,} data sets" if len(rows) > 20 else "",
+    )
+    for block, labels in found.blocks.items():
+        notes = (n for label in labels if label not in found.references for n in infos[label].notes)
+        yield from (f"{block}: {note}" for note in dict.fromkeys(notes))
+
+
+def _reproduction(study: Study) -> Iterator[Block]:
+    yield from map(Code, study.commands)
+    if study.versions:
+        yield f"With {', '.join(f'{name} {number}' for name, number in study.versions.items())}."
+    if study.config:
+        text = json.dumps(study.config, indent=2, ensure_ascii=False, default=str)
+        yield Code(text, folded="Configuration")

@@ -1,0 +1,148 @@
+"""The summary that ends a command."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import rich.table
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from benchbed.evaluation.study import Study
+from benchbed.report.analyst import answer
+from benchbed.report.digest import Digest, digest
+from benchbed.report.document import Entry, Finding, Table
+from benchbed.report.findings import finding, gaps
+from benchbed.report.metric_tables import (
+    dataset_table,
+    methods_table,
+    metric_table,
+    top_k_shortfalls,
+)
+from benchbed.report.problems import problems
+from benchbed.report.published import published_tables
+from benchbed.report.selections import frequency_line, interaction_sentences, steady_sentence
+from benchbed.report.wording import printable, shortened
+
+MAX_ROWS = 50
+_MAX_DETAILED_DATASETS = 4
+_MAX_DETAILED_JOBS = 20
+_MAX_MESSAGES = 8
+#: In order of importance: a narrow terminal loses the last ones.
+_EXTRAS = ("n_selected", "fdr", "recall", "stability", "fit_seconds", "null_rate", "top_p")
+_STYLES = {"failed": "red", "skipped": "yellow", "warning": "yellow"}
+
+Printable = Finding | Table | Text
+
+
+def print_summary(study: Study, console: Console) -> None:
+    """Print the finding, the numbers behind it, and what went wrong."""
+    show(_summary(digest(study), console.width), console)
+
+
+def show(blocks: Iterable[Printable], console: Console) -> None:
+    for block in blocks:
+        console.print()
+        if isinstance(block, Finding):
+            console.print(_text(block.headline, "bold"))
+            for detail in block.details:
+                console.print(_text(detail))
+        elif isinstance(block, Table):
+            console.print(_text(block.caption, "dim"))
+            console.print(_rich_table(block))
+            if len(block.rows) > MAX_ROWS:
+                console.print(_text(f"The report has {len(block.rows) - MAX_ROWS:,} more rows."))
+        else:
+            console.print(block)
+
+
+def fits(table: Table, width: int) -> bool:
+    columns = zip(table.header, *table.rows[:MAX_ROWS], strict=True)
+    return sum(max(cell_len(str(cell)) for cell in column) + 3 for column in columns) - 3 <= width
+
+
+def _summary(found: Digest, width: int) -> Iterator[Printable]:
+    for dataset in found.references:
+        yield from answer(found, dataset)
+        outcomes = found.by_dataset.get(dataset, {}).values()
+        yield from _lines(line for o in outcomes for line in interaction_sentences(o))
+    if not found.answered:
+        yield finding(found)
+        few = len(found.by_dataset) <= _MAX_DETAILED_DATASETS
+        if few and (len(found.outcomes) <= _MAX_DETAILED_JOBS or len(found.by_dataset) == 1):
+            yield from _each_dataset(found, width)
+        else:
+            yield from _overview(found, width)
+    yield from _lines(top_k_shortfalls(found)[:_MAX_MESSAGES])
+    yield from published_tables(found)
+    yield from _lines(found.study.notes)
+    yield from _problems(found)
+
+
+def _each_dataset(found: Digest, width: int) -> Iterator[Printable]:
+    for dataset, outcomes in found.by_dataset.items():
+        yield _narrowed(dataset_table(found, dataset, _EXTRAS), width)
+        lines = []
+        selecting = [outcome for outcome in outcomes.values() if outcome.selects]
+        for outcome in selecting[:_MAX_DETAILED_JOBS]:
+            lines.append(frequency_line(outcome, 20 if len(found.outcomes) == 1 else 6))
+            if len(found.by_dataset) == 1 and len(outcome.cells) > 1 and outcome.chosen:
+                lines.append(steady_sentence(outcome))
+            if dataset not in found.references:
+                lines += interaction_sentences(outcome, 3)
+        yield from _lines(lines)
+
+
+def _overview(found: Digest, width: int) -> Iterator[Printable]:
+    if found.score_metrics and len(found.by_dataset) <= MAX_ROWS // 2:
+        tables = (metric_table(found, None, spread) for spread in (True, False))
+        if table := next((table for table in tables if fits(table, width)), None):
+            yield table
+    yield _narrowed(methods_table(found, _EXTRAS), width)
+
+
+def _narrowed(table: Table, width: int) -> Table:
+    while len(table.header) > 3 and not fits(table, width):
+        table = replace(table, header=table.header[:-1], rows=[row[:-1] for row in table.rows])
+    return table
+
+
+def _problems(found: Digest) -> Iterator[Text]:
+    lines = [_text(sentence, "bold") for sentence in gaps(found)]
+    every = problems(found)
+    for kind, style in _STYLES.items():
+        of_kind = [problem for problem in every if problem.kind == kind]
+        for problem in of_kind[:_MAX_MESSAGES]:
+            message = f"{problem.method} on {problem.where}: {shortened(problem.text, 500)}"
+            lines.append(_text(f"{kind}: ", style) + _text(message))
+        if len(of_kind) > _MAX_MESSAGES:
+            lines.append(_text(f"{kind}: {len(of_kind) - _MAX_MESSAGES:,} more in the report."))
+    if lines:
+        yield Text("\n").join(lines)
+
+
+def _lines(sentences: Iterable[str]) -> Iterator[Text]:
+    if lines := [_text(sentence) for sentence in sentences]:
+        yield Text("\n").join(lines)
+
+
+def _text(text: str, style: str = "") -> Text:
+    """A Text is never read as markup or emoji codes."""
+    return Text.assemble((printable(text), style))
+
+
+def _rich_table(table: Table) -> rich.table.Table:
+    drawn = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for at, heading in enumerate(table.header):
+        words = at in table.text_columns
+        drawn.add_column(
+            _text(heading), justify="left" if words else "right", overflow="fold", no_wrap=not words
+        )
+    for row in table.entries[:MAX_ROWS]:
+        drawn.add_row(*map(_cell, row))
+    return drawn
+
+
+def _cell(entry: Entry) -> Text:
+    return _text(str(entry), "red" if entry.gap else "bold" if entry.strong else "")

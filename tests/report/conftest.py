@@ -1,0 +1,114 @@
+"""Synthetic studies, so that the report is tested without fitting anything."""
+
+import io
+from types import SimpleNamespace
+from zlib import crc32
+
+import numpy as np
+import pytest
+from rich.console import Console
+
+from benchbed.data.dataset import Roles
+from benchbed.evaluation.study import Cell, DatasetInfo, Job, Study, Variant
+from benchbed.report.terminal import print_summary
+
+AWKWARD = [
+    "=1+1",
+    "<b>x</b>",
+    "a_b$",
+    "$x^$",
+    "[bold]",
+    "[/oops]",
+    "a|b",
+    "${oc.env:HOME}",
+    ":smile:",
+    "température",
+    "年齢",
+    "50% & \\more #1",
+]
+
+
+def make_info(features=6, task="binary", n_true=0, **extra):
+    names = [f"x{at}" for at in range(features)] if isinstance(features, int) else features
+    roles = Roles(names[:n_true]) if n_true else None
+    return DatasetInfo(task, 200, names, roles=roles, **extra)
+
+
+def make_job(method, dataset, info, score=0.9, keep=(1, 1, 0.2), splits=10, fail=(), **extra):
+    """`keep` is the chance of selecting each leading feature; None is a method that does not."""
+    method, dataset = (Variant(v) if isinstance(v, str) else v for v in (method, dataset))
+    rng = np.random.default_rng(crc32(f"{method.label}/{dataset.label}".encode()))
+    width = len(info.features)
+    fixed = extra.pop("metrics", {})
+    cells = []
+    for split in range(splits):
+        if split in fail:
+            cells.append(Cell(split, "failed", f"Diverged at step {split + 7}."))
+            continue
+        metrics = {"n_features": width, "n_selected": width, "fit_seconds": rng.uniform(0.1, 0.2)}
+        if score is not None:
+            value = min(1.0, score + rng.normal(0, 0.02))
+            metrics |= {"n_train": 140.0, "n_test": 60.0}
+            if info.task == "regression":
+                metrics |= {"r2": value, "rmse": 3 * (1 - value), "baseline": -0.01}
+            else:
+                metrics |= {"accuracy": value, "balanced_accuracy": value, "auc": value}
+                metrics["baseline"] = 0.55
+        selected = scores = None
+        if keep is not None:
+            chances = np.pad(np.array(keep[:width], float), (0, max(0, width - len(keep))))
+            selected = rng.random(width) < chances
+            scores = selected * (chances + rng.random(width) / 5)
+            metrics["n_selected"] = float(selected.sum())
+            if info.roles:
+                true, noise = np.split(selected, [len(info.roles.true)])
+                metrics |= {"recall": true.mean(), "top_p": true.mean()}
+                metrics["fdr"] = noise.sum() / max(1, selected.sum())
+                metrics |= {"null_rate": noise.mean()} if len(noise) else {}
+        metrics |= fixed
+        cells.append(Cell(split, "ok", metrics=metrics, selected=selected, scores=scores, **extra))
+    return Job(method, dataset, cells)
+
+
+def make_study(jobs, info, **extra):
+    """`info` describes every data set, or is a mapping by label."""
+    datasets = info if isinstance(info, dict) else {job.dataset.label: info for job in jobs}
+    return Study(jobs, datasets, **extra)
+
+
+def make_grid(scores, n_datasets, info=None, **extra):
+    """Each method, with its typical score, on `n_datasets` data sets."""
+    info = info or make_info()
+    jobs = [
+        make_job(method, f"set{at}", info, score - 0.02 * (at % 7))
+        for at in range(n_datasets)
+        for method, score in scores.items()
+    ]
+    return make_study(jobs, info, **extra)
+
+
+def make_table(info, score=0.9, all_columns=0.9, **job):
+    """An analyst's table."""
+    reference = make_job("svm", "file", info, all_columns, keep=None)
+    jobs = [make_job("picker", "file", info, score, **job)]
+    return make_study(jobs, info, references={"file": reference})
+
+
+def printed(study, width=80):
+    console = Console(file=io.StringIO(), width=width)
+    print_summary(study, console)
+    return console.file.getvalue()
+
+
+@pytest.fixture(scope="session")
+def make():
+    return SimpleNamespace(
+        info=make_info,
+        job=make_job,
+        study=make_study,
+        grid=make_grid,
+        table=make_table,
+        printed=printed,
+        words=lambda study: " ".join(printed(study).split()),
+        awkward=AWKWARD,
+    )
