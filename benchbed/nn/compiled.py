@@ -1,4 +1,4 @@
-"""The two decorators for Numba code: `kernel` if Python calls it, `inline` if only kernels do."""
+"""Decorators for Numba code: `kernel` if Python calls it, `inline` if only kernels do."""
 
 import hashlib
 import inspect
@@ -18,18 +18,23 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "rea
 _OUR_IMPORTS = re.compile(r"^from (benchbed[\w.]*) import", re.MULTILINE)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on the first call, release the GIL, and keep the machine code between commands.
 
     The code is compiled again after an edit to its module, or to any module that it reaches by
     `from benchbed.x.y import name`. Where the install folder is read-only, Numba keeps it in the
     user's cache folder.
     """
-    compiled = njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled = njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
     # Raised when no folder is writable, and then each process compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _ImportAwareCache(function)
     return compiled
+
+
+def bare_kernel(function: Callable[..., Any]) -> Any:
+    """A `kernel` that makes and returns no array, and so can skip atomic reference counts."""
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:

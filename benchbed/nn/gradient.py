@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.nn.compiled import inline, kernel
+from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.network import Network
 from benchbed.nn.simd import (
     LANES,
@@ -90,15 +90,15 @@ def unpack(theta: np.ndarray, like: Network) -> Network:
 
 def new_scratch(theta: np.ndarray, n_classes: int) -> np.ndarray:
     """The work space of `loss_and_gradient`. Threads cannot share one."""
-    return aligned_zeros((theta.shape[1] + 3 + max(n_classes, 1)) * CHUNK)
+    return aligned_zeros((theta.shape[1] + 24 + n_classes) * CHUNK)
 
 
 @inline
-def _row_starts(X: np.ndarray, rows: np.ndarray, at: int) -> tuple[int, ...]:
+def row_starts(X: np.ndarray, rows: np.ndarray, at: int) -> tuple[int, ...]:
     """Where a tile of rows begins in `X`. Past the end, the last row repeats."""
     width, last = X.shape[1], len(rows) - 1
     return (
-        width * rows[np.uintp(at)],
+        width * rows[np.uintp(min(at, last))],
         width * rows[np.uintp(min(at + 1, last))],
         width * rows[np.uintp(min(at + 2, last))],
         width * rows[np.uintp(min(at + 3, last))],
@@ -110,7 +110,7 @@ def _row_starts(X: np.ndarray, rows: np.ndarray, at: int) -> tuple[int, ...]:
 
 
 @inline
-def _softmax_residuals(
+def softmax_residuals(
     scratch: np.ndarray, targets: int, logits: int, outputs: int, scale: float, count: int
 ) -> None:
     """Turn 16 rows of logits into the loss's derivatives, and leave the two terms of its value."""
@@ -137,7 +137,7 @@ def _softmax_residuals(
     store(scratch, targets + 2 * CHUNK, margin)
 
 
-@kernel
+@bare_kernel
 def loss_and_gradient(
     X: np.ndarray,
     y: np.ndarray,
@@ -162,7 +162,6 @@ def loss_and_gradient(
     targets = width * CHUNK
     residuals = targets + 3 * CHUNK
     scale = f32(1.0 / len(rows))
-    flat_theta, flat_gradient = theta.ravel(), gradient.ravel()
 
     for unit in range(0, width, LANES):
         for column in columns:
@@ -178,7 +177,7 @@ def loss_and_gradient(
 
         for unit in range(0, width, LANES):
             for i in range(0, count, TILE):
-                starts = _row_starts(X, rows, first + i)
+                starts = row_starts(X, rows, first + i)
                 sums = tiled(load(theta, hidden_bias + unit))
                 for column in columns:
                     sums = sums + spread(X, starts, column) * load(theta, column * width + unit)
@@ -186,7 +185,7 @@ def loss_and_gradient(
 
         for i in range(0, count, LANES):
             for k in range(outputs):
-                output = splat(flat_theta[output_bias + k])
+                output = splat(theta.flat[output_bias + k])
                 for unit in range(0, width, LANES):
                     weights = load(theta, output_layer + k * width + unit)
                     at = unit * CHUNK + i * LANES
@@ -203,7 +202,7 @@ def loss_and_gradient(
             loss += lane_sum(squares)
         else:
             for i in range(0, count, LANES):
-                _softmax_residuals(scratch, targets + i, residuals + i, outputs, scale, count - i)
+                softmax_residuals(scratch, targets + i, residuals + i, outputs, scale, count - i)
             if want_loss:
                 for i in range(targets + CHUNK, targets + CHUNK + count):
                     loss += math.log(scratch[i]) + scratch[i + CHUNK]
@@ -212,7 +211,7 @@ def loss_and_gradient(
             total = splat(0.0)
             for i in range(0, count, LANES):
                 total = total + load(scratch, residuals + k * CHUNK + i)
-            flat_gradient[output_bias + k] += lane_sum(total)
+            gradient.flat[output_bias + k] += lane_sum(total)
 
         for unit in range(0, width, LANES):
             for i in range(0, count, TILE):
@@ -228,7 +227,7 @@ def loss_and_gradient(
                     back = back * (1.0 - hidden * hidden)
                 at = hidden_bias + unit
                 store(gradient, at, dot(back, tiled(splat(1.0)), load(gradient, at)))
-                starts = _row_starts(X, rows, first + i)
+                starts = row_starts(X, rows, first + i)
                 for column in columns:
                     at = column * width + unit
                     store(gradient, at, dot(spread(X, starts, column), back, load(gradient, at)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.nn.compiled import inline, kernel
+from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack, unpack
 from benchbed.nn.jobs import (
     ADAM_MEMORY,
@@ -20,6 +20,7 @@ from benchbed.nn.jobs import (
     Job,
     judge,
 )
+from benchbed.nn.narrow import narrow_gradient, narrow_table
 from benchbed.nn.simd import LANES, aligned_zeros, if_less, lane_sum, load, splat, sqrt, store
 
 f32 = np.float32
@@ -33,8 +34,8 @@ def fit(job: Job) -> Fit:
     penalties = job.penalties()
     theta = pack(job.start)
     theta[: data.X.shape[1]][np.isinf(penalties)[data.feature_of]] = 0
-    linear = not job.start.hidden
-    problem = data.X, data.y, data.n_classes, linear, job.row_indices()
+    rows, units = job.row_indices(), len(job.start.biases[0])
+    problem = data.X, data.y, data.n_classes, not job.start.hidden, rows
     objective = data.bounds, penalties, f32(job.ridge)
     gradient, mean, square = aligned_zeros(3, *theta.shape)
     state = theta, gradient, mean, square, new_scratch(theta, data.n_classes)
@@ -42,10 +43,16 @@ def fit(job: Job) -> Fit:
     working = np.empty(data.n_features, np.uint32), np.empty(data.X.shape[1], np.uint32)
     rate = float(solver.learning_rate)
     if isinstance(solver, Adam):
-        plan = int(solver.epochs), int(solver.batch_size), np.uint64(job.seed)
-        loss, steps, converged = _adam(problem, objective, state, working, rate, *plan)
+        table = narrow_table(data, job.start, solver.batch_size)
+        feature_of = data.feature_of.astype(np.uint32)
+        extras = table, feature_of, np.empty_like(rows), np.empty_like(penalties)
+        counter = np.random.SeedSequence(job.seed).generate_state(1, np.uint64)[0]
+        plan = int(solver.epochs), int(solver.batch_size), counter
+        loss, steps, converged = _adam(
+            problem, objective, state, working, extras, units, rate, *plan
+        )
     else:
-        limits = int(solver.max_steps), float(solver.tolerance), len(job.start.biases[0])
+        limits = int(solver.max_steps), float(solver.tolerance), units
         loss, steps, converged = _prox(problem, objective, state, working, rate, *limits)
     return judge(job, unpack(theta, job.start), loss, steps, converged)
 
@@ -98,78 +105,98 @@ def _later_rows(problem: tuple[Any, ...], theta: np.ndarray) -> tuple[int, int, 
 
 
 @inline
-def _list_columns(features: np.ndarray, bounds: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _list_columns(features: np.ndarray, bounds: np.ndarray, columns: np.ndarray) -> int:
     count = 0
     for k in features:
         for column in range(bounds[k], bounds[k + 1]):
             columns[count] = column
             count += 1
-    return columns[:count]
+    return count
 
 
 @inline
-def _allowed(penalties: np.ndarray, features: np.ndarray) -> np.ndarray:
+def _list_allowed(penalties: np.ndarray, features: np.ndarray) -> int:
     count = 0
     for k in range(len(penalties)):
         if penalties[k] < math.inf:
             features[count] = k
             count += 1
-    return features[:count]
+    return count
 
 
 @inline
-def _shuffle(rows: np.ndarray, seed: np.uint64) -> np.uint64:
-    """Fisher and Yates's shuffle, on the high half of Knuth's 64-bit linear congruential stream."""
-    for i in range(len(rows) - 1, 0, -1):
-        seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        j = ((seed >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
-        rows[np.uintp(i)], rows[j] = rows[j], rows[np.uintp(i)]
-    return seed
+def _shuffle(rows: np.ndarray, draws: np.ndarray, counter: np.uint64) -> None:
+    """Fisher and Yates's shuffle. SplitMix64 gives the draws beforehand, in a vectorised loop."""
+    u64 = np.uint64
+    for i in range(len(rows)):
+        z = (counter + u64(i)) * u64(0x9E3779B97F4A7C15)
+        z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+        z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
+        draws[i] = ((z >> u64(32)) * u64(np.uint32(i + 1))) >> u64(32)
+    for i in range(len(rows)):
+        rows[i], rows[draws[i]] = rows[draws[i]], rows[i]
 
 
-@kernel
+@bare_kernel
 def _adam(
     problem: tuple[Any, ...],
     objective: tuple[Any, ...],
     state: tuple[np.ndarray, ...],
     working: tuple[np.ndarray, np.ndarray],
+    extras: tuple[np.ndarray, ...],
+    units: int,
     rate: float,
     epochs: int,
     batch_size: int,
-    seed: np.uint64,
+    counter: np.uint64,
 ) -> tuple[float, int, bool]:
     X, y, n_classes, linear, rows = problem
     bounds, penalties, ridge = objective
     theta, gradient, _, _, scratch = state
+    table, feature_of, draws, pulls = extras
     width = theta.shape[1]
     biases, output_layer, output_biases, end = _later_rows(problem, theta)
-    features = _allowed(penalties, working[0])
-    columns = _list_columns(features, bounds, working[1])
+    features = working[0][: _list_allowed(penalties, working[0])]
+    columns = working[1][: _list_columns(features, bounds, working[1])]
     steps, mean_bias, square_bias = 0, 1.0, 1.0
     for _ in range(epochs):
         if batch_size < len(rows):
-            seed = _shuffle(rows, seed)
+            _shuffle(rows, draws, counter)
+            counter += np.uint64(len(rows))
         for first in range(0, len(rows), batch_size):
-            batch = rows[first : first + batch_size]
-            loss_and_gradient(
-                X, y, n_classes, linear, batch, columns, theta, gradient, scratch, _NO
-            )
             steps += 1
             mean_bias = max(mean_bias * MOMENTUM, 1e-30)
             square_bias = max(square_bias * ADAM_MEMORY, 1e-30)
             correction = math.sqrt(1 - square_bias)
             step, epsilon = rate * correction / (1 - mean_bias), EPSILON * correction
-            for k in features:
-                start, stop = bounds[k] * width, bounds[k + 1] * width
-                pull = penalties[k] / math.sqrt(_squared_norm(theta, start, stop) + f32(1e-30))
-                _add_ridge(theta, gradient, start, stop, pull)
-            _add_ridge(theta, gradient, output_layer, output_biases, ridge)
+            for k in range(len(pulls)):
+                pulls[k] = 1e-30
+            for unit in range(0, width, LANES):
+                for column in columns:
+                    weights = load(theta, column * width + unit)
+                    pulls[feature_of[column]] += lane_sum(weights * weights)
+            for k in range(len(pulls)):
+                pulls[k] = penalties[k] / math.sqrt(pulls[k])
+
+            batch = rows[first : first + batch_size]
+            if len(table):
+                narrow_gradient(
+                    table, batch, X.shape[1], units, n_classes, theta, gradient, scratch
+                )
+            else:
+                loss_and_gradient(
+                    X, y, n_classes, linear, batch, columns, theta, gradient, scratch, _NO
+                )
+
             for unit in range(0, width, LANES):
                 for column in columns:
                     at = column * width + unit
-                    _adam_update(state, at, load(gradient, at), step, ADAM_MEMORY, epsilon)
+                    slope = load(gradient, at) + pulls[feature_of[column]] * load(theta, at)
+                    _adam_update(state, at, slope, step, ADAM_MEMORY, epsilon)
             for at in range(biases, end, LANES):
-                _adam_update(state, at, load(gradient, at), step, ADAM_MEMORY, epsilon)
+                decay = ridge if output_layer <= at < output_biases else f32(0)
+                slope = load(gradient, at) + decay * load(theta, at)
+                _adam_update(state, at, slope, step, ADAM_MEMORY, epsilon)
     loss = loss_and_gradient(X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _YES)
     return loss, steps, False
 
@@ -197,7 +224,7 @@ def _proximal_update(
         store(theta, at, _flush(load(theta, at) * kept))
 
 
-@kernel
+@bare_kernel
 def _prox(
     problem: tuple[Any, ...],
     objective: tuple[Any, ...],
@@ -215,8 +242,8 @@ def _prox(
     biases, output_layer, output_biases, end = _later_rows(problem, theta)
     steps, stalls, best = 0, 0, math.inf
     while True:
-        features = _allowed(penalties, working[0])
-        columns = _list_columns(features, bounds, working[1])
+        features = working[0][: _list_allowed(penalties, working[0])]
+        columns = working[1][: _list_columns(features, bounds, working[1])]
         loss = loss_and_gradient(
             X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _YES
         )
@@ -245,7 +272,7 @@ def _prox(
             return loss, steps, stalls == PATIENCE
 
         features = features[:count]
-        columns = _list_columns(features, bounds, working[1])
+        columns = working[1][: _list_columns(features, bounds, working[1])]
         first_rate = rate * math.sqrt(units * NARROW / max(len(columns), NARROW))
         for step in range(min(ROUND, max_steps - steps)):
             if step > 0:

@@ -151,13 +151,56 @@ def tiled(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, array: Any, starts: Any, offset: Any) -> Any:
-    """The tile whose vector i holds `array[starts[i] + offset]` in each lane."""
+    """For each of the tuple `starts`, a vector with `array[start + offset]` in every lane."""
 
     def body(builder: Any, data: Any, starts: Any, offset: Any) -> Any:
         cells = [builder.gep(builder.gep(data, [start]), [offset]) for start in starts]
         return [_splat(builder, builder.load(cell)) for cell in cells]
 
-    return _emit(_TILE, (array, starts, offset), body)
+    return _emit(_Vectors(starts.count), (array, starts, offset), body)
+
+
+@intrinsic
+def load_each(_: Any, array: Any, starts: Any, offset: Any) -> Any:
+    """For each of the tuple `starts`, the vector at `start + offset`."""
+
+    def body(builder: Any, data: Any, starts: Any, offset: Any) -> Any:
+        shifted = builder.gep(data, [offset])
+        return [builder.load(_address(builder, shifted, start), align=4) for start in starts]
+
+    return _emit(_Vectors(starts.count), (array, starts, offset), body)
+
+
+@intrinsic
+def store_each(_: Any, array: Any, starts: Any, offset: Any, value: Any) -> Any:
+    def body(builder: Any, data: Any, starts: Any, offset: Any, vectors: Any) -> None:
+        for start, vector in zip(starts, vectors, strict=True):
+            builder.store(vector, _address(builder, builder.gep(data, [offset]), start), align=4)
+
+    return _emit(types.void, (array, starts, offset, value), body)
+
+
+@intrinsic
+def transposed(_: Any, array: Any, upper: Any, lower: Any) -> Any:
+    """The 8 columns of the 16 rows that begin at the two tuples of positions, as a tile."""
+
+    def body(builder: Any, data: Any, upper: Any, lower: Any) -> Any:
+        half = ir.VectorType(ir.FloatType(), TILE).as_pointer()
+        rows = [
+            builder.load(builder.bitcast(builder.gep(data, [start]), half), align=4)
+            for start in upper + lower
+        ]
+        tile = [_shuffle(builder, rows[i], rows[i + TILE], range(LANES)) for i in range(TILE)]
+        for gap in (1, 2, 4):
+            low = [lane + LANES - gap if lane & gap else lane for lane in range(LANES)]
+            high = [lane + gap for lane in low]
+            tile = [
+                _shuffle(builder, tile[i & ~gap], tile[i | gap], high if i & gap else low)
+                for i in range(TILE)
+            ]
+        return tile
+
+    return _emit(_TILE, (array, upper, lower), body)
 
 
 @intrinsic
