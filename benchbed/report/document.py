@@ -46,6 +46,7 @@ class Chart:
     name: str
     caption: str
     svg: bytes
+    folded: str = ""
 
 
 @dataclass(frozen=True)

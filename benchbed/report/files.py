@@ -27,7 +27,6 @@ def write_tables(study: Study, out: Path) -> None:
     """Write the three files that scripts read."""
     found = digest(study)
     outcomes = sorted(found.outcomes, key=lambda outcome: (outcome.dataset, outcome.method))
-    out.mkdir(parents=True, exist_ok=True)
     _write_csv(
         out / "results.csv",
         ("method", "dataset", "split", "status", "reused", *METRICS, "reason"),

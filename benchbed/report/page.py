@@ -7,8 +7,12 @@ from pathlib import Path
 
 from benchbed.evaluation.study import Study
 from benchbed.report.analyst import answer
+from benchbed.report.canvas import drawing
+from benchbed.report.comparison_charts import comparison_blocks
+from benchbed.report.curve_charts import curve_blocks
 from benchbed.report.digest import Digest, digest
 from benchbed.report.document import Block, Code, Section, Table
+from benchbed.report.feature_charts import frequency_chart, pareto_charts, ranking_chart
 from benchbed.report.findings import finding, gaps
 from benchbed.report.metric_tables import (
     SELECTION_METRICS,
@@ -22,6 +26,7 @@ from benchbed.report.metric_tables import (
 from benchbed.report.problems import problems, problems_table
 from benchbed.report.publish import publish
 from benchbed.report.published import published_tables
+from benchbed.report.score_charts import size_chart, splits_chart
 from benchbed.report.selections import frequency_table, interaction_sentences, steady_sentence
 from benchbed.report.wording import capital, count, listing, metric_name, task_name
 
@@ -44,15 +49,19 @@ def write_report(study: Study, out: Path) -> Path:
     found = digest(study)
     contents = {
         "Finding": _opening(found),
+        "Comparison": _comparison(found),
+        "Curves": curve_blocks(found),
         "Published figures": published_tables(found),
         "Scores": _scores(found),
         "Selection and cost": _selection(found),
         "Selected features": _features(found),
+        "Pareto fronts": _fronts(found),
         "Failures and warnings": _problems(found),
         "Data": _data(found),
         "How to reproduce": _reproduction(study),
     }
-    sections = [Section(title, list(filter(None, blocks))) for title, blocks in contents.items()]
+    with drawing():
+        sections = [Section(name, list(filter(None, blocks))) for name, blocks in contents.items()]
     cells = sum(len(job.cells) for job in study.jobs)
     subtitle = (
         f"{count(len(found.by_method), 'method')}, {count(len(found.by_dataset), 'data set')}, "
@@ -72,11 +81,21 @@ def _opening(found: Digest) -> Iterator[Block]:
     yield from found.study.notes
 
 
+def _comparison(found: Digest) -> Iterator[Block]:
+    if found.comparison is not None:
+        yield from comparison_blocks(found.comparison, metric_name(*found.score_metrics))
+
+
+def _fronts(found: Digest) -> Iterator[Block]:
+    yield from pareto_charts(found.outcomes)
+
+
 def _scores(found: Digest) -> Iterator[Block | None]:
     if len(found.by_dataset) == 1:
         (dataset,) = found.by_dataset
         yield dataset_table(found, dataset, [*_OTHER_SCORES, *SELECTION_METRICS, "fit_seconds"])
         yield _glossary(found)
+        yield splits_chart(found, dataset)
     elif found.score_metrics:
         yield metric_table(found, None)
         for metric in measured(found.outcomes, _OTHER_SCORES):
@@ -98,6 +117,7 @@ def _selection(found: Digest) -> Iterator[Block | None]:
             table = metric_table(found, metric)
             large = len(table.rows) > 12
             yield replace(table, folded=capital(metric_name(metric)) if large else "")
+    yield size_chart(found)
     yield top_k_table(found)
 
 
@@ -111,15 +131,19 @@ def _features(found: Digest) -> Iterator[Block | None]:
     for dataset, outcomes in list(selecting.items())[:_MAX_FREQUENCY_TABLES]:
         sentences = [line for outcome in outcomes for line in interaction_sentences(outcome)]
         table = frequency_table(outcomes, _MAX_FEATURES)
+        chart = frequency_chart(outcomes) if few else None
         if few:
             prefix = f"On {dataset}, " if len(found.by_dataset) > 1 else ""
             yield from (prefix + line for line in [*map(steady_sentence, outcomes), *sentences])
         else:
             table = replace(table, caption=" ".join([table.caption, *sentences]))
+        yield chart
         if table.rows:
-            yield replace(table, folded=f"Selection frequencies on {dataset}")
+            folded = f"Selection frequencies on {dataset}" if chart or not few else ""
+            yield replace(table, folded=folded)
     if len(selecting) > _MAX_FREQUENCY_TABLES:
         yield f"features.csv has the other {len(selecting) - _MAX_FREQUENCY_TABLES:,} data sets."
+    yield ranking_chart(found.outcomes)
 
 
 def _problems(found: Digest) -> Iterator[Block]:

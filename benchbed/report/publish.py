@@ -32,7 +32,6 @@ def publish(title: str, subtitle: str, sections: Sequence[Section], out: Path) -
         elif isinstance(block, Table):
             files[f"tables/{block.name}.tex"] = to_latex(block).encode()
             files[f"tables/{block.name}.md"] = to_markdown(block).encode()
-    out.mkdir(parents=True, exist_ok=True)
     _replace_files(files, out)
 
     environment = jinja2.Environment(
@@ -75,7 +74,6 @@ def _replace_files(files: Mapping[str, bytes], out: Path) -> None:
     checksums = {name: _checksum(data) for name, data in files.items()}
     write_atomically(out / _MANIFEST, json.dumps(checksums, indent=1).encode())
     for name, data in files.items():
-        (out / name).parent.mkdir(exist_ok=True)
         write_atomically(out / name, data)
 
 
