@@ -1,0 +1,128 @@
+"""LASSO-MOBJ (Coelho et al.): an L1 bound on the hidden weights, an L2 bound on the output."""
+
+from collections.abc import Sequence
+from itertools import product
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from benchbed.errors import UnsuitableError, UserError
+from benchbed.nn.bounded import Bounds, weight_count
+from benchbed.nn.network import Data
+from benchbed.nn.pareto import Solver, non_dominated, random_start
+from benchbed.nn.pruning import absolute_sums
+from benchbed.plugins.methods._base import Selector
+from benchbed.plugins.methods._margins import MarginPredictor, signed_targets
+from benchbed.plugins.methods._problem import Problem
+
+#: An ellipsoid step costs the square of this, and the steps needed grow with it too.
+MAX_ELLIPSOID_WEIGHTS = 1000
+_BOUNDS = [Interval(Real, 0, None, closed="neither"), "array-like"]
+
+
+class LassoMOBJ(Selector, MarginPredictor):
+    """A tanh network chosen on validation rows from a Pareto set of error against complexity.
+
+    Parameters
+    ----------
+    hidden : number of hidden units.
+    t1 : bound or bounds on the sum of the absolute hidden weights.
+    t2 : bound or bounds on the sum of the squared output weights. Every pair is solved.
+    solver : "ellipsoid", the paper's, or "projected" (projected gradient) for wide data.
+    max_steps : steps per solve. By default they suit the solver and the network's size.
+    significance : a feature is dropped unless the training loss rises by this many standard
+        errors without it. 0 leaves the L1 bound and the paper's outlier rule alone.
+
+    Attributes
+    ----------
+    pareto_front_ : (points, 4): complexity, training error, validation error, 1 if chosen.
+    t1_, t2_ : the chosen bounds.
+    hidden_weights_ : (columns, units), for standardised columns.
+    output_weights_ : (units, outputs).
+    feature_importances_ : (columns,), the sum of each feature's absolute hidden weights.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Selector._parameter_constraints,
+        "hidden": [Interval(Integral, 1, None, closed="left")],
+        "t1": _BOUNDS,
+        "t2": _BOUNDS,
+        "solver": [StrOptions({"ellipsoid", "projected"})],
+        "max_steps": [Interval(Integral, 1, None, closed="left"), None],
+        "significance": [Interval(Real, 0, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        *,
+        hidden: int = 6,
+        t1: float | Sequence[float] = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0),
+        t2: float | Sequence[float] = (1.0, 8.0, 64.0),
+        solver: str = "ellipsoid",
+        max_steps: int | None = None,
+        significance: float = 2.0,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.t1 = t1
+        self.t2 = t2
+        self.solver = solver
+        self.max_steps = max_steps
+        self.significance = significance
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        grid = [Bounds(*pair) for pair in product(_listed("t1", self.t1), _listed("t2", self.t2))]
+        data = _engine_data(problem)
+        self._check_size(data)
+        solver = Solver(data, self.solver == "ellipsoid", self.max_steps, self.significance)
+        fit, held = problem.folds(4)[0]
+        rng = np.random.default_rng([problem.seed, 1])
+        front = non_dominated(
+            [solver.solve(fit, random_start(data, self.hidden, each, rng), each) for each in grid]
+        )
+        errors = np.array([data.losses(each.network, held).mean() for each in front])
+        best = int(errors.argmin())
+        self.pareto_front_ = np.array(
+            [
+                (each.complexity, each.training_error, errors[k], k == best)
+                for k, each in enumerate(front)
+            ]
+        )
+        self.t1_, self.t2_ = bounds = front[best].bounds
+        self._network = solver.solve(np.arange(len(data.y)), front[best].network, bounds).network
+        self.hidden_weights_ = self._network.weights[0][np.argsort(self._order)]
+        self.output_weights_ = self._network.weights[1]
+        sums = absolute_sums(self._network, problem.feature_of)
+        self._answer(sums > 0, sums)
+
+    def _check_size(self, data: Data) -> None:
+        weights = weight_count(data.X.shape[1], self.hidden, data.n_outputs)
+        if self.solver == "ellipsoid" and weights > MAX_ELLIPSOID_WEIGHTS:
+            raise UnsuitableError(
+                f"{data.X.shape[1]} columns and {self.hidden} hidden units make {weights} weights, "
+                f"and the ellipsoid method takes at most {MAX_ELLIPSOID_WEIGHTS}. "
+                "Set method.solver=projected to solve the same problem by projected gradient."
+            )
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        return self._network.outputs(X)
+
+
+def _engine_data(problem: Problem) -> Data:
+    """Squared error as in the paper, but cross-entropy for more than two classes."""
+    if problem.task == "multiclass":
+        return Data(problem.X, problem.y, problem.n_classes, problem.feature_of)
+    return Data(problem.X, signed_targets(problem)[:, 0], 0, problem.feature_of)
+
+
+def _listed(name: str, bounds: float | Sequence[float]) -> list[float]:
+    values = np.atleast_1d(bounds)
+    numeric = values.ndim == 1 and values.size > 0 and values.dtype.kind in "iuf"
+    if not (numeric and np.all(np.isfinite(values) & (values > 0))):
+        raise UserError(f"{name} is {bounds}. Give a positive number, or a list such as [1,4,16].")
+    return values.astype(float).tolist()
