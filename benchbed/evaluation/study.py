@@ -62,6 +62,8 @@ class DatasetInfo:
     fresh_draws: bool = False
     #: For each feature that was ever selected, the others that carry nearly the same values.
     interchangeable: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: Of the content (of the first draw), to tell namesakes apart in a merge.
+    digest: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,8 @@ class Cell:
     interactions: Sequence[Sequence[str]] = ()
     #: Rows of (complexity, training error, validation error, 1 if chosen else 0).
     pareto_front: np.ndarray | None = None
+    #: The key of the record in the cache.
+    record: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,3 +134,5 @@ class Study:
     published: Sequence[Published] = ()
     #: What an experiment's author tells the reader, such as where it differs from its paper.
     notes: Sequence[str] = ()
+    #: Tags this study's runs in MLflow.
+    id: str = ""

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+MIRROR := ../shared/data
+
+.PHONY: setup demo test test-slurm lint test-install bench
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,slurm,rivals]"
+	if [ -d $(MIRROR) ]; then $(BIN)/benchbed fetch data_dir=$(MIRROR); fi
+	touch $@
+
+demo: $(READY)
+	$(BIN)/benchbed experiment=demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2
+
+# Needs root, and Debian's slurm-wlm, munge and iproute2.
+test-slurm: $(READY)
+	$(BIN)/pytest -q -m slurm tests/cli
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	BIN=$(abspath $(BIN)) .ci/check-source
+
+test-install: $(READY)
+	BIN=$(abspath $(BIN)) .ci/check-install
+
+bench: $(READY)
+	$(BIN)/python benchmarks/all.py

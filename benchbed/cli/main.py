@@ -1,0 +1,110 @@
+"""The entry point: picks the subcommand, and turns errors into messages."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from benchbed.errors import UserError, unknown
+
+HELP = """\
+Compare feature-selection methods, or find the columns of a table that matter.
+
+  benchbed method=agl dataset=wdbc                     one method on one data set
+  benchbed -m method=gl,agl,svm dataset=xor,wdbc,wine  every combination, compared
+  benchbed experiment=mobj_tables                      a stored study
+  benchbed dataset=file dataset.path=my.csv dataset.target=outcome
+
+subcommands:
+  list                   the methods, data sets, protocols and experiments
+  fetch [NAME...]        download public data sets into the user's cache  [data_dir=DIR]
+  report DIR...          rebuild a report, or merge several folders  [out=DIR] [stats.*]
+  compare SCORES.csv     test a table of data sets by methods  [out=DIR] [lower_is_better=true]
+  track DIR...           send result folders to MLflow  [tracking.uri=URI]
+  ui                     start MLflow's UI  [tracking.uri=URI] [port=5000]
+
+settings, as key=value:
+  method, dataset, protocol   a name from `list`, or your own .yaml or .py file
+  method.*, dataset.*         their parameters, such as method.top_k=5 or dataset.noise_var=0.4
+  protocol.repeats            the number of splits
+  seed, n_jobs, device        device is auto, cpu or cuda
+  out, cache_dir, data_dir    this command's files; finished cells; a local mirror of data sets
+  tracking.uri                MLflow's store (default sqlite:///mlflow.db), or none
+"""
+SUBCOMMANDS = ("list", "fetch", "report", "compare", "track", "ui")
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See `benchbed --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="benchbed",
+        usage="benchbed [SUBCOMMAND] [-m] [key=value ...]",
+        description=HELP,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
+    parser.add_argument(
+        "-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own YAML files"
+    )
+    parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's settings and stop")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 1 if a cell failed, 2 for bad input, 130 if interrupted."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    # Cells run side by side, one core each. These must be set before NumPy is imported.
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    # Lets a forked worker use CUDA after this process has asked whether there is a GPU.
+    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # As under `python -m`: a _target_ may be a local module.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _dispatch(words)
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(
+            f"Error: {error}. Check the path, its permissions and the free space, then run the "
+            "same command again. Finished cells are kept.",
+            file=sys.stderr,
+        )
+        return 2
+    except KeyboardInterrupt:
+        print(
+            "\nInterrupted. Finished cells are kept: run the same command again to resume.",
+            file=sys.stderr,
+        )
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = _parser()
+    if not words:
+        parser.print_help()
+        return 0
+    options = parser.parse_intermixed_args(words)
+    if options.words and "=" not in options.words[0]:
+        name, *rest = options.words
+        if name not in SUBCOMMANDS:
+            raise UserError(f"{unknown('subcommand', name, SUBCOMMANDS)} A setting is key=value.")
+        from benchbed.cli import subcommands
+
+        return subcommands.dispatch(name, rest, options.config_dir)
+    from benchbed.cli import run
+
+    return run.run_command(options, words)

@@ -1,0 +1,87 @@
+"""One progress bar for the whole command, with each failure shown as it happens."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from rich import progress
+from rich.console import Console
+
+from benchbed.evaluation.executors import Event
+from benchbed.evaluation.plan import PlannedJob
+from benchbed.evaluation.workers import Notice
+
+_REFRESH_SECONDS = 0.1
+#: Where there is no terminal to draw on, a line this often.
+_LOG_SECONDS = 60
+
+
+class Display:
+    def __init__(self, console: Console, plan: Sequence[PlannedJob], total: int) -> None:
+        self.console, self.plan, self.total = console, plan, total
+        self.counts: Counter[str] = Counter()
+        self._said: set[object] = set()
+        self._drawn = time.monotonic()
+        # No drawing thread and no captured streams: workers are forked while the bar is up.
+        self._bar = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("cells"),
+            progress.TimeElapsedColumn(),
+            progress.TimeRemainingColumn(),
+            progress.TextColumn("{task.description}"),
+            console=console,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            transient=True,
+            disable=not console.is_terminal,
+            speed_estimate_period=600,
+        )
+        self._task = self._bar.add_task("", total=total)
+
+    def __enter__(self) -> "Display":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.console.is_terminal:
+            self._bar.stop()
+        self.console.print(self._tally())
+
+    def observe(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            self._say_once(event.text, event.text, "dim")
+        elif event is not None:
+            task, cell = event
+            self.counts["reused" if cell.reused else cell.status.replace("ok", "fitted")] += 1
+            if cell.status != "ok":
+                job = self.plan[task.job]
+                self._say_once(
+                    (task.job, cell.reason),
+                    f"{cell.status.capitalize()}: {job.method.label} on {job.dataset.label}, "
+                    f"split {cell.split}. {cell.reason}",
+                    "red" if cell.status == "failed" else "yellow",
+                )
+        pause = _REFRESH_SECONDS if self.console.is_terminal else _LOG_SECONDS
+        if time.monotonic() - self._drawn > pause:
+            self._drawn = time.monotonic()
+            if self.console.is_terminal:
+                done = self.counts.total()
+                self._bar.update(
+                    self._task, completed=done, description=self._kinds(), refresh=True
+                )
+            else:
+                self.console.print(self._tally())
+
+    def _say_once(self, topic: object, text: str, style: str) -> None:
+        if topic not in self._said:
+            self._said.add(topic)
+            self.console.print(text, style=style, soft_wrap=True)
+
+    def _kinds(self) -> str:
+        kinds = ("fitted", "reused", "skipped", "failed")
+        return ", ".join(f"{self.counts[kind]} {kind}" for kind in kinds if self.counts[kind])
+
+    def _tally(self) -> str:
+        return f"{self.counts.total()} of {self.total} cells: {self._kinds() or 'none yet'}."

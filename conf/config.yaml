@@ -1,0 +1,22 @@
+# What a command starts from. docs/configuration.md explains each key.
+defaults:
+  - method: svm
+  - dataset: wdbc
+  - protocol: holdout
+  - _self_
+
+downstream:
+  _target_: benchbed.plugins.methods.svm.TunedSVM
+seed: 0
+device: auto
+n_jobs: null
+out: null
+cache_dir: outputs/cache
+data_dir: null
+stats:
+  metric: null
+  alpha: 0.05
+  margin: 0.01
+tracking:
+  uri: null
+  experiment: null

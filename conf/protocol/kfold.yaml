@@ -1,0 +1,2 @@
+# Stratified cross-validation (5 folds)
+_target_: benchbed.evaluation.protocols.KFold
