@@ -1,0 +1,37 @@
+"""A user's own table. docs/your-table.md describes the arguments."""
+
+from dataclasses import replace
+
+from benchbed.data.dataset import Dataset
+from benchbed.data.names import Columns
+from benchbed.data.table import load_table
+from benchbed.data.tidy import to_dataset
+from benchbed.errors import UserError
+
+
+def file(
+    path: str | None = None,
+    target: str | int | None = None,
+    drop: Columns = None,
+    keep: Columns = None,
+    groups: str | int | None = None,
+    task: str | None = None,
+    header: bool | None = None,
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+) -> Dataset:
+    if path is None:
+        raise UserError("Name the table: dataset=file dataset.path=my.csv dataset.target=outcome")
+    table = load_table(
+        str(path),
+        header=header,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        sheet=sheet,
+        known_name=None if target is None else str(target),
+    )
+    dataset = to_dataset(table.frame, target, drop, groups, task, keep)
+    return replace(dataset, notes=[*table.notes, *dataset.notes])
