@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from benchbed.report.digest import Digest, Outcome
 from benchbed.report.document import Entry, Finding, Table
 from benchbed.report.metric_tables import entry
+from benchbed.report.selections import interaction_sentences
 from benchbed.report.wording import capital, count, listing, metric_name, number, task_name
 
 MAX_ROWS = 25
@@ -77,6 +78,7 @@ def answer(found: Digest, dataset: str) -> list[Finding | Table]:
             for family in steady
             if family.others
         ][:5]
+        details += interaction_sentences(outcome)
         blocks.append(_columns_table(groups, n_splits))
     elif groups:
         details.append("Columns that were chosen anyway are listed in features.csv.")

@@ -42,6 +42,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     # A fixed position spares measuring every axis again to place each title.
     "axes.titley": 1.0,
+    "figure.constrained_layout.h_pad": 0.07,
     "grid.color": "#e6e9ee",
     "legend.frameon": False,
     "lines.markersize": 5,

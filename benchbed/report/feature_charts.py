@@ -54,7 +54,7 @@ def frequency_chart(outcomes: Sequence[Outcome]) -> Chart | None:
         add_legend(figure, {r: Patch(color=c) for r, c in _ROLE_COLOURS.items() if r in roles})
     caption = f"Selection frequencies on {dataset}. The dashed line is at {STEADY:.0%}."
     if more:
-        caption += f" {more:,} more features were selected less often."
+        caption += f" {more:,} less frequent features are in features.csv."
     return render(figure, f"frequency-{dataset}", caption)
 
 
@@ -116,7 +116,7 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
         figure.supylabel("Mean weight")
         caption = (
             "The weight of each feature, in the order of the columns, averaged over splits. "
-            "Blue features were selected in most splits. Wide tables are labelled by position."
+            "Blue features were selected in most splits. Wide tables are labelled by 0-based position."
         )
         charts.append(render(figure, "feature-weights", caption + note))
     return charts
@@ -124,7 +124,7 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
 
 def _weight_bars(axes: Axes, outcome: Outcome) -> None:
     names = outcome.info.features
-    positions = np.arange(1, len(names) + 1)
+    positions = np.arange(len(names))
     colours = np.where(outcome.frequencies > 0.5, BLUE, GREY)
     if len(names) <= MAX_BARS:
         axes.bar(positions, outcome.scores, color=colours)
@@ -135,7 +135,7 @@ def _weight_bars(axes: Axes, outcome: Outcome) -> None:
         drawn = np.nan_to_num(outcome.scores) != 0
         thickness = max(0.5, 130 / len(names))
         axes.vlines(positions[drawn], 0, outcome.scores[drawn], colours[drawn], linewidth=thickness)
-        axes.set_xlim(0, len(names) + 1)
+        axes.set_xlim(-1, len(names))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set_ylim(bottom=min(0, np.nanmin(outcome.scores)))
     axes.locator_params(axis="y", nbins=4)

@@ -9,6 +9,7 @@ from benchbed.report.wording import (
     count,
     level,
     listing,
+    mean_count,
     metric_name,
     number,
     p_phrase,
@@ -63,7 +64,7 @@ def _one_job(found: Digest, outcome: Outcome) -> Finding:
     total = count(len(outcome.info.features), "feature")
     using = f"all {total}"
     if outcome.selects:
-        kept = number(float(outcome.frequencies.sum()), "n_selected")
+        kept = mean_count(float(outcome.frequencies.sum()))
         using = f"{kept} of {total}" + (" on average" if len(outcome.cells) > 1 else "")
     if metric not in outcome.means:
         tested = outcome.means.get("n_test")
@@ -146,8 +147,8 @@ def _variants_only(found: Digest, measure: str) -> Finding:
     return Finding(
         f"Mean {measure} over {count(n, 'variant')} of {name}, best first: {listing(means, 4)}.",
         [
-            "Variants of one data set are not independent, so they are too few for Friedman's "
-            "test. This order describes them and claims nothing more.",
+            "Variants of one data set are not independent, and one data set is too few for "
+            "Friedman's test. This order describes them and claims nothing more.",
             *left_out(found.comparison),
         ],
     )

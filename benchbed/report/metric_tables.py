@@ -7,7 +7,7 @@ from statistics import fmean
 from benchbed.evaluation.study import LOWER_IS_BETTER
 from benchbed.report.digest import Digest, Outcome
 from benchbed.report.document import Entry, Table
-from benchbed.report.wording import capital, count, describe, level, metric_name, number
+from benchbed.report.wording import capital, count, describe, level, mean_count, metric_name, number
 
 #: What the overview tables show beside the score.
 SELECTION_METRICS = ("n_selected", "fdr", "recall", "null_rate", "top_p", "stability")
@@ -20,7 +20,7 @@ def entry(outcome: Outcome | None, metric: str, spread: bool = True) -> Entry:
     if outcome is None:
         return Entry("")
     if not outcome.cells:
-        return Entry("failed" if outcome.statuses["failed"] else "skipped", gap=True)
+        return Entry(min(outcome.statuses, default="not run"), gap=True)
     if metric not in outcome.means:
         return Entry("")
     text = number(outcome.means[metric], metric) + ("" if outcome.complete else "*")
@@ -67,11 +67,16 @@ def metric_table(found: Digest, metric: str | None, spread: bool = True) -> Tabl
     metrics = found.score_metrics if metric is None else [metric]
     rows: list[list[Entry | str]] = []
     guesses = []
+    methods = [
+        method
+        for method, outcomes in found.by_method.items()
+        if metric is None or any(metric in o.means or not o.cells for o in outcomes)
+    ]
     for dataset, outcomes in found.by_dataset.items():
         own = metric or found.score_metric[dataset]
         if metric is not None and not measured(outcomes.values(), [own]):
             continue
-        row = [entry(outcomes.get(method), own, spread) for method in found.by_method]
+        row = [entry(outcomes.get(method), own, spread) for method in methods]
         complete = [o.means[own] for o in outcomes.values() if o.complete and own in o.means]
         if len(complete) > 1 and (metric is None or own not in _UNRANKED):
             best = number(min(complete) if own in LOWER_IS_BETTER else max(complete), own)
@@ -79,7 +84,7 @@ def metric_table(found: Digest, metric: str | None, spread: bool = True) -> Tabl
         label = f"{dataset} ({metric_name(own)})" if own != metrics[0] else dataset
         rows.append([label, *row])
         guesses.append(number(found.guessing(dataset, own)))
-    header = ["Data set", *found.by_method]
+    header = ["Data set", *methods]
     if any(guesses):
         header.append("guessing")
         rows = [[*row, guess] for row, guess in zip(rows, guesses, strict=True)]
@@ -92,6 +97,22 @@ def metric_table(found: Digest, metric: str | None, spread: bool = True) -> Tabl
     if any(cell.strong for cell in cells):
         caption += " Bold marks the best mean, not a significant lead."
     return Table(metric or "scores", caption + _gap_note(found.outcomes), header, rows)
+
+
+def blocks_table(found: Digest) -> Table:
+    """Each method's mean score over the variants of each data set."""
+    rows = []
+    for block, labels in found.blocks.items():
+        row: list[Entry | str] = [f"{block} ({len(labels)})"]
+        for _, scores in found.score_table.loc[labels].items():
+            gap = bool(scores.isna().any())
+            mean = "" if scores.isna().all() else number(scores.mean())
+            row.append(Entry(mean + "*" * gap, gap=gap))
+        rows.append(row)
+    caption = f"Mean {metric_name(*found.score_metrics)} over the (n) variants of each data set."
+    if found.score_table.isna().any(axis=None):
+        caption += " * Some variants have no score."
+    return Table("scores-over-variants", caption, ["Data set", *found.by_method], rows)
 
 
 def methods_table(found: Digest, extras: Sequence[str]) -> Table:
@@ -160,10 +181,13 @@ def top_k_table(found: Digest) -> Table | None:
     )
 
 
-def top_k_shortfalls(found: Digest) -> list[str]:
-    return [
-        f"{o.method} on {o.dataset} was asked for {number(o.means['top_k'], 'top_k')} features "
-        f"and delivered {number(o.means['n_selected'], 'n_selected')}."
+def top_k_mismatches(found: Digest, limit: int = 3) -> list[str]:
+    lines = [
+        f"{o.method} on {o.dataset}: top_k asked for {mean_count(o.means['top_k'])} features, "
+        f"and {mean_count(o.means['n_selected'])} were delivered."
         for o in found.outcomes
         if "top_k" in o.means and o.means.get("n_selected", o.means["top_k"]) != o.means["top_k"]
     ]
+    if len(lines) > limit:
+        lines[limit:] = [f"The report lists {count(len(lines) - limit, 'more such job')}."]
+    return lines

@@ -16,6 +16,7 @@ from benchbed.report.feature_charts import frequency_chart, pareto_charts, ranki
 from benchbed.report.findings import finding, gaps
 from benchbed.report.metric_tables import (
     SELECTION_METRICS,
+    blocks_table,
     dataset_table,
     intervals_table,
     measured,
@@ -33,7 +34,7 @@ from benchbed.report.wording import capital, count, listing, metric_name, task_n
 _OTHER_SCORES = ("accuracy", "balanced_accuracy", "auc", "r2", "rmse")
 _MAX_FREQUENCY_TABLES = 50
 _MAX_FEATURES = 30
-_MAX_OPEN_DATASETS = 3
+_MAX_OPEN_DATASETS = 5
 _GLOSSARY = {
     "fdr": "FDR is the share of selected features that are noise.",
     "recall": "Recall is the share of true features selected; a copy stands in for its original.",
@@ -62,13 +63,20 @@ def write_report(study: Study, out: Path) -> Path:
     }
     with drawing():
         sections = [Section(name, list(filter(None, blocks))) for name, blocks in contents.items()]
-    cells = sum(len(job.cells) for job in study.jobs)
-    subtitle = (
-        f"{count(len(found.by_method), 'method')}, {count(len(found.by_dataset), 'data set')}, "
-        f"{count(cells, 'cell')} (a cell is one method on one split)"
+    return publish(*_titles(found), sections, out)
+
+
+def _titles(found: Digest) -> tuple[str, str]:
+    methods, data = count(len(found.by_method), "method"), count(len(found.blocks), "data set")
+    title = " on ".join(
+        listing(names) if 0 < len(listing(names)) <= 30 else counted
+        for names, counted in ((found.by_method, methods), (found.blocks, data))
     )
-    title = study.title or f"{listing(found.by_method, 3)} on {listing(found.blocks, 3)}"
-    return publish(title, subtitle, sections, out)
+    if len(found.by_dataset) > len(found.blocks):
+        data += f" in {len(found.by_dataset):,} variants"
+    cells = count(sum(len(job.cells) for job in found.study.jobs), "cell")
+    subtitle = f"{methods}, {data}, {cells} (a cell is one method on one split)"
+    return found.study.title or title, subtitle
 
 
 def _opening(found: Digest) -> Iterator[Block]:
@@ -97,7 +105,10 @@ def _scores(found: Digest) -> Iterator[Block | None]:
         yield _glossary(found)
         yield splits_chart(found, dataset)
     elif found.score_metrics:
-        yield metric_table(found, None)
+        if 1 < len(found.blocks) < len(found.by_dataset):
+            yield blocks_table(found)
+        scores = metric_table(found, None)
+        yield replace(scores, folded=f"All {len(scores.rows):,} rows" * (len(scores.rows) > 30))
         for metric in measured(found.outcomes, _OTHER_SCORES):
             if metric not in found.score_metrics:
                 yield replace(metric_table(found, metric), folded=capital(metric_name(metric)))
@@ -113,11 +124,14 @@ def _selection(found: Digest) -> Iterator[Block | None]:
         metrics = measured(found.outcomes, [*SELECTION_METRICS, "fit_seconds"])
         yield methods_table(found, metrics)
         yield _glossary(found)
+        yield size_chart(found)
         for metric in metrics:
             table = metric_table(found, metric)
-            large = len(table.rows) > 12
-            yield replace(table, folded=capital(metric_name(metric)) if large else "")
-    yield size_chart(found)
+            title = f"{capital(metric_name(metric))} by data set"
+            is_open = len(table.rows) <= 12 and metric in ("n_selected", "fdr", "recall")
+            yield replace(table, folded="" if is_open else title)
+    else:
+        yield size_chart(found)
     yield top_k_table(found)
 
 
@@ -132,9 +146,10 @@ def _features(found: Digest) -> Iterator[Block | None]:
         sentences = [line for outcome in outcomes for line in interaction_sentences(outcome)]
         table = frequency_table(outcomes, _MAX_FEATURES)
         chart = frequency_chart(outcomes) if few else None
-        if few:
-            prefix = f"On {dataset}, " if len(found.by_dataset) > 1 else ""
-            yield from (prefix + line for line in [*map(steady_sentence, outcomes), *sentences])
+        if len(selecting) == 1:
+            yield from [*map(steady_sentence, outcomes), *sentences]
+        elif few:
+            yield " ".join([f"On {dataset},", *map(steady_sentence, outcomes), *sentences])
         else:
             table = replace(table, caption=" ".join([table.caption, *sentences]))
         yield chart

@@ -59,14 +59,19 @@ def published_tables(found: Digest) -> list[Table]:
         by_source.setdefault(match.published.source, []).append(match)
     tables = []
     for source, matches in by_source.items():
-        caption = f"{source}, beside this run."
+        metrics = {match.published.metric for match in matches}
+        what = metric_name(*metrics) if len(metrics) == 1 else "figures"
+        caption = f"{source}: published {what} beside this run."
         if any(len(match.outcomes) > 1 for match in matches):
             caption += " (n) marks a mean over n jobs."
         if any(match.gap for match in matches):
             caption += " * Some splits failed or were skipped."
-        header = ("Data set", "Method", "Metric", "Published", "Ours")
+        header = ["Data set", "Method", "Metric", "Published", "Ours"]
         rows = [_row(match) for match in matches]
-        tables.append(Table("published", caption, header, rows, text_columns=(0, 1, 2)))
+        if len(metrics) == 1:
+            for row in (header, *rows):
+                del row[2]
+        tables.append(Table("published", caption, header, rows, range(len(header) - 2)))
     return tables
 
 

@@ -47,9 +47,12 @@ def frequency_table(outcomes: Sequence[Outcome], limit: int) -> Table:
         shares = [float(outcome.frequencies[at]) for outcome in outcomes]
         cells = [Entry(percent(share), shade=share) for share in shares]
         rows.append([name, *([role(info, name)] if info.roles else []), *cells])
+    steady = [f"{o.method} {int((o.frequencies > STEADY).sum()):,}" for o in outcomes]
     caption = f"The share of splits that selected each feature of {dataset}."
+    if len(outcomes) > 1:
+        caption += f" Features past {STEADY:.0%}: {', '.join(steady)}."
     if more:
-        caption += f" features.csv has {more:,} more that were selected less often."
+        caption += f" features.csv has {more:,} more."
     labels = ["Feature", "Role"] if info.roles else ["Feature"]
     header = [*labels, *(outcome.method for outcome in outcomes)]
     return Table(f"frequency-{dataset}", caption, header, rows, range(len(labels)))
@@ -69,10 +72,9 @@ def steady_sentence(outcome: Outcome) -> str:
 
 
 def frequency_line(outcome: Outcome, limit: int) -> str:
-    named = (
-        f"{outcome.info.features[at]} {percent(outcome.frequencies[at])}" for at in outcome.chosen
-    )
-    return f"{outcome.method} selected {listing(named, limit) or 'no feature'}."
+    features, shares = outcome.info.features, outcome.frequencies
+    named = (f"{features[at]} ({percent(shares[at])})" for at in outcome.chosen)
+    return f"{outcome.method} on {outcome.dataset}: {listing(named, limit) or 'no feature'}."
 
 
 def interaction_sentences(outcome: Outcome, limit: int = 5) -> list[str]:
@@ -84,7 +86,8 @@ def interaction_sentences(outcome: Outcome, limit: int = 5) -> list[str]:
     n = len(outcome.cells)
     # A set seen once in many splits is as likely a fluke as a finding.
     return [
-        f"{listing(group)} act together in {seen} of {count(n, 'split')} ({outcome.method})."
+        f"{listing(group)} act together in {seen} of {count(n, 'split')} "
+        f"({outcome.method} on {outcome.dataset})."
         for group, seen in votes.most_common(limit)
         if 4 * seen >= n
     ]

@@ -1,6 +1,6 @@
 """The summary that ends a command."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import rich.table
@@ -11,18 +11,24 @@ from rich.text import Text
 
 from benchbed.evaluation.study import Study
 from benchbed.report.analyst import answer
-from benchbed.report.digest import Digest, digest
+from benchbed.report.digest import Digest, Outcome, digest
 from benchbed.report.document import Entry, Finding, Table
 from benchbed.report.findings import finding, gaps
 from benchbed.report.metric_tables import (
+    blocks_table,
     dataset_table,
     methods_table,
     metric_table,
-    top_k_shortfalls,
+    top_k_mismatches,
 )
 from benchbed.report.problems import problems
 from benchbed.report.published import published_tables
-from benchbed.report.selections import frequency_line, interaction_sentences, steady_sentence
+from benchbed.report.selections import (
+    frequency_line,
+    frequency_table,
+    interaction_sentences,
+    steady_sentence,
+)
 from benchbed.report.wording import printable, shortened
 
 MAX_ROWS = 50
@@ -57,7 +63,7 @@ def show(blocks: Iterable[Printable], console: Console) -> None:
             console.print(block)
 
 
-def fits(table: Table, width: int) -> bool:
+def _fits(table: Table, width: int) -> bool:
     columns = zip(table.header, *table.rows[:MAX_ROWS], strict=True)
     return sum(max(cell_len(str(cell)) for cell in column) + 3 for column in columns) - 3 <= width
 
@@ -65,8 +71,6 @@ def fits(table: Table, width: int) -> bool:
 def _summary(found: Digest, width: int) -> Iterator[Printable]:
     for dataset in found.references:
         yield from answer(found, dataset)
-        outcomes = found.by_dataset.get(dataset, {}).values()
-        yield from _lines(line for o in outcomes for line in interaction_sentences(o))
     if not found.answered:
         yield finding(found)
         few = len(found.by_dataset) <= _MAX_DETAILED_DATASETS
@@ -74,7 +78,7 @@ def _summary(found: Digest, width: int) -> Iterator[Printable]:
             yield from _each_dataset(found, width)
         else:
             yield from _overview(found, width)
-    yield from _lines(top_k_shortfalls(found)[:_MAX_MESSAGES])
+    yield from _lines(top_k_mismatches(found))
     yield from published_tables(found)
     yield from _lines(found.study.notes)
     yield from _problems(found)
@@ -83,27 +87,40 @@ def _summary(found: Digest, width: int) -> Iterator[Printable]:
 def _each_dataset(found: Digest, width: int) -> Iterator[Printable]:
     for dataset, outcomes in found.by_dataset.items():
         yield _narrowed(dataset_table(found, dataset, _EXTRAS), width)
-        lines = []
         selecting = [outcome for outcome in outcomes.values() if outcome.selects]
-        for outcome in selecting[:_MAX_DETAILED_JOBS]:
-            lines.append(frequency_line(outcome, 20 if len(found.outcomes) == 1 else 6))
-            if len(found.by_dataset) == 1 and len(outcome.cells) > 1 and outcome.chosen:
-                lines.append(steady_sentence(outcome))
-            if dataset not in found.references:
-                lines += interaction_sentences(outcome, 3)
-        yield from _lines(lines)
+        table = frequency_table(selecting, 15) if selecting and len(found.by_dataset) == 1 else None
+        if table and table.rows and _fits(table, width):
+            yield table
+            yield from _lines([*map(steady_sentence, selecting), *_interactions(selecting)])
+        else:
+            yield from _selection_lines(selecting)
 
 
 def _overview(found: Digest, width: int) -> Iterator[Printable]:
-    if found.score_metrics and len(found.by_dataset) <= MAX_ROWS // 2:
-        tables = (metric_table(found, None, spread) for spread in (True, False))
-        if table := next((table for table in tables if fits(table, width)), None):
-            yield table
+    if found.score_metrics:
+        tables = [metric_table(found, None), metric_table(found, None, spread=False)]
+        if len(found.blocks) < len(found.by_dataset):
+            tables.append(blocks_table(found))
+        yield from [t for t in tables if len(t.rows) <= MAX_ROWS // 2 and _fits(t, width)][:1]
     yield _narrowed(methods_table(found, _EXTRAS), width)
+    yield from _selection_lines([outcome for outcome in found.outcomes if outcome.selects])
+
+
+def _selection_lines(selecting: Sequence[Outcome]) -> Iterator[Text]:
+    if len(selecting) > _MAX_DETAILED_JOBS:
+        yield _text("The selected features are in the report and in features.csv.")
+    elif selecting:
+        lines = [frequency_line(outcome, 4) for outcome in selecting]
+        title = "Selected features, with the share of splits that chose each:"
+        yield from _lines([title, *lines, *_interactions(selecting)])
+
+
+def _interactions(outcomes: Sequence[Outcome]) -> list[str]:
+    return [line for outcome in outcomes for line in interaction_sentences(outcome, 3)]
 
 
 def _narrowed(table: Table, width: int) -> Table:
-    while len(table.header) > 3 and not fits(table, width):
+    while len(table.header) > 3 and not _fits(table, width):
         table = replace(table, header=table.header[:-1], rows=[row[:-1] for row in table.rows])
     return table
 

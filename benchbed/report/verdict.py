@@ -1,6 +1,6 @@
 """A comparison over data sets, in words and tables. The words claim only what a test showed."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from math import factorial
 
 from benchbed.report.document import Entry, Finding, Table
@@ -76,23 +76,21 @@ def _many_methods(comparison: Comparison, test: Friedman, measure: str) -> tuple
     headline = f"The {k} methods differ in {measure} over {n} data sets: {lead} ({best_rank:.2f})."
     if not comparison.pairs:
         return headline, [*details, f"Pairs are not tested past {MAX_PAIRED_METHODS} methods."]
-    by_nemenyi = [
-        (pair.first, pair.second)
-        for pair in comparison.pairs
-        if pair.nemenyi_p_value is not None and pair.nemenyi_p_value <= comparison.alpha
-    ]
+    by_nemenyi = [(p.first, p.second) for p in comparison.pairs if comparison.outranks(p)]
     by_wilcoxon = [(p.better, _other(p, p.better)) for p in comparison.pairs if p.better]
     details.append(
         f"Nemenyi's test (critical difference {comparison.critical_difference:.2f}) "
-        f"{_claims(by_nemenyi)}."
+        f"{_claims(by_nemenyi, comparison)}."
     )
     details += _wilcoxon_is_powerless(comparison) or [
-        f"Wilcoxon's test with Holm's correction {_claims(by_wilcoxon)}."
+        f"Wilcoxon's test with Holm's correction {_claims(by_wilcoxon, comparison)}."
     ]
     shown = {*by_nemenyi, *by_wilcoxon}
     rivals = [name for name in list(comparison.mean_ranks)[1:] if (leaders[0], name) not in shown]
     if rivals:
-        details.append(f"Neither shows {leaders[0]} to be better than {listing(rivals, 5)}.")
+        details.append(
+            f"Neither test shows {leaders[0]} to be better than {listing(rivals, 5, 'or')}."
+        )
     return headline, details
 
 
@@ -113,16 +111,14 @@ def _other(pair: Pair, name: str) -> str:
     return pair.second if name == pair.first else pair.first
 
 
-def _claims(ordered_pairs: Iterable[tuple[str, str]]) -> str:
+def _claims(ordered_pairs: Sequence[tuple[str, str]], comparison: Comparison) -> str:
     beaten: dict[str, list[str]] = {}
     for better, worse in ordered_pairs:
         beaten.setdefault(better, []).append(worse)
-    if not beaten:
-        return "separates no pair"
     claims = [f"{name} ahead of {listing(rest, 4)}" for name, rest in beaten.items()]
-    untold = sum(len(rest) for rest in list(beaten.values())[3:])
-    more = f"; it separates {count(untold, 'more pair')}" if untold else ""
-    return f"puts {'; '.join(claims[:3])}{more}"
+    if len(ordered_pairs) > 6:
+        return f"separates {len(ordered_pairs)} of {len(comparison.pairs)} pairs, with {claims[0]}"
+    return f"puts {'; '.join(claims)}" if claims else "separates no pair"
 
 
 def _wilcoxon_is_powerless(comparison: Comparison) -> list[str]:
@@ -140,12 +136,15 @@ def _equivalence(comparison: Comparison) -> list[str]:
     margin = f"±{comparison.margin:g}"
     alike = [f"{p.first} with {p.second}" for p in comparison.pairs if p.equivalent]
     if alike:
-        return [f"Shown to be equivalent within {margin}: {listing(alike, 4)}."]
-    if any(pair.better is None for pair in comparison.pairs):
+        more = f"; and {count(len(alike) - 4, 'more pair')}" if len(alike) > 4 else ""
+        return [f"Shown to be equivalent within {margin}: {'; '.join(alike[:4])}{more}."]
+    if comparison.pairs and not comparison.methods_differ and not comparison.pairs[0].better:
         return [
             "Showing no difference is not showing that there is none: no pair passed the "
             f"equivalence test at a margin of {margin}."
         ]
+    if any(pair.better is None for pair in comparison.pairs):
+        return [f"Other pairs are undecided: none passed the equivalence test at {margin}."]
     return []
 
 
@@ -174,7 +173,7 @@ def pairs_table(comparison: Comparison) -> Table:
             p_number(pair.nemenyi_p_value),
             p_number(pair.holm_p_value),
             p_number(pair.equivalence_p_value),
-            Entry(_conclusion(pair), strong=pair.better is not None),
+            Entry(_conclusion(pair, comparison), strong=pair.better is not None),
         )
         for pair in comparison.pairs
     ]
@@ -182,7 +181,7 @@ def pairs_table(comparison: Comparison) -> Table:
         "pairs",
         "Each pair of methods, with wins, ties and losses of A. The p-values of Wilcoxon's test "
         f"and of the equivalence test (margin ±{comparison.margin:g}) carry Holm's correction; "
-        f"the conclusion follows those two at level {comparison.alpha:g}.",
+        f"conclusions are at level {comparison.alpha:g}.",
         ("A", "B", "Mean A - B", "W/T/L", "Nemenyi p", "Wilcoxon p", "Equivalence p", "Conclusion"),
         rows,
         text_columns=(0, 1, 7),
@@ -190,7 +189,9 @@ def pairs_table(comparison: Comparison) -> Table:
     )
 
 
-def _conclusion(pair: Pair) -> str:
+def _conclusion(pair: Pair, comparison: Comparison) -> str:
+    if pair.better is None and comparison.outranks(pair):
+        return "A ranks higher" + (", within the margin" if pair.equivalent else " (Nemenyi only)")
     if pair.better is None:
         return "equivalent" if pair.equivalent else "undecided"
     side = "A" if pair.better == pair.first else "B"

@@ -37,11 +37,15 @@ def number(value: float | None, metric: str = "") -> str:
     if value is None:
         return ""
     if metric in ("n_selected", "n_features", "top_k"):
-        return f"{value:,.1f}".removesuffix(".0")
+        return f"{value:,.1f}"
     if abs(value) >= 1e7 or (metric == "rmse" and 0 < abs(value) < 0.1):
         return f"{value:.3g}"
     decimals = 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
     return f"{value:z,.{decimals}f}"
+
+
+def mean_count(value: float) -> str:
+    return number(value, "n_selected").removesuffix(".0")
 
 
 def percent(share: float) -> str:
@@ -69,12 +73,12 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
-def listing(names: Iterable[str], limit: int = 8) -> str:
+def listing(names: Iterable[str], limit: int = 8, joint: str = "and") -> str:
     """`a, b and c`, or `a, b and 7 more`."""
     shown = list(names)
     if len(shown) > limit + 1:
         shown = [*shown[:limit], f"{len(shown) - limit:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def task_name(info: DatasetInfo) -> str:

@@ -61,6 +61,11 @@ class Comparison:
         """Whether Friedman's test rejects, and so permits claims about pairs."""
         return self.friedman is not None and self.friedman.deciding_p_value <= self.alpha
 
+    def outranks(self, pair: Pair) -> bool:
+        """Whether Nemenyi's test, once permitted, puts `pair.first` ahead."""
+        p = pair.nemenyi_p_value
+        return self.methods_differ and p is not None and p <= self.alpha
+
     def cliques(self) -> list[tuple[int, int]]:
         """The longest runs of methods, by position in `mean_ranks`, that are not told apart."""
         ranks = np.array(list(self.mean_ranks.values()))
