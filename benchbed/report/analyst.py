@@ -149,7 +149,7 @@ def _prediction(
     }[predicts]
     sentences = [f"{subject} {claim} {scores}."]
     if predicts is None:
-        sentences.append("One split is too few to tell that from luck.")
+        sentences.append("One test set is too little to tell that from luck.")
     if metric in reference.means:
         sentence = f"All columns together score {number(reference.means[metric])}"
         lead = outcome.lead_over(reference.values[metric], metric)

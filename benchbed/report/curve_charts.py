@@ -57,9 +57,10 @@ def _metric_chart(found: Digest, sweep: Sweep, metric: str, styles: Styles) -> C
     usable = [
         name
         for name, lines in sweep.panels.items()
-        if any(metric in o.means for line in lines.values() for o in line.values())
+        if any(sum(metric in o.means for o in line.values()) > 1 for line in lines.values())
     ]
-    if not usable:
+    # Named settings have no order to follow, and the tables already hold their other metrics.
+    if not usable or not (sweep.numeric or metric in found.score_metrics):
         return None
     shown = usable[:MAX_PANELS]
     figure, grid = _panels(shown, sweep, metric in SHARES)

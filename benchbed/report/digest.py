@@ -80,6 +80,8 @@ class Outcome:
         """None where every split is the same rows, whose spread says nothing of new ones."""
         if self.info.fresh_draws:
             return estimate(values, 0.0)
+        if self.job.config.get("protocol", {}).get("name") == "official":
+            return None
         if self.means.get("n_test") and self.means.get("n_train"):
             return estimate(values, self.means["n_test"] / self.means["n_train"])
         return None

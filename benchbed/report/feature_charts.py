@@ -116,8 +116,10 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
         figure.supylabel("Mean weight")
         caption = (
             "The weight of each feature, in the order of the columns, averaged over splits. "
-            "Blue features were selected in most splits. Wide tables are labelled by 0-based position."
+            "Blue features were selected in most splits."
         )
+        if any(len(outcome.scores) > MAX_BARS for outcome in weighted):
+            caption += " Wide tables are labelled by 0-based position."
         charts.append(render(figure, "feature-weights", caption + note))
     return charts
 

@@ -26,10 +26,13 @@ def finding(found: Digest) -> Finding:
     if not found.score_metrics:
         return Finding(_no_score(found), [_how_to_score(found)])
     measure = metric_name(*found.score_metrics)
+    scored = [outcome for outcome in found.outcomes if found.score(outcome) is not None]
+    if len(scored) == 1:
+        return _one_job(found, scored[0])
     if found.comparison is None:
         return _one_method(found, measure)
-    if len(found.by_dataset) == 1:
-        return _one_dataset(found, measure)
+    if len({outcome.dataset for outcome in scored}) == 1:
+        return _one_dataset(found, scored[0].dataset, measure)
     if len(found.blocks) == 1:
         return _variants_only(found, measure)
     said = verdict(found.comparison, measure)
@@ -98,9 +101,9 @@ def _one_method(found: Digest, measure: str) -> Finding:
     )
 
 
-def _one_dataset(found: Digest, measure: str) -> Finding:
+def _one_dataset(found: Digest, dataset: str, measure: str) -> Finding:
     assert found.comparison is not None
-    ((dataset, outcomes),) = found.by_dataset.items()
+    outcomes = found.by_dataset[dataset]
     ranked = [outcomes[method] for method in found.comparison.mean_ranks]
     if len(ranked) < 2:
         return verdict(found.comparison, measure)
@@ -132,8 +135,11 @@ def _one_dataset(found: Digest, measure: str) -> Finding:
             "which does not show that there is none."
         )
     details.append(f"The p-values are from the {test} over splits, with Holm's correction. {scope}")
+    unscored = []
+    if missing := [method for method in outcomes if method not in ranks]:
+        unscored = [f"Left out for lacking a complete score: {listing(missing)}."]
     ending = "." if beaten else ", but no difference was shown."
-    return Finding(headline + ending, [*details, *left_out(found.comparison)])
+    return Finding(headline + ending, [*details, *unscored])
 
 
 def _variants_only(found: Digest, measure: str) -> Finding:

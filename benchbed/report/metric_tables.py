@@ -70,11 +70,11 @@ def metric_table(found: Digest, metric: str | None, spread: bool = True) -> Tabl
     methods = [
         method
         for method, outcomes in found.by_method.items()
-        if metric is None or any(metric in o.means or not o.cells for o in outcomes)
+        if measured(outcomes, metrics) or not all(outcome.cells for outcome in outcomes)
     ]
     for dataset, outcomes in found.by_dataset.items():
         own = metric or found.score_metric[dataset]
-        if metric is not None and not measured(outcomes.values(), [own]):
+        if not measured(outcomes.values(), [own]) and all(o.cells for o in outcomes.values()):
             continue
         row = [entry(outcomes.get(method), own, spread) for method in methods]
         complete = [o.means[own] for o in outcomes.values() if o.complete and own in o.means]

@@ -103,7 +103,6 @@ def _scores(found: Digest) -> Iterator[Block | None]:
         (dataset,) = found.by_dataset
         yield dataset_table(found, dataset, [*_OTHER_SCORES, *SELECTION_METRICS, "fit_seconds"])
         yield _glossary(found)
-        yield splits_chart(found, dataset)
     elif found.score_metrics:
         if 1 < len(found.blocks) < len(found.by_dataset):
             yield blocks_table(found)
@@ -112,6 +111,9 @@ def _scores(found: Digest) -> Iterator[Block | None]:
         for metric in measured(found.outcomes, _OTHER_SCORES):
             if metric not in found.score_metrics:
                 yield replace(metric_table(found, metric), folded=capital(metric_name(metric)))
+    scored = {o.dataset for o in found.outcomes if found.score(o) is not None}
+    if len(scored) == 1:
+        yield splits_chart(found, *scored)
     yield intervals_table(found)
 
 

@@ -42,7 +42,7 @@ def sweeps(outcomes: Sequence[Outcome]) -> list[Sweep]:
 
 def _sweep(outcomes: Sequence[Outcome], side: str, key: str) -> Sweep:
     settings = {
-        outcome: _unwrapped(swept[key])
+        outcome: swept[key]
         for outcome in outcomes
         if key in (swept := getattr(outcome.job, side).swept)
     }
@@ -61,11 +61,6 @@ def _sweep(outcomes: Sequence[Outcome], side: str, key: str) -> Sweep:
 
 def _without(variant: Variant, key: str | None) -> str:
     return Variant(variant.name, {k: v for k, v in variant.swept.items() if k != key}).label
-
-
-def _unwrapped(value: Any) -> Any:
-    """A list of one, as in lambdas=[0.1], sweeps as its number."""
-    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
 def _is_number(value: Any) -> bool:

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchbed.stats.intervals import estimate
+
+VALUES = np.random.default_rng(0).normal(0.01, 0.02, 10)
+
+
+def test_fresh_draws_get_students_interval():
+    ours, theirs = estimate(VALUES, 0), stats.ttest_1samp(VALUES, 0)
+    assert ours.interval(0.05) == pytest.approx(tuple(theirs.confidence_interval()))
+    assert ours.p_value == pytest.approx(theirs.pvalue)
+
+
+def test_overlap_adds_the_ratio_of_test_to_training_rows():
+    variance = estimate(VALUES, 3 / 7).error ** 2
+    assert variance == pytest.approx((1 / 10 + 3 / 7) * VALUES.var(ddof=1))
+
+
+def test_the_correction_restores_coverage_on_overlapping_splits():
+    rng = np.random.default_rng(0)
+    covered = {0: 0, 3 / 7: 0}
+    for _ in range(300):
+        losses = rng.normal(size=100)
+        scores = [rng.permutation(losses)[:30].mean() for _ in range(15)]
+        for ratio in covered:
+            low, high = estimate(scores, ratio).interval(0.05)
+            covered[ratio] += low < 0 < high
+    assert covered[0] < 0.7 * 300
+    assert covered[3 / 7] > 0.91 * 300
+
+
+def test_degenerate_values():
+    assert estimate([0.9], 0) is None
+    assert estimate([0, 0], 0).p_value == 1
+    assert estimate([0.5, 0.5], 0).p_value == 0
