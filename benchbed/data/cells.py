@@ -27,7 +27,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2}|(?:19|20)\d\d-[01]\d"
-    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}})(?:[T ,]+{_TIME})?|{_TIME}",
+    rf"|\d\d?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}})"
+    rf"(?:[T ,]+{_TIME})?|{_TIME}",
     re.IGNORECASE,
 )
 
@@ -106,7 +107,7 @@ def squeezed(text: str) -> str:
 
 def folded(text: str) -> str:
     """Equal for two spellings of one name or label."""
-    return squeezed(text).casefold()
+    return unicodedata.normalize("NFKC", squeezed(text)).casefold()
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

@@ -2,15 +2,20 @@
 
 import re
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from benchbed.data.cells import as_text
+from benchbed.data.cells import as_text, folded
 from benchbed.data.delimited import split_rows
 from benchbed.data.layout import Row
 from benchbed.data.limits import check_size
 from benchbed.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _COMPRESSED = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"Rar!", b"7z\xbc\xaf")
@@ -19,7 +24,12 @@ _FORMATS = "The formats are CSV and its relatives, Excel, Parquet and ARFF."
 
 
 def open_table(
-    path: Path, encoding: str, separator: str | None, sheet: str | int | None, notes: list[str]
+    path: Path,
+    encoding: str,
+    separator: str | None,
+    sheet: str | int | None,
+    known_name: str | None,
+    notes: list[str],
 ) -> pd.DataFrame | list[Row]:
     """A data frame where the format names its columns; otherwise rows of text."""
     if not path.is_file():
@@ -31,7 +41,7 @@ def open_table(
     if start == _PARQUET:
         return _parquet(path)
     if start in (_ZIP, _OLD_EXCEL):
-        return _workbook(path, sheet, notes)
+        return _workbook(path, sheet, known_name, notes)
     if start.startswith(_COMPRESSED):
         raise UserError(f"'{path}' is compressed. Unpack it first.")
     text = _text(path, encoding)
@@ -72,7 +82,9 @@ def _parquet(path: Path) -> pd.DataFrame:
     return frame.reset_index(level=named or None, drop=not named, allow_duplicates=True)
 
 
-def _workbook(path: Path, sheet: str | int | None, notes: list[str]) -> list[Row]:
+def _workbook(
+    path: Path, sheet: str | int | None, known_name: str | None, notes: list[str]
+) -> list[Row]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -83,13 +95,13 @@ def _workbook(path: Path, sheet: str | int | None, notes: list[str]) -> list[Row
             book = CalamineWorkbook.from_filelike(stream)
         if sheet is None:
             shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-            chosen = next((s for s in map(book.get_sheet_by_name, shown) if s.height), None)
+            chosen = _likeliest_sheet(map(book.get_sheet_by_name, shown), known_name)
         else:
             chosen = book.get_sheet_by_name(_sheet_name(str(sheet), book.sheet_names))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise UserError(
             f"'{path}' cannot be read as a workbook ({error}). Unpack it if it is an archive; "
-            "otherwise save it again, with no password."
+            "otherwise save the table alone as CSV."
         ) from error
     if chosen is None or chosen.start is None:
         return []
@@ -101,6 +113,20 @@ def _workbook(path: Path, sheet: str | int | None, notes: list[str]) -> list[Row
     check_size(cells=chosen.height * chosen.width)
     numbered = enumerate(chosen.to_python(), chosen.start[0] + 1)
     return [Row(number, list(map(as_text, cells))) for number, cells in numbered]
+
+
+def _likeliest_sheet(
+    sheets: Iterable["CalamineSheet"], known_name: str | None
+) -> "CalamineSheet | None":
+    """The first with that name near its top; failing that, the first with any cells."""
+    first = None
+    for sheet in sheets:
+        top = {folded(as_text(cell)) for cells in sheet.to_python(nrows=20) for cell in cells}
+        if known_name and folded(known_name) in top:
+            return sheet
+        if first is None and sheet.height:
+            first = sheet
+    return first
 
 
 def _sheet_name(given: str, names: list[str]) -> str:

@@ -44,7 +44,7 @@ def find_table(
         names, body = rows[0].cells, [row for row in rows[1:] if row.cells != rows[0].cells]
         if len(body) < len(rows) - 1:
             notes.append(f"Skipped {len(rows) - 1 - len(body)} repeat(s) of the header.")
-        if len(names) == width - 1 and any(row.cells[-1].strip() for row in body):
+        if len(names) == width - 1 and _has_row_names(body):
             notes.append("The header is one name short, so the first column holds row names.")
             names = ["", *names]
     else:
@@ -52,11 +52,11 @@ def find_table(
     if not body:
         raise UserError("The file has a header but no rows. Give a table with a row for each case.")
 
-    used = [position for position in range(max(width, len(names))) if _used(position, names, body)]
-    start, stop = used[0], used[-1] + 1
+    used = [position for position in range(len(names)) if _used(position, names, body)]
+    start, stop = (used[0], used[-1] + 1) if used else (0, width)
     _check_widths(body, stop)
     if header:
-        names = (names + [""] * stop)[start:stop]
+        names = names[start:stop]
     else:
         names = [str(position) for position in range(stop - start)]
         notes.append(
@@ -64,6 +64,12 @@ def find_table(
             "If its first row holds names, set dataset.header=true."
         )
     return names, [row.cells[start:stop] for row in body]
+
+
+def _has_row_names(body: list[Row]) -> bool:
+    """R writes no name above them."""
+    distinct = len({row.cells[0] for row in body}) == len(body)
+    return distinct and any(row.cells[-1].strip() for row in body)
 
 
 def _used(position: int, names: list[str], body: list[Row]) -> bool:
@@ -127,9 +133,9 @@ def _has_header(rows: list[Row], width: int, known_name: str | None) -> bool:
     if len(rows) == 1 or (width > 2 and first == [str(position) for position in range(width)]):
         return True
     evidence = _Evidence.of(rows[:SAMPLE], width)
-    if evidence.values <= evidence.names + evidence.new_labels:
+    if 2 * evidence.values <= evidence.names + evidence.new_labels:
         return True
-    if known_name and folded(known_name) in first and not known_name.lstrip("-").isdecimal():
+    if known_name and folded(known_name) in first:
         return True
     if evidence.names or (evidence.new_labels and not evidence.old_labels):
         raise UserError(

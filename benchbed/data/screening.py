@@ -1,4 +1,4 @@
-"""Columns that would mislead: identifiers, dates, constants, and those that give the target away."""
+"""Columns that would mislead: identifiers, dates, constants, and leaks of the target."""
 
 import re
 from collections.abc import Iterator
@@ -78,9 +78,10 @@ def _screen_numbers(names: pd.Index, values: np.ndarray) -> Iterator[tuple[str, 
         count, levels = counts[position], distinct[position]
         if levels < 2:
             yield name, MARKER if 0 < count < len(values) else CONSTANT
-        elif whole[position]:
-            if flag := _screen_integers(name, ordered[:count, position], levels):
-                yield name, flag
+        elif whole[position] and (
+            flag := _screen_integers(name, ordered[:count, position], levels)
+        ):
+            yield name, flag
 
 
 def _screen_integers(name: str, ordered: np.ndarray, levels: int) -> Flag | None:
@@ -106,7 +107,8 @@ def _screen_integers(name: str, ordered: np.ndarray, levels: int) -> Flag | None
 
 
 def _screen_text(column: pd.Series) -> Flag | None:
-    count, levels = column.count(), column.dropna().unique()
+    cells = [cell for cell in column.to_numpy(object, na_value=None) if cell is not None]
+    count, levels = len(cells), list(dict.fromkeys(cells))
     if len(levels) < 2:
         return MARKER if 0 < count < len(column) else CONSTANT
     if np.mean([bool(DATE.fullmatch(level)) for level in levels[:200]]) >= 0.8:
@@ -138,9 +140,9 @@ def _related(values: np.ndarray, target: np.ndarray, task: Task) -> np.ndarray:
 
 def _leak(column: pd.Series, target: np.ndarray, task: Task, n_columns: int) -> Flag | None:
     known = column.notna().to_numpy()
-    if task == "binary" and len(set(target[known])) == 1 == len(set(target[~known])):
-        if target[known][0] != target[~known][0] and _beyond_chance(target, n_columns):
-            return SUSPECT
+    missing_in_one_class = task == "binary" and np.ptp(target - (known ^ known[0])) == 0
+    if missing_in_one_class and _beyond_chance(target, n_columns):
+        return SUSPECT
     values, target = column.to_numpy()[known], target[known]
     is_number = column.dtype.kind == "f"
     if task == "regression":
@@ -156,8 +158,9 @@ def _leak(column: pd.Series, target: np.ndarray, task: Task, n_columns: int) -> 
     if len(pairs) == classes:
         return CLASS_PART
     if len(levels) <= len(values) / 5:
-        commonest = pd.Series(sizes).groupby(pairs // (target.max() + 1)).max().sum()
-        if len(values) - commonest <= 0.02 * (len(values) - np.bincount(target).max()):
+        commonest = np.zeros(len(levels), int)
+        np.maximum.at(commonest, pairs // (target.max() + 1), sizes)
+        if len(values) - commonest.sum() <= 0.02 * (len(values) - np.bincount(target).max()):
             return SUSPECT
     if is_number:
         ranges = pd.Series(values).groupby(target).agg(["min", "max"]).sort_values("min").to_numpy()

@@ -1,5 +1,6 @@
 """Reading a user's file into a data frame of typed columns."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -31,8 +32,10 @@ def read_table(
     path: str | Path, header: bool | None = None, encoding: str = "utf-8"
 ) -> pd.DataFrame:
     """Columns of numbers are float64. The rest are text, even if only one cell is a word."""
-    frame = load_table(path, header=header, encoding=encoding).frame
-    return frame.set_axis(distinct_names(frame.columns), axis="columns")
+    table = load_table(path, header=header, encoding=encoding)
+    for note in table.notes:
+        logging.getLogger(__name__).info(note)
+    return table.frame.set_axis(distinct_names(table.frame.columns), axis="columns")
 
 
 def load_table(
@@ -52,7 +55,7 @@ def load_table(
     mark = None if decimal is None else _DECIMAL_MARKS[decimal]
     notes: list[str] = []
     try:
-        content = open_table(Path(path).expanduser(), encoding, separator, sheet, notes)
+        content = open_table(Path(path).expanduser(), encoding, separator, sheet, known_name, notes)
     except (OSError, RuntimeError) as error:
         raise UserError(f"Cannot read '{path}': {error}") from error
     if isinstance(content, pd.DataFrame):
@@ -102,6 +105,8 @@ def _typed(
         cells = text.take(np.arange(position, len(text), len(names)))
         cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
         column = pd.Series(cells, dtype="str")
+        if cells.null_count == len(cells):
+            continue
         if not is_text[position]:
             # Float64 would merge long codes that differ in their last digits.
             if column.dropna().str.isdecimal().all():

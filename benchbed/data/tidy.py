@@ -1,6 +1,7 @@
 """From a user's table to a `Dataset`, with a note for everything that was changed or assumed."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -16,6 +17,7 @@ from benchbed.errors import UserError, unknown
 
 #: A target of whole numbers with more values than this is a quantity.
 MAX_NUMBERED_CLASSES = 10
+_DIGIT = re.compile(r"\d")
 _TASKS = ("binary", "multiclass", "classification", "regression")
 
 
@@ -75,10 +77,12 @@ def _cleaned(
 
     others, remarks = {}, defaultdict[str, list[str]](list)
     for name, column in frame.select_dtypes(exclude="number").items():
-        if name not in as_text:
+        counts = Counter(column.to_numpy(object, na_value=None))
+        labels = [label for label, _ in counts.most_common() if label is not None]
+        if name not in as_text and any(map(_DIGIT.search, labels)):
             column = _without_stray_words(column, remarks)
         if column.dtype.kind != "f" and name not in as_spelled:
-            column = _one_spelling(column, remarks)
+            column = _one_spelling(column, labels, remarks)
         others[name] = column
     for remark, cases in remarks.items():
         more = f"; and {len(cases) - 8:,} more columns" if len(cases) > 8 else ""
@@ -103,16 +107,18 @@ def _without_stray_words(column: pd.Series, remarks: dict[str, list[str]]) -> pd
     return pd.Series(values, name=column.name)
 
 
-def _one_spelling(column: pd.Series, remarks: dict[str, list[str]]) -> pd.Series:
-    """Labels that differ only in case or spacing take their commonest spelling."""
+def _one_spelling(column: pd.Series, labels: list[str], remarks: dict[str, list[str]]) -> pd.Series:
+    """Labels that differ only in case, spacing or a final stop take the first one's spelling."""
     chosen = {"true": "True", "false": "False"}
-    labels = column.value_counts().index.tolist()
-    spelling = {label: chosen.setdefault(folded(label), squeezed(label)) for label in labels}
+    spelling = {
+        label: chosen.setdefault(folded(label).removesuffix("."), squeezed(label))
+        for label in labels
+    }
+    changed = [label for label in labels if label != spelling[label]]
     if len(set(spelling.values())) < len(labels):
-        changed = [label for label in labels if label != spelling[label]]
-        remark = "Merged labels that differ in case or spacing: {}. dataset.keep keeps them apart."
+        remark = "Merged other spellings of a label: {}. dataset.keep keeps them apart."
         remarks[remark].append(f"{listed(changed, 3)} in '{column.name}'")
-    return column.map(spelling).astype("str")
+    return column.map(spelling).astype("str") if changed else column
 
 
 def _without_rows_lacking(target: str, frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

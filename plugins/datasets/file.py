@@ -31,7 +31,11 @@ def file(
         separator=separator,
         decimal=decimal,
         sheet=sheet,
-        known_name=None if target is None else str(target),
+        known_name=None if target is None or str(target).lstrip("-").isdecimal() else str(target),
     )
-    dataset = to_dataset(table.frame, target, drop, groups, task, keep)
+    try:
+        dataset = to_dataset(table.frame, target, drop, groups, task, keep)
+    except UserError as error:
+        # A skipped line or the wrong sheet may be the cause.
+        raise UserError("\n".join([str(error), *table.notes])) from error
     return replace(dataset, notes=[*table.notes, *dataset.notes])

@@ -1,0 +1,226 @@
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchbed.data.table import read_table
+from benchbed.data.tidy import to_dataset
+from benchbed.errors import UserError
+
+N = 200
+RNG = np.random.default_rng(0)
+NOISE, QUANTITY = RNG.normal(size=(2, N))
+IS_YES = QUANTITY > 0
+LABEL = np.where(IS_YES, "yes", "no")
+ROW = np.arange(N)
+
+
+def tidied(name, column, y=LABEL, **arguments):
+    data = to_dataset(pd.DataFrame({"noise": NOISE, name: column, "y": y}), "y", **arguments)
+    return data, " ".join(note for note in data.notes if not note.startswith("The task"))
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "y", "reason"),
+    [
+        ("code", [f"A{row}" for row in ROW], LABEL, "identifiers"),
+        ("counter", RNG.permutation(N) + 1, LABEL, "identifiers"),
+        ("CustomerID", RNG.integers(10**6, size=N), LABEL, "identifiers"),
+        ("patient_id", ROW // 4, LABEL, "identifiers that repeat"),
+        ("seen", pd.date_range("2024-01-01", periods=N, tz="UTC"), LABEL, "dates"),
+        ("seen", [f"{row % 9 + 1}/01/2024" for row in ROW], LABEL, "dates"),
+        ("seen", [f"{row % 9 + 1} Jan 2024" for row in ROW], LABEL, "dates"),
+        ("seen", 20240101 + ROW % 28, LABEL, "dates"),
+        ("one", 1.5, LABEL, "constant"),
+        ("one", "same", LABEL, "constant"),
+        ("none", None, LABEL, "empty"),
+        ("coded", IS_YES * 7, LABEL, "gives it away"),
+        ("worded", np.where(IS_YES, "ill", "well"), LABEL, "gives it away"),
+        ("cents", 100 * QUANTITY, QUANTITY, "gives it away"),
+        ("inverse", np.exp(-QUANTITY), QUANTITY, "gives it away"),
+    ],
+)
+def test_a_misleading_column_is_dropped_and_named_unless_kept(name, column, y, reason):
+    data, notes = tidied(name, column, y)
+    assert list(data.X) == ["noise"]
+    assert notes.startswith(f"Dropped '{name}'")
+    assert reason in notes
+    assert list(tidied(name, column, y, keep=name)[0].X) == ["noise", name]
+
+
+@pytest.mark.parametrize(
+    ("column", "y"),
+    [
+        (QUANTITY, LABEL),
+        ([f"level {level}" for level in ROW % 4 + 4 * IS_YES], LABEL),
+        (IS_YES ^ (ROW == 0), LABEL),
+        (np.where(IS_YES, NOISE, np.nan), LABEL),
+        (QUANTITY + 0.01 * NOISE, QUANTITY),
+        (ROW % 2, ROW % 4),
+    ],
+)
+def test_a_near_perfect_predictor_is_kept_with_a_warning(column, y):
+    data, notes = tidied("strong", column, y)
+    assert list(data.X) == ["noise", "strong"]
+    assert notes.startswith("Kept 'strong'")
+
+
+@pytest.mark.parametrize("y", [LABEL, QUANTITY])
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("sorted", np.sort(NOISE)),
+        ("income", np.sort(RNG.choice(10**5, N, replace=False))),
+        ("year", 1820 + ROW),
+        ("height", 40 + ROW),
+        ("lipid", RNG.permutation(1000)[:N]),
+        ("price_index", RNG.permutation(1000)[:N]),
+        ("store_id", ROW % 5),
+        ("strong", QUANTITY + 0.2 * NOISE),
+    ],
+)
+def test_a_measurement_is_left_alone(name, column, y):
+    data, notes = tidied(name, column, y)
+    assert np.array_equal(data.X[name], column)
+    assert notes == ""
+
+
+def test_a_lucky_match_in_a_short_wide_table_is_no_leak():
+    frame = pd.DataFrame(np.random.default_rng(1).integers(2, size=(10, 3000)))
+    data = to_dataset(frame.assign(y=frame[0]), "y")
+    assert "0" in data.X
+    assert "away" not in " ".join(data.notes)
+
+
+def test_a_kept_date_becomes_days():
+    data, _ = tidied("seen", pd.date_range("1970-01-01", periods=N), keep="seen")
+    assert np.array_equal(data.X["seen"], ROW)
+
+
+def test_labels_that_differ_in_case_are_merged_unless_kept():
+    genotype = np.array(["AA", "AA", "Aa", "aa"])[ROW % 4]
+    with pytest.raises(UserError, match="No feature column is left"):
+        tidied("gene", genotype, drop="noise")
+    assert list(tidied("gene", genotype, keep="gene")[0].X["gene"]) == list(genotype)
+
+
+def test_codes_with_a_frequent_word_stay_labels_with_a_note():
+    data, notes = tidied("children", np.array(["0", "1", "2", "3+"])[ROW % 4])
+    assert set(data.X["children"]) == {"0", "1", "2", "3+"}
+    assert "as labels: '3+'" in notes
+
+
+@pytest.mark.parametrize(
+    ("y", "task", "expected"),
+    [
+        (IS_YES, None, "binary"),
+        (IS_YES + 0.5, None, "binary"),
+        (ROW % 3, None, "multiclass"),
+        (ROW % 3 / 4, None, "regression"),
+        (ROW % 30, None, "regression"),
+        (pd.Categorical(ROW % 30), None, "multiclass"),
+        (ROW % 3, "regression", "regression"),
+        (ROW % 30, "classification", "multiclass"),
+    ],
+)
+def test_the_task_is_inferred_and_shown_or_given(y, task, expected):
+    data, _ = tidied("x", NOISE**2, y, task=task)
+    assert data.task == expected
+    assert any(f"The task is {expected}" in note for note in data.notes) == (task is None)
+
+
+def test_a_target_of_unique_words_is_refused():
+    with pytest.raises(UserError, match="too many to be classes"):
+        tidied("x", NOISE, [f"{row} kg" for row in ROW])
+
+
+def test_rows_with_no_target_are_dropped_and_counted():
+    data, notes = tidied("site", ROW // 50, np.where(ROW < 3, "?", LABEL), groups="site")
+    assert np.array_equal(data.X["noise"], NOISE[3:])
+    assert list(np.bincount(data.groups)) == [47, 50, 50, 50]
+    assert list(data.X) == ["noise"]
+    assert "Dropped 3 row(s)" in notes
+
+
+def test_long_codes_stay_separate_groups():
+    data, _ = tidied("account", 10**18 + ROW // 10, groups="account")
+    assert len(set(data.groups)) == 20
+
+
+def test_any_dtype_becomes_float_or_text_and_the_frame_is_untouched():
+    frame = pd.DataFrame(
+        {
+            "nullable": pd.array([1, None, 3, 1], "Int64"),
+            "infinite": np.array([1, np.inf, 3, 1], "float32"),
+            "objects": [1, None, "3", Decimal(1)],
+            "arrow": pd.array([1, None, 3, 1], "int8[pyarrow]"),
+            "flag": pd.array([True, None, False, True], "boolean"),
+            7: pd.Categorical([1, None, 3, 1]),
+            "y": ["a", "b", "a", "b"],
+        },
+        index=[5, 5, 2, 1],
+    )
+    before = frame.copy()
+    expected = dict.fromkeys(frame.columns[:4], np.array([1, np.nan, 3, 1]))
+    expected |= {"flag": ["True", None, "False", "True"], "7": ["1", None, "3", "1"]}
+    pd.testing.assert_frame_equal(to_dataset(frame, "y").X, pd.DataFrame(expected))
+    pd.testing.assert_frame_equal(frame, before)
+
+
+NAMES = ["a", "b", "a,b", "size, cm", "[kg]", "0", "x", "x", "=1+1", "y"]
+
+
+def named(**arguments):
+    frame = pd.DataFrame(np.random.default_rng(0).random((20, len(NAMES))), columns=NAMES)
+    return to_dataset(frame, **{"target": "y", **arguments})
+
+
+@pytest.mark.parametrize(
+    ("drop", "gone"),
+    [
+        ("a,b", {"a,b"}),
+        ("b,a", {"a", "b"}),
+        ("[b, a]", {"a", "b"}),
+        ("['b','a']", {"a", "b"}),
+        ("size, cm,B", {"size, cm", "b"}),
+        ("[kg]", {"[kg]"}),
+        ("[[kg],=1+1]", {"[kg]", "=1+1"}),
+        ("0", {"0"}),
+        ("1,-2", {"b", "=1+1"}),
+        ([1, "a"], {"a", "b"}),
+        (1, {"b"}),
+        ("x", {"x", "x.1"}),
+        ("x.1", {"x.1"}),
+        ("[]", set()),
+    ],
+)
+def test_drop_takes_names_and_positions(drop, gone):
+    assert set(named().X) - set(named(drop=drop).X) == gone
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"target": "x"}, "2 columns are named 'x'.*6 or 7"),
+        ({"target": 10}, "Unknown column in dataset.target"),
+        ({"drop": "a,sise"}, "dataset.drop 'sise'"),
+        ({"drop": "y"}, "is the target"),
+        ({"drop": "a", "keep": "a"}, "cannot be kept"),
+    ],
+)
+def test_a_wrong_column_is_named(arguments, message):
+    with pytest.raises(UserError, match=message):
+        named(**arguments)
+
+
+def test_read_table_reads_scores_with_gaps(tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_text(",gl,agl,svm\nsonar,0.8,,0.7\niono,0.9,0.95,oops\nwine,,,\nxor,1,1,1\n")
+    expected = {
+        "Unnamed: 0": ["sonar", "iono", "wine", "xor"],
+        "gl": [0.8, 0.9, None, 1],
+        "agl": [None, 0.95, None, 1],
+        "svm": ["0.7", "oops", None, "1"],
+    }
+    pd.testing.assert_frame_equal(read_table(path), pd.DataFrame(expected))
