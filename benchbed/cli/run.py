@@ -23,7 +23,7 @@ from benchbed.cli.jobs import JOB_KEYS, expand
 from benchbed.cli.output import make_console, show_results, write_results
 from benchbed.cli.overrides import Overrides, parse_overrides, split_word
 from benchbed.cli.settings import as_path, make_folder, read_settings
-from benchbed.cli.tracker import Tracker
+from benchbed.cli.tracker import Tracker, without_password
 from benchbed.errors import UserError
 from benchbed.evaluation.fingerprint import version
 from benchbed.evaluation.labels import flatten
@@ -59,7 +59,7 @@ def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
         study = dataclasses.replace(
             study,
             title=experiment.title,
-            commands=[shlex.join(["python", "-m", "benchbed", *words])],
+            commands=[shlex.join(["python", "-m", "benchbed", *map(without_password, words)])],
             config=_shared(jobs) | settings | {"out": str(out), "tracking": tracker.shown},
             versions={"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
             published=experiment.published,

@@ -1,10 +1,10 @@
 """MLflow in a process of its own: its import overlaps ours, and its faults cannot cost a result."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from rich.console import Console
 
@@ -18,9 +18,8 @@ def resolve_uri(uri: str | None) -> str:
     return uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
 
 
-def without_password(uri: str) -> str:
-    password = urlsplit(uri).password if "@" in uri else None
-    return uri.replace(f":{password}@", ":***@") if password else uri
+def without_password(text: str) -> str:
+    return re.sub(r"(://[^/:@\s]*):[^/\s]*@", r"\1:***@", text)
 
 
 class Tracker:
@@ -81,5 +80,5 @@ class Tracker:
             else:
                 tracking.send_folder(folder, self.uri, self.experiment)
         except Exception as error:
-            return describe(error).replace(self.uri, self.shown["uri"])[:300]
+            return without_password(describe(error))[:300]
         return ""
