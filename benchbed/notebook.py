@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -46,18 +46,18 @@ def compare(
     if top_k is not None and (not isinstance(top_k, int) or top_k < 1):
         raise UserError(f"top_k is a whole number of at least 1, not {top_k!r}.")
     tables = data if isinstance(data, Mapping) else {"data": data}
-    datasets = {name: _dataset(name, table, target) for name, table in tables.items()}
+    loaders = {name: _loader(name, table, target) for name, table in tables.items()}
     defaults = yaml.safe_load((files("benchbed.conf") / "config.yaml").read_bytes())
     jobs = [
         {
             "method": {"name": name, "_target_": functools.partial(clone, method), "top_k": top_k},
-            "dataset": {"name": label, "_target_": lambda dataset=dataset: dataset},
+            "dataset": {"name": label, "_target_": loader},
             "protocol": {"name": "holdout", "_target_": Holdout, "repeats": repeats},
             "downstream": defaults["downstream"],
             "seed": seed,
             "device": defaults["device"],
         }
-        for label, dataset in datasets.items()
+        for label, loader in loaders.items()
         for name, method in methods.items()
     ]
     runner = Runner(make_plan(jobs), store=None)
@@ -68,12 +68,12 @@ def compare(
     return _results(study)
 
 
-def _dataset(name: str, table: Table, target: str | int | None) -> Dataset:
+def _loader(name: str, table: Table, target: str | int | None) -> Callable[[], Dataset]:
     if isinstance(table, Dataset):
-        return table
+        return lambda: table
     if not isinstance(table, pd.DataFrame) or target is None:
         raise UserError(f"For {name}, give a data frame and target=COLUMN, or a Dataset.")
-    return to_dataset(table, target)
+    return lambda: to_dataset(table, target)
 
 
 def _messages(study: Study) -> list[str]:

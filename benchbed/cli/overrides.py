@@ -15,10 +15,8 @@ from benchbed.errors import UserError
 TEXT_KEYS = frozenset(
     {"out", "cache_dir", "data_dir", "tracking.uri", "tracking.experiment", "method.name"}
     | {"method.features_from", "method.size_from"}
-    | {
-        f"dataset.{key}"
-        for key in ("path", "target", "drop", "keep", "groups", "sheet", "encoding", "decimal")
-    }
+    | {f"dataset.{key}" for key in ("path", "target", "drop", "keep", "groups", "sheet")}
+    | {f"dataset.{key}" for key in ("encoding", "decimal", "separator")}
 )
 #: Of those, the ones where a comma sweeps, unless the whole value names a file.
 _SWEPT_BY_COMMA = {"dataset.path", "method.features_from", "method.size_from", *GROUPS}

@@ -1,0 +1,59 @@
+# Coelho et al.'s Tables 1 and 2: LASSO-MOBJ and the SVM on 11 data sets
+title: LASSO-MOBJ beside the SVM, after Coelho et al. (2020)
+overrides:
+  - method=lasso_mobj,svm,svm_selected
+  - dataset=pcirc,xor,ilpd,sonar,iono,pen,glass,house,diabetes,mfeat,pop
+notes:
+  - The paper describes its protocol both as 70/30 and as tenfold. These are ten 70/30 splits.
+  - The paper only pictures xor and pcirc, so ours are alike in kind, not the same rows.
+  - pop has 18 features here. The paper's 20 include two identifiers.
+  - The paper's Friedman test gives chi-square 0.1538 and p = 0.93, which shows no difference.
+published:
+  - &accuracy {source: Coelho et al. Table 1, method: lasso_mobj, metric: accuracy, value: 0.863}
+  - {<<: *accuracy, dataset: pcirc, value: 0.995, sd: 0.003}
+  - {<<: *accuracy, dataset: xor, value: 0.992, sd: 0.005}
+  - {<<: *accuracy, dataset: ilpd, value: 0.711, sd: 0.032}
+  - {<<: *accuracy, dataset: sonar, value: 0.740, sd: 0.034}
+  - {<<: *accuracy, dataset: iono, value: 0.858, sd: 0.030}
+  - {<<: *accuracy, dataset: pen, value: 0.999, sd: 0.001}
+  - {<<: *accuracy, dataset: glass, value: 0.652, sd: 0.093}
+  - {<<: *accuracy, dataset: house, value: 0.894, sd: 0.025}
+  - {<<: *accuracy, dataset: diabetes, value: 0.700, sd: 0.039}
+  - {<<: *accuracy, dataset: mfeat, value: 1.000, sd: 0.000}
+  - {<<: *accuracy, dataset: pop, value: 0.955, sd: 0.016}
+  - &size {source: Coelho et al. Table 1 (features), method: lasso_mobj, metric: n_selected, value: 13.6}
+  - {<<: *size, dataset: pcirc, value: 4}
+  - {<<: *size, dataset: xor, value: 4}
+  - {<<: *size, dataset: ilpd, value: 4}
+  - {<<: *size, dataset: sonar, value: 31}
+  - {<<: *size, dataset: iono, value: 33}
+  - {<<: *size, dataset: pen, value: 10}
+  - {<<: *size, dataset: glass, value: 6}
+  - {<<: *size, dataset: house, value: 7}
+  - {<<: *size, dataset: diabetes, value: 5}
+  - {<<: *size, dataset: mfeat, value: 38}
+  - {<<: *size, dataset: pop, value: 8}
+  - &svm {source: Coelho et al. Table 2, method: svm, metric: accuracy, value: 0.884}
+  - {<<: *svm, dataset: pcirc, value: 0.999, sd: 0.001}
+  - {<<: *svm, dataset: xor, value: 0.997, sd: 0.001}
+  - {<<: *svm, dataset: ilpd, value: 0.710, sd: 0.031}
+  - {<<: *svm, dataset: sonar, value: 0.802, sd: 0.064}
+  - {<<: *svm, dataset: iono, value: 0.902, sd: 0.037}
+  - {<<: *svm, dataset: pen, value: 0.999, sd: 0.001}
+  - {<<: *svm, dataset: glass, value: 0.782, sd: 0.048}
+  - {<<: *svm, dataset: house, value: 0.855, sd: 0.040}
+  - {<<: *svm, dataset: diabetes, value: 0.754, sd: 0.024}
+  - {<<: *svm, dataset: mfeat, value: 0.995, sd: 0.004}
+  - {<<: *svm, dataset: pop, value: 0.927, sd: 0.015}
+  - &selected {<<: *svm, method: svm_selected, value: 0.879}
+  - {<<: *selected, dataset: pcirc, value: 0.999, sd: 0.001}
+  - {<<: *selected, dataset: xor, value: 0.999, sd: 0.001}
+  - {<<: *selected, dataset: ilpd, value: 0.700, sd: 0.056}
+  - {<<: *selected, dataset: sonar, value: 0.846, sd: 0.031}
+  - {<<: *selected, dataset: iono, value: 0.946, sd: 0.013}
+  - {<<: *selected, dataset: pen, value: 0.999, sd: 0.001}
+  - {<<: *selected, dataset: glass, value: 0.711, sd: 0.034}
+  - {<<: *selected, dataset: house, value: 0.861, sd: 0.032}
+  - {<<: *selected, dataset: diabetes, value: 0.689, sd: 0.018}
+  - {<<: *selected, dataset: mfeat, value: 0.996, sd: 0.004}
+  - {<<: *selected, dataset: pop, value: 0.920, sd: 0.019}
