@@ -1,5 +1,6 @@
 """One point of LASSO-MOBJ's Pareto set (solve, prune, solve again), and the set itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from benchbed.nn.bounded import BoundedLoss, Bounds, flatten
 from benchbed.nn.ellipsoid import Stop, minimise
 from benchbed.nn.network import Data, Network
 from benchbed.nn.projected_gradient import descend
-from benchbed.nn.pruning import absolute_sums, loss_rises, low_outliers
+from benchbed.nn.pruning import absolute_sums, insignificant, low_outliers
 
 #: The first ellipsoid is a ball around the starting network.
 RADIUS = 4.0
@@ -41,14 +42,19 @@ class Solver:
     #: A feature stays if losing it raises the loss by this many standard errors. 0 keeps all.
     significance: float
 
-    def solve(self, rows: np.ndarray, start: Network, bounds: Bounds) -> Solution:
-        """Solve with every feature, drop the irrelevant ones, and solve with the rest."""
+    def solve(
+        self, rows: np.ndarray, start: Network, bounds: Bounds, noise: Callable[[Network], float]
+    ) -> Solution:
+        """Solve with every feature, drop the irrelevant ones, and solve with the rest.
+
+        `noise` estimates a network's loss on rows other than `rows`.
+        """
         data = self.data
         found, network = self._minimise(data, rows, start, bounds)
         dropped = low_outliers(absolute_sums(found, data.feature_of))
         dropped |= absolute_sums(network, data.feature_of) == 0
         if self.significance:
-            dropped |= loss_rises(network, data, rows) < self.significance
+            dropped |= insignificant(network, data, rows, self.significance, noise(network))
         if dropped.any():
             columns = np.flatnonzero(~dropped[data.feature_of])
             narrow = network.with_first_layer(network.weights[0][columns])

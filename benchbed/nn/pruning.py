@@ -24,8 +24,15 @@ def low_outliers(sums: np.ndarray) -> np.ndarray:
     return outliers
 
 
-def loss_rises(network: Network, data: Data, rows: np.ndarray) -> np.ndarray:
-    """For each feature, by how many standard errors the loss rises when its weights are zeroed."""
+def insignificant(
+    network: Network, data: Data, rows: np.ndarray, significance: float, noise: float
+) -> np.ndarray:
+    """The features whose removal raises the loss by under `significance` standard errors.
+
+    They go one at a time, lightest first, so features that stand in for each other do not all go.
+    A network that has memorised `rows` shows no error there, so the standard error is at least
+    `noise`, the loss on unseen rows, over the number of rows: the scale of Mallows' Cp.
+    """
     (first, second), (hidden_bias, output_bias) = network.weights, network.biases
     X, y = data.X[rows].astype(float), data.y[rows]
 
@@ -33,10 +40,15 @@ def loss_rises(network: Network, data: Data, rows: np.ndarray) -> np.ndarray:
         outputs = np.tanh(inputs) @ second + output_bias
         return row_losses(outputs[:, 0] if data.n_outputs == 1 else outputs, y, data.n_classes)
 
+    sums = absolute_sums(network, data.feature_of)
+    dropped = sums == 0
     inputs = X @ first + hidden_bias
-    full, rises = losses(inputs), np.zeros(data.n_features)
-    for feature in np.flatnonzero(absolute_sums(network, data.feature_of)):
+    current = losses(inputs)
+    for feature in np.argsort(sums)[dropped.sum() :]:
         columns = slice(*data.bounds[feature : feature + 2])
-        change = losses(inputs - X[:, columns] @ first[columns]) - full
-        rises[feature] = change.mean() / max(change.std() / np.sqrt(len(y)), 1e-12)
-    return rises
+        fewer = inputs - X[:, columns] @ first[columns]
+        without = losses(fewer)
+        rise = without - current
+        if rise.mean() < significance * max(rise.std() / np.sqrt(len(y)), noise / len(y)):
+            dropped[feature], inputs, current = True, fewer, without
+    return dropped

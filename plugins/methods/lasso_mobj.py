@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.nn.bounded import Bounds, weight_count
-from benchbed.nn.network import Data
+from benchbed.nn.network import Data, Network
 from benchbed.nn.pareto import Solver, non_dominated, random_start
 from benchbed.nn.pruning import absolute_sums
 from benchbed.plugins.methods._base import Selector
@@ -82,10 +82,17 @@ class LassoMOBJ(Selector, MarginPredictor):
         solver = Solver(data, self.solver == "ellipsoid", self.max_steps, self.significance)
         fit, held = problem.folds(4)[0]
         rng = np.random.default_rng([problem.seed, 1])
+
+        def validate(network: Network) -> float:
+            return float(data.losses(network, held).mean())
+
         front = non_dominated(
-            [solver.solve(fit, random_start(data, self.hidden, each, rng), each) for each in grid]
+            [
+                solver.solve(fit, random_start(data, self.hidden, each, rng), each, validate)
+                for each in grid
+            ]
         )
-        errors = np.array([data.losses(each.network, held).mean() for each in front])
+        errors = np.array([validate(each.network) for each in front])
         best = int(errors.argmin())
         self.pareto_front_ = np.array(
             [
@@ -94,7 +101,9 @@ class LassoMOBJ(Selector, MarginPredictor):
             ]
         )
         self.t1_, self.t2_ = bounds = front[best].bounds
-        self._network = solver.solve(np.arange(len(data.y)), front[best].network, bounds).network
+        all_rows = np.arange(len(data.y))
+        final = solver.solve(all_rows, front[best].network, bounds, lambda _: errors[best])
+        self._network = final.network
         self.hidden_weights_ = self._network.weights[0][np.argsort(self._order)]
         self.output_weights_ = self._network.weights[1]
         sums = absolute_sums(self._network, problem.feature_of)
