@@ -1,0 +1,103 @@
+"""What the harness itself costs: `python benchmarks/harness.py [cells] [cores] [command]`."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+Row = tuple[str, str, str]
+TRIVIAL_METHOD = "_target_: sklearn.dummy.DummyClassifier"
+PYTHON = sys.executable
+
+
+def timed(command: list[str], folder: Path) -> tuple[float, float]:
+    """Wall seconds, and the peak megabytes of its largest process."""
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {' '.join(command)}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def benchbed(folder: Path, *words: str) -> tuple[float, float]:
+    return timed([PYTHON, "-m", "benchbed", "out=out", *words], folder)
+
+
+def cells(folder: Path) -> list[Row]:
+    """A method that costs nothing, on 10 data sets, so that all the time is the harness's."""
+    (folder / "trivial.yaml").write_text(TRIVIAL_METHOD)
+
+    def sweep(count: int, cache: str) -> tuple[float, float]:
+        words = ["-m", "method=trivial.yaml", "dataset=xor", "dataset.n_samples=range(100,110)"]
+        return benchbed(folder, *words, f"protocol.repeats={count // 10}", f"cache_dir={cache}")
+
+    sweep(20, "warm-up")
+    (base_time, base_memory), small, large = (sweep(n, f"c{n}") for n in (20, 1000, 10_000))
+    again = sweep(1000, "c1000")[0]
+    fitted = (~pd.read_csv(folder / "out" / "results.csv")["reused"]).sum()
+    times = [(run[0] - base_time) / (n - 20) * 1e3 for run, n in ((small, 1000), (large, 10_000))]
+    return [
+        ("A finished 1,000-cell sweep, again", f"{fitted} fits, {again:.1f} s", "no fit"),
+        (
+            "Time per cell beyond start-up, at 1,000 and 10,000 cells",
+            "{:.1f} and {:.1f} ms".format(*times),
+            "no growth",
+        ),
+        (
+            "Peak memory at 20, 1,000 and 10,000 cells",
+            f"{base_memory:.0f}, {small[1]:.0f} and {large[1]:.0f} MB",
+            "no growth per cell",
+        ),
+    ]
+
+
+def cores(folder: Path) -> list[Row]:
+    words = ["-m", "method=gl,erm_agl,agl,svm", "dataset=xor,pcirc,wdbc,wine"]
+    benchbed(folder, *words, "protocol.repeats=1", "cache_dir=warm-up")
+    one, two = (
+        benchbed(folder, *words, "protocol.repeats=30", f"n_jobs={n}", f"cache_dir=n{n}")[0]
+        for n in (1, 2)
+    )
+    return [("Two cores against one", f"{one / two:.2f} times ({one:.0f} s, {two:.0f} s)", "1.6")]
+
+
+def command(folder: Path) -> list[Row]:
+    """Medians of five interleaved runs, after one that compiles and makes the MLflow store."""
+    imports = [PYTHON, "-c", "import sklearn, numba, mlflow"]
+    rounds = [
+        [
+            *(
+                benchbed(folder, f"method={method}", "dataset=divorce", f"cache_dir=r{n}")[0]
+                for method in ("agl", "svm")
+            ),
+            timed(imports, folder)[0],
+        ]
+        for n in range(6)
+    ]
+    agl, svm, floor = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
+    return [
+        (
+            f"`method=agl dataset=divorce` against {name}",
+            f"{agl / other:.2f} times as long ({agl:.1f} s, {other:.1f} s)",
+            "at most 2",
+        )
+        for name, other in (("`method=svm`", svm), ("importing scikit-learn, Numba, MLflow", floor))
+    ]
+
+
+SECTIONS = {"cells": cells, "cores": cores, "command": command}
+
+if __name__ == "__main__":
+    os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}
+    print("| Work | Measured | Target |\n|---|---|---|")
+    for name in sys.argv[1:] or SECTIONS:
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in SECTIONS[name](Path(scratch)):
+                print(f"| {' | '.join(row)} |", flush=True)
