@@ -1,0 +1,109 @@
+"""The score test of a term against what the chosen features leave unexplained."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import betaincc
+
+from benchbed.plugins.methods._sieve_basis import orthonormal
+
+#: Regression residuals are clipped at this many median absolute residuals: 2 sigma, if normal.
+CLIP = 3.0
+SMALLEST_P = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """A space of functions of the rows, which can shrink or grow with no new pass over them."""
+
+    functions: np.ndarray
+    gram: np.ndarray
+    used: np.ndarray
+    #: Unit vectors, orthogonal to each other and to the used functions.
+    added: np.ndarray
+
+    @classmethod
+    def of(cls, functions: np.ndarray) -> Self:
+        used = np.ones(len(functions), bool)
+        return cls(functions, functions @ functions.T, used, functions[:0])
+
+    @property
+    def width(self) -> int:
+        return int(self.used.sum()) + len(self.added)
+
+    def only(self, used: np.ndarray) -> Self:
+        return replace(self, used=used)
+
+    def plus(self, functions: np.ndarray) -> Self:
+        return replace(self, added=np.vstack([self.added, orthonormal(self.remove(functions))]))
+
+    def remove(self, functions: np.ndarray) -> np.ndarray:
+        """What is left of `functions` (any, rows) outside the span."""
+        left = functions - (functions @ self.functions.T) @ self._inverse @ self.functions
+        return np.asarray(left - (left @ self.added.T) @ self.added)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        part = np.ix_(self.used, self.used)
+        ridge = 1e-8 * self.functions.shape[1] * np.eye(self.used.sum())
+        inverse = np.zeros_like(self.gram)
+        inverse[part] = np.linalg.inv(self.gram[part] + ridge)
+        return inverse
+
+
+class Residual:
+    """The part of `target` (outputs, rows) outside `span`, ready to be tested against."""
+
+    def __init__(self, target: np.ndarray, span: Span, groups: np.ndarray | None) -> None:
+        self.span, self._groups = span, groups
+        left = span.remove(target)
+        if len(target) == 1:
+            limit = max(CLIP * np.median(np.abs(left)), np.abs(left).mean())
+            left = span.remove(np.clip(left, -limit, limit))
+        #: Orthonormal, the largest last. There are none when the fit is exact.
+        self.outputs = orthonormal(left, floor=1e-10)
+
+    def surprise(self, functions: np.ndarray) -> float:
+        """-log p for the hypothesis that `functions` (any, rows) explain none of the residual."""
+        directions = orthonormal(self.span.remove(functions))
+        if not (len(directions) and len(self.outputs)):
+            return 0.0
+        weights = self.outputs @ directions.T
+        fit = weights @ directions
+        shares = np.vecdot(weights, weights)
+        n_rows = fit.shape[1]
+        freedom = n_rows / self._design_effect(fit) - self.span.width - len(directions)
+        if freedom < 1 or not shares.all():
+            return 0.0
+        # Noise may be larger in the rows that carry the fit. Each row is judged without its own
+        # pull on the fit, so that a coincidence of two rare values counts for little.
+        errors = self.outputs * (1 + np.square(directions).sum(axis=0)) - fit
+        errors **= 2
+        inflation = np.vecdot(errors, fit**2) / (shares * errors.mean(axis=1))
+        share = float(np.mean(shares / (shares + np.maximum(inflation, 1) * (1 - shares))))
+        return _beta_surprise(share, weights.size / 2, len(fit) * freedom / 2)
+
+    def _design_effect(self, fit: np.ndarray) -> float:
+        """Kish's: rows count for less as far as both the fit and the residual follow the groups."""
+        if self._groups is None:
+            return 1.0
+        largest = float(np.mean(np.bincount(self._groups)[self._groups])) - 1
+        if largest == 0:
+            return 1.0
+        return 1 + self._clustering(fit) * self._clustering(self.outputs) / largest
+
+    def _clustering(self, functions: np.ndarray) -> float:
+        assert self._groups is not None
+        totals = np.array([np.bincount(self._groups, weights=row) for row in functions])
+        return max(0.0, float(np.square(totals).sum() / np.square(functions).sum()) - 1)
+
+
+def _beta_surprise(share: float, a: float, b: float) -> float:
+    share = min(share, 1 - 1e-12)
+    p = float(betaincc(a, b, share))
+    if p > SMALLEST_P:
+        return float(-np.log(p))
+    # Past the range of floats only the order matters, and the tail's leading factor keeps it.
+    return float(max(-np.log(SMALLEST_P), -b * np.log1p(-share)))

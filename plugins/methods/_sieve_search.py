@@ -1,0 +1,171 @@
+"""How `sieve` grows, corrects and prunes its set of features.
+
+A feature's *evidence* is -log of its p-value, corrected for the terms that it could have been in.
+"""
+
+import heapq
+from collections.abc import Iterable
+
+import numpy as np
+
+from benchbed.plugins.methods._sieve_basis import DEGREES, Term
+from benchbed.plugins.methods._sieve_budget import SHARES, Claim, bar
+from benchbed.plugins.methods._sieve_model import Model
+from benchbed.plugins.methods._sieve_scan import scan_partners, scan_singles, scan_strangers
+from benchbed.plugins.methods._sieve_score import Residual
+
+MAX_ROUNDS = 6
+#: The strongest chosen features, which are tried as partners of every other at every degree.
+MAX_ANCHORS = 16
+#: Terms that add no feature are admitted until the model has this many functions.
+MAX_REFINED_WIDTH = 200
+#: Features that one scan can nominate alone.
+MAX_SINGLES = 200
+RIVALS = 3
+
+
+class Search:
+    """`run` leaves the selection in `model.chosen`."""
+
+    def __init__(self, model: Model, fdr: float) -> None:
+        self._model, self._fdr = model, fdr
+        self._basis, self._chosen = model.basis, model.chosen
+        self._count = len(model.basis.candidates)
+        self._evidence = np.full(model.problem.n_features, -np.inf)
+
+    def run(self) -> np.ndarray:
+        """Returns each feature's evidence, given the chosen features other than itself."""
+        seen: list[set[int]] = [set()]
+        for _ in range(MAX_ROUNDS if self._count else 0):
+            settled = dict(self._chosen)
+            self._grow()
+            self._swap()
+            if self._chosen.keys() == settled.keys():
+                break
+            self._model.train_networks()
+            self._prune()
+            if set(self._chosen) in seen:
+                break
+            seen.append(set(self._chosen))
+        self._evidence[list(self._chosen)] = list(self._chosen.values())
+        return self._evidence
+
+    def _bar(self, size: int) -> float:
+        return bar(size, self._count, self._fdr)
+
+    def _grow(self) -> None:
+        """Admit terms until the cheap scans, and then the dear ones, find no new feature."""
+        residual, chosen = self._model.residual(), self._chosen
+        while len(residual.outputs):
+            size = len(chosen)
+            singles = scan_singles(self._basis, residual.outputs)
+            residual = self._admit(self._nominate(singles), residual)
+            if len(chosen) == size > 0:
+                anchors = np.array(sorted(chosen, key=lambda j: -chosen[j])[:MAX_ANCHORS])
+                terms = scan_partners(
+                    self._basis, residual.outputs, anchors, self._basis.candidates
+                )
+                residual = self._admit(terms, residual)
+            if len(chosen) == size:
+                terms = scan_strangers(self._basis, residual.outputs, singles)
+                residual = self._admit(terms, residual)
+            if len(chosen) == size:
+                break
+        self._model.refresh()
+
+    def _nominate(self, singles: np.ndarray) -> list[Term]:
+        """The most promising features, each at its best degree. The rest keep the scan's figure."""
+        features = self._basis.candidates
+        by_degree = singles + np.log([[SHARES[1, degree]] for degree in DEGREES])
+        promise, degrees = by_degree.max(axis=0), by_degree.argmax(axis=0)
+        hopeful = np.count_nonzero(promise[features] > self._bar(len(self._chosen) + 10) - 1)
+        nominees = features[np.argsort(-promise[features])[: min(hopeful + 8, MAX_SINGLES)]]
+        self._evidence[features] = promise[features]
+        self._evidence[nominees] = -np.inf
+        return [Term((int(j),), DEGREES[degrees[j]]) for j in nominees]
+
+    def _admit(self, terms: Iterable[Term], residual: Residual) -> Residual:
+        """Admit the strongest of `terms` one by one, each tested given those before it."""
+        found = {term: self._evidence_of(term, residual) for term in terms}
+        newcomers: dict[int, float] = {}
+        for term, evidence in found.items():
+            for j in self._new(term):
+                newcomers[j] = max(newcomers.get(j, -np.inf), evidence)
+                self._evidence[j] = max(self._evidence[j], evidence)
+        # A step-up rule: many weak features can clear a bar together that none clears alone.
+        ranked = enumerate(sorted(newcomers.values(), reverse=True), len(self._chosen) + 1)
+        sizes = [size for size, evidence in ranked if evidence >= self._bar(size)]
+        needed = self._bar(max(sizes, default=len(self._chosen)))
+
+        queue = sorted((-evidence, term) for term, evidence in found.items() if evidence >= needed)
+        while queue and residual.span.width < self._basis.n_rows / 2:
+            term = heapq.heappop(queue)[1]
+            evidence, new = self._evidence_of(term, residual), self._new(term)
+            if evidence < needed or not (new or residual.span.width < MAX_REFINED_WIDTH):
+                continue
+            if queue and evidence < -queue[0][0]:
+                heapq.heappush(queue, (-evidence, term))
+                continue
+            self._model.claims.append(Claim(term, frozenset(self._chosen)))
+            self._chosen.update(dict.fromkeys(new, evidence))
+            residual = self._model.extended(residual, term)
+        return residual
+
+    def _new(self, term: Term) -> list[int]:
+        return [j for j in term.features if j not in self._chosen]
+
+    def _evidence_of(self, term: Term, residual: Residual) -> float:
+        new = self._new(term)
+        price = Claim(term, frozenset(self._chosen)).price((new or term.features)[0], self._count)
+        return self._model.surprise(term, new, residual) - price
+
+    def _swap(self) -> None:
+        """A greedy choice may take a true feature's neighbour. Judge again, given all the rest."""
+        model = self._model
+        for feature in list(self._chosen):
+            rivals = [j for j in self._basis.neighbours(feature, RIVALS) if j not in self._chosen]
+            own = [claim for claim in model.claims if feature in claim.term.features]
+            if not (rivals and own):
+                continue
+            residual = model.residual(without=feature)
+            surprises = {
+                j: sum(model.surprise(c.renamed(feature, j).term, [j], residual) for c in own)
+                for j in (feature, *rivals)
+            }
+            best = max(surprises, key=surprises.__getitem__)
+            if best != feature:
+                self._chosen[best] = self._chosen.pop(feature)
+                model.claims = [claim.renamed(feature, best) for claim in model.claims]
+                model.refresh()
+
+    def _prune(self) -> None:
+        """Test each chosen feature given all the others, and drop those that fail, worst first.
+
+        Each is tested again just before it goes, so of two near copies one stays.
+        """
+        chosen, size = self._chosen, 0
+        while len(chosen) != size:
+            size = len(chosen)
+            failing = [j for j in chosen if not self._holds(j)]
+            for feature in sorted(failing, key=chosen.__getitem__):
+                if len(chosen) == size or not self._holds(feature):
+                    self._evidence[feature] = chosen.pop(feature)
+        self._model.refresh()
+
+    def _holds(self, feature: int) -> bool:
+        """Whether a chosen feature still clears the bar. Its evidence is brought up to date."""
+        model, others = self._model, self._chosen.keys() - {feature}
+        own = [claim for claim in model.claims if set(claim.term.features) - others == {feature}]
+        top = max((claim.term.degree for claim in own), default=1)
+        claims = [Claim(Term((feature,), degree)) for degree in DEGREES if degree <= top]
+        claims += [claim for claim in own if len(claim.term.features) > 1]
+        # Where the networks all but separate the classes, too few errors are left for a test.
+        for networks in (True, False):
+            residual = model.residual(without=feature, networks=networks)
+            self._chosen[feature] = max(
+                model.surprise(claim.term, [feature], residual) - claim.price(feature, self._count)
+                for claim in claims
+            )
+            if self._chosen[feature] >= self._bar(len(self._chosen)):
+                return True
+        return False

@@ -1,0 +1,92 @@
+"""A selector that finds interactions among many decoys, and chooses its own size."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from benchbed.plugins.methods._base import Predictor, Selector
+from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._sieve_basis import orthonormal
+from benchbed.plugins.methods._sieve_interactions import find_interactions
+from benchbed.plugins.methods._sieve_model import Model, indicators
+from benchbed.plugins.methods._sieve_networks import Networks
+from benchbed.plugins.methods._sieve_search import Search
+
+FOLDS = 5
+#: The networks that predict train on at most this many rows each.
+NETWORK_ROWS = 20_000
+#: A feature is a copy if the chosen ones explain this share of its variance.
+COPY_SHARE = 0.9
+
+
+class Sieve(Selector, Predictor):
+    """Grows a set of features by score tests around an adaptive group lasso network.
+
+    Parameters
+    ----------
+    fdr : the false discovery rate aimed at. docs/sieve.md says how far it is guaranteed.
+    task : "auto", "classification" or "regression".
+    random_state : seeds the folds and the networks.
+
+    Attributes
+    ----------
+    support_ : (columns,) the selection, which may be empty.
+    feature_importances_ : (columns,) the chosen features rank first, then their near copies, then
+        the rest. For a chosen feature it is about -log10 of its corrected p-value.
+    interactions_ : tuples of the column indices that act together, the surest first. A feature
+        of several columns is named by its first.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Selector._parameter_constraints,
+        "fdr": [Interval(Real, 0, 1, closed="neither")],
+    }
+
+    def __init__(self, *, fdr: float = 0.1, task: str = "auto", random_state: Any = None) -> None:
+        self.fdr = fdr
+        self.task = task
+        self.random_state = random_state
+
+    def _solve(self, problem: Problem) -> None:
+        model = Model(problem)
+        evidence = Search(model, self.fdr).run()
+        selected = np.isin(np.arange(problem.n_features), list(model.chosen))
+        self._answer(selected, _scores(problem, selected, evidence))
+
+        first_column = np.unique(self._feature_of_input, return_index=True)[1]
+        self.interactions_ = [
+            tuple(sorted(first_column[list(features)].tolist()))
+            for features in find_interactions(model)
+        ]
+        self._networks = None
+        if model.chosen:
+            folds = problem.folds(FOLDS)
+            self._networks = Networks(problem, list(model.chosen), folds, NETWORK_ROWS)
+        self._constant = indicators(problem).mean(axis=1) if problem.n_classes else np.zeros(1)
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        if self._networks is None:
+            expected = np.repeat(self._constant[:, None], len(X), axis=1)
+        else:
+            expected = self._networks.predict(X)
+        if self.task_ == "regression":
+            return np.asarray(expected[0])
+        logits = np.log(np.maximum(expected, 1e-300))
+        return np.asarray(logits[1] - logits[0] if self.task_ == "binary" else logits.T)
+
+
+def _scores(problem: Problem, selected: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    scores = np.logaddexp(0, evidence) / np.log(10)
+    if not selected.any():
+        return scores
+    directions = orthonormal(problem.X[:, selected[problem.feature_of]].T)
+    n_rows = len(problem.X)
+    unexplained = 1 - np.square(directions @ problem.X).sum(axis=0) / n_rows
+    unexplained *= (n_rows - 1) / max(n_rows - 1 - len(directions), 1)
+    share = 1 - np.bincount(problem.feature_of, unexplained) / np.bincount(problem.feature_of)
+    # A copy adds nothing to the chosen features, so its own evidence would rank it as noise.
+    lowest = scores[selected].min()
+    rest = np.where(share >= COPY_SHARE, share, COPY_SHARE * scores / (scores + lowest))
+    return np.where(selected, scores, 0.99 * lowest * rest)
