@@ -172,10 +172,13 @@ def _columns_table(groups: Sequence[Family], n_splits: int) -> Table:
         if twins:
             row += [f"{family.own_votes} of {n_splits}", listing(family.others, 5)]
         rows.append(row)
-    caption = "The splits that chose each column. It counts when more than half did."
+    caption = (
+        "The splits that chose each column; it counts when more than half did. Splits share "
+        "rows, so a chance pattern can win votes too."
+    )
     header = ["Column", "Chosen in"]
     if twins:
-        caption += " A vote for an interchangeable column is a vote for it too."
+        caption += " Interchangeable columns pool their votes."
         header += ["Itself", "Interchangeable with"]
     if len(groups) > MAX_ROWS:
         caption += f" features.csv has {len(groups) - MAX_ROWS:,} more."
@@ -196,6 +199,6 @@ def _prediction_table(outcome: Outcome, reference: Outcome) -> Table:
     ]
     caption = (
         "Prediction on held-out rows: mean ± standard deviation over splits. Columns are chosen "
-        f"anew inside each split; all columns go to {reference.method}."
+        "anew inside each split."
     )
     return Table("prediction", caption, ["", *(capital(metric_name(m)) for m in metrics)], rows)

@@ -100,6 +100,12 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.grid(axis="x")
 
 
+def is_geometric(values: Sequence[float]) -> bool:
+    """Whether these ascending values are wide apart, and crowd the low end of a linear axis."""
+    low, middle, high = values[0], values[(len(values) - 1) // 2], values[-1]
+    return low > 0 and high >= 16 * low and middle < (low + high) / 3
+
+
 def cut_note(shown: int, total: int, what: str) -> str:
     return f" The first {shown} of {total:,} {what} are drawn." if total > shown else ""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -40,7 +41,7 @@ def _critical_difference(comparison: Comparison, needed: float) -> Chart:
     axes = figure.add_axes((side / width, 0, 1 - 2 * side / width, 1))
     axes.set(xlim=(1, max(k, 1 + needed)), ylim=(bottom, -3.2))
     axes.set_axis_off()
-    line = {"color": INK, "linewidth": 1, "clip_on": False}
+    line: dict[str, Any] = {"color": INK, "linewidth": 1, "clip_on": False}
     axes.hlines([0, -2], 1, [k, 1 + needed], **line)
     axes.vlines(range(1, k + 1), -0.3, 0, **line)
     axes.vlines([1, 1 + needed], -2.2, -1.8, **line)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from math import ceil, isnan, nan
+from math import isnan, nan
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -15,6 +15,7 @@ from benchbed.report.canvas import (
     MAX_PANELS,
     add_legend,
     cut_note,
+    is_geometric,
     method_styles,
     panels,
     render,
@@ -131,9 +132,9 @@ def _panels(titles: Sequence[str], sweep: Sweep, same_scale: bool) -> tuple[Figu
             labels = [shortened(value, 14) for value in values]
             axes.set_xticks(range(len(values)), labels, rotation=90 if len(values) > 3 else 0)
             axes.set_xlim(-0.5, len(values) - 0.5)
-        elif _is_geometric(values):
+        elif is_geometric(values):
             axes.set_xscale("log")
-            ticks = values[:: ceil(len(values) / 6)]
+            ticks = _spaced(values)
             axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
             axes.xaxis.set_minor_locator(NullLocator())
         elif all(isinstance(value, int) for value in values):
@@ -144,10 +145,14 @@ def _panels(titles: Sequence[str], sweep: Sweep, same_scale: bool) -> tuple[Figu
     return figure, grid
 
 
-def _is_geometric(values: Sequence[float]) -> bool:
-    """Whether the values are wide apart, and crowd the low end of a linear axis."""
-    low, middle, high = values[0], values[(len(values) - 1) // 2], values[-1]
-    return low > 0 and high >= 16 * low and middle < (low + high) / 3
+def _spaced(values: Sequence[float]) -> list[float]:
+    """At most seven of the values, far enough apart on a log axis to be labelled."""
+    ratio = (values[-1] / values[0]) ** (1 / 6)
+    ticks = [values[-1]]
+    for value in reversed(values):
+        if value * ratio <= ticks[-1]:
+            ticks.append(value)
+    return ticks
 
 
 def _plot(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from benchbed.report.canvas import (
     BLUE,
@@ -16,6 +16,7 @@ from benchbed.report.canvas import (
     ORANGE,
     add_legend,
     cut_note,
+    is_geometric,
     name_rows,
     panels,
     render,
@@ -23,7 +24,7 @@ from benchbed.report.canvas import (
 from benchbed.report.digest import Outcome
 from benchbed.report.document import Chart
 from benchbed.report.selections import STEADY, leading_features, role
-from benchbed.report.wording import shortened
+from benchbed.report.wording import listing, shortened
 
 MAX_BARS = 20
 _MAX_FREQUENCY_PANELS = 5
@@ -71,7 +72,7 @@ def ranking_chart(outcomes: Sequence[Outcome]) -> Chart | None:
         axes.barh(range(len(order)), outcome.scores[order], 0.7, color=BLUE)
         name_rows(axes, [outcome.info.features[at] for at in order])
     figure.supxlabel("Mean score")
-    caption = "The features with the highest scores, for methods that rank but do not select."
+    caption = f"The features that {listing(dict.fromkeys(o.method for o in shown))} scored highest."
     return render(figure, "ranking", caption + cut_note(len(shown), len(ranking), "jobs"))
 
 
@@ -86,6 +87,7 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
         return []
     shown = list(fronts)[:MAX_PANELS]
     note = cut_note(len(shown), len(fronts), "jobs")
+    methods = listing(dict.fromkeys(outcome.method for outcome in shown), 3)
     size = (4.8, 2.6) if len(shown) == 1 else (2.7, 2.0)
 
     figure, grid = panels(_titles(shown), *size)
@@ -102,11 +104,15 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
             complexity[chosen > 0], validation[chosen > 0], "o", color=INK, ms=11, fillstyle="none"
         )
         axes.locator_params(nbins=4)
+        if is_geometric(np.unique(complexity).tolist()):
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_locator(NullLocator())
         axes.grid()
     figure.supxlabel("Complexity")
     figure.supylabel("Error")
     add_legend(figure, handles)
-    caption = "The Pareto front on the first split, and the model chosen from it."
+    caption = f"The Pareto front of {methods} on the first split, and the model chosen from it."
     charts = [render(figure, "pareto-front", caption + note)]
 
     if weighted := [outcome for outcome in shown if np.isfinite(outcome.scores).any()]:
@@ -115,7 +121,7 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
             _weight_bars(axes, outcome)
         figure.supylabel("Mean weight")
         caption = (
-            "The weight of each feature, in the order of the columns, averaged over splits. "
+            f"The weight that {methods} gave each feature, averaged over splits. "
             "Blue features were selected in most splits."
         )
         if any(len(outcome.scores) > MAX_BARS for outcome in weighted):

@@ -122,7 +122,8 @@ def _one_dataset(found: Digest, dataset: str, measure: str) -> Finding:
     # The leader was picked after the fact, so the family is every pair, not only its own.
     untested = len(ranked) * (len(ranked) - 1) // 2 - len(leads)
     adjusted = holm([lead.p_value for lead in leads if lead] + [1.0] * untested)
-    beaten, level_with = [], []
+    beaten: list[str] = []
+    level_with: list[str] = []
     for other, p in zip(ranked[1:], adjusted, strict=False):
         (beaten if p <= found.alpha else level_with).append(f"{other.method} ({p_phrase(p)})")
     test = "paired t-test" if best.info.fresh_draws else "corrected paired t-test"
@@ -131,8 +132,8 @@ def _one_dataset(found: Digest, dataset: str, measure: str) -> Finding:
         details.append(f"{best.method} is better than {listing(beaten, 5)}.")
     if level_with:
         details.append(
-            f"No difference was shown between {best.method} and {listing(level_with, 5)}, "
-            "which does not show that there is none."
+            f"{best.method} was not shown to be better than {listing(level_with, 5, 'or')}. "
+            "That does not show that they perform alike."
         )
     details.append(f"The p-values are from the {test} over splits, with Holm's correction. {scope}")
     unscored = []

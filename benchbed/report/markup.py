@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import printable
@@ -25,6 +26,7 @@ _LATEX = str.maketrans(
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$&~#]")
 #: Characters that fit across a page in \small.
 _PAGE_WIDTH = 100
+_PAGE_ROWS = 40
 
 
 def to_markdown(table: Table) -> str:
@@ -37,10 +39,12 @@ def to_markdown(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A booktabs float. Columns past the width of a page continue in another float."""
+    """A booktabs float. What is too wide or too long for a page continues in another float."""
     entries = table.entries
     floats = []
-    for part, columns in enumerate(_column_groups(table)):
+    starts = range(0, max(1, len(entries)), _PAGE_ROWS)
+    for part, (columns, start) in enumerate(product(_column_groups(table), starts)):
+        rows = entries[start : start + _PAGE_ROWS]
         alignment = "".join("l" if at in table.text_columns else "r" for at in columns)
         lines = [
             r"\begin{table}",
@@ -50,7 +54,7 @@ def to_latex(table: Table) -> str:
             r"\toprule",
             _latex_row([Entry(table.header[at]) for at in columns]),
             r"\midrule",
-            *(_latex_row([row[at] for at in columns]) for row in entries),
+            *(_latex_row([row[at] for at in columns]) for row in rows),
             r"\bottomrule",
             r"\end{tabular}",
             r"\end{table}",

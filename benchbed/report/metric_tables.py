@@ -140,7 +140,7 @@ def methods_table(found: Digest, extras: Sequence[str]) -> Table:
 
 
 def intervals_table(found: Digest) -> Table | None:
-    rows = []
+    rows: list[list[Entry | str]] = []
     for outcome in found.outcomes:
         metric = found.score_metric[outcome.dataset]
         if (interval := outcome.interval(metric, found.alpha)) is not None:

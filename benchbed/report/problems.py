@@ -34,7 +34,7 @@ class Problem:
 def problems(found: Digest) -> list[Problem]:
     """Failures first."""
     jobs = [(outcome.method, outcome) for outcome in found.outcomes]
-    jobs += [(f"{o.method} on all columns", o) for o in found.references.values()]
+    jobs += [("all columns", outcome) for outcome in found.references.values()]
     merged: dict[tuple[str, str, str], Problem] = {}
     for method, outcome in jobs:
         for cell in outcome.job.cells:

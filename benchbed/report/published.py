@@ -69,7 +69,8 @@ def published_tables(found: Digest) -> list[Table]:
         header = ["Data set", "Method", "Metric", "Published", "Ours"]
         rows = [_row(match) for match in matches]
         if len(metrics) == 1:
-            for row in (header, *rows):
+            del header[2]
+            for row in rows:
                 del row[2]
         tables.append(Table("published", caption, header, rows, range(len(header) - 2)))
     return tables

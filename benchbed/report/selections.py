@@ -29,8 +29,8 @@ def leading_features(outcomes: Sequence[Outcome], limit: int) -> tuple[list[int]
     """
     info = outcomes[0].info
     shares = np.mean([outcome.frequencies for outcome in outcomes], axis=0)
-    order = np.lexsort((-outcomes[0].scores, -shares))
     true = np.isin(info.features, list(info.roles.true) if info.roles else [])
+    order = np.lexsort((-outcomes[0].scores, ~true, -shares))
     order = order[(shares[order] > 0) | true[order]]
     kept = true[order] if true.sum() <= limit // 2 else np.zeros(len(order), dtype=bool)
     kept[np.flatnonzero(~kept)[: limit - kept.sum()]] = True
@@ -41,7 +41,7 @@ def frequency_table(outcomes: Sequence[Outcome], limit: int) -> Table:
     """Features by methods, for jobs on one data set that all select."""
     info, dataset = outcomes[0].info, outcomes[0].dataset
     shown, more = leading_features(outcomes, limit)
-    rows = []
+    rows: list[list[Entry | str]] = []
     for at in shown:
         name = info.features[at]
         shares = [float(outcome.frequencies[at]) for outcome in outcomes]

@@ -38,7 +38,7 @@ def number(value: float | None, metric: str = "") -> str:
         return ""
     if metric in ("n_selected", "n_features", "top_k"):
         return f"{value:,.1f}"
-    if abs(value) >= 1e7 or (metric == "rmse" and 0 < abs(value) < 0.1):
+    if abs(value) >= 1e7 or (metric == "rmse" and 0 < abs(value) < 0.01):
         return f"{value:.3g}"
     decimals = 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
     return f"{value:z,.{decimals}f}"

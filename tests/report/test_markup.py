@@ -31,3 +31,10 @@ def test_a_wide_table_continues_in_further_floats():
     latex = to_latex(table)
     assert latex.count(r"\begin{table}") == latex.count("Data &") == 3
     assert re.findall(r"method\d\d", latex) == methods
+
+
+def test_a_long_table_continues_in_further_floats():
+    names = [f"row{at}" for at in range(100)]
+    latex = to_latex(Table("t", "", ["Name"], [[name] for name in names]))
+    assert latex.count(r"\begin{table}") == 3
+    assert re.findall(r"row\d+", latex) == names

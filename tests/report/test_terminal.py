@@ -44,7 +44,7 @@ def test_each_message_is_shown_once_with_its_count(make):
 def test_one_data_set_is_compared_over_its_splits(make):
     text = make.words(make.grid({"worse": 0.7, "near": 0.899, "top": 0.9}, 1))
     assert "is better than worse" in text
-    assert re.search("No difference was shown between (top and near|near and top)", text)
+    assert re.search("not shown to be better than (near|top) ", text)
     assert "too few for Friedman" in text
 
 
