@@ -43,7 +43,7 @@ def test_the_versions_of_the_libraries_in_use_count(folder, monkeypatch, library
 
 
 def test_the_engine_counts_for_the_methods_that_use_it(monkeypatch):
-    targets = ["benchbed.plugins.methods.agl", "benchbed.plugins.methods.svm"]
+    targets = ["benchbed.plugins.methods.group_lasso", "benchbed.plugins.methods.svm"]
     before = [fingerprint([target]) for target in targets]
     engine, read = Path(benchbed.nn.__file__).parent, Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda p: read(p) + b"\n" * (p.parent == engine))
