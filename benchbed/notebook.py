@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable, Mapping
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from benchbed.evaluation.sweep import run_plan
 
 __all__ = ["compare"]
 
-Table = pd.DataFrame | Dataset
+Table: TypeAlias = pd.DataFrame | Dataset
 
 
 def compare(

@@ -1,29 +1,18 @@
-"""What the harness itself costs: `python benchmarks/harness.py [cells] [cores] [command]`."""
+"""What the harness itself costs: `python benchmarks/harness.py [SECTION...]`."""
 
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from table import Row, main, timed
 
-Row = tuple[str, str, str]
 TRIVIAL_METHOD = "_target_: sklearn.dummy.DummyClassifier"
 PYTHON = sys.executable
-
-
-def timed(command: list[str], folder: Path) -> tuple[float, float]:
-    """Wall seconds, and the peak megabytes of its largest process."""
-    start = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"This failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def benchbed(folder: Path, *words: str) -> tuple[float, float]:
@@ -92,12 +81,13 @@ def command(folder: Path) -> list[Row]:
     ]
 
 
-SECTIONS = {"cells": cells, "cores": cores, "command": command}
+def in_empty_folder(section: Callable[[Path], list[Row]]) -> list[Row]:
+    os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}
+    with tempfile.TemporaryDirectory() as scratch:
+        return section(Path(scratch))
+
+
+SECTIONS = {each.__name__: partial(in_empty_folder, each) for each in (command, cells, cores)}
 
 if __name__ == "__main__":
-    os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}
-    print("| Work | Measured | Target |\n|---|---|---|")
-    for name in sys.argv[1:] or SECTIONS:
-        with tempfile.TemporaryDirectory() as scratch:
-            for row in SECTIONS[name](Path(scratch)):
-                print(f"| {' | '.join(row)} |", flush=True)
+    main(SECTIONS)

@@ -1,6 +1,6 @@
-# What a command starts from. docs/configuration.md explains each key.
+# What a command starts from. docs/commands.md explains each key.
 defaults:
-  - method: svm
+  - method: sieve
   - dataset: wdbc
   - protocol: holdout
   - _self_

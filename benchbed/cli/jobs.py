@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -18,17 +18,20 @@ JOB_KEYS = (*JOB_GROUPS, "downstream", "seed", "device")
 _LINKS = ("features_from", "size_from")
 
 
-def expand(composer: Composer, sweep: Overrides, optional: Collection[str]) -> list[dict[str, Any]]:
-    """A parameter goes to the plugins that have it. Unless optional, at least one must."""
-    choices = {group: [composer.defaults[group]] for group in JOB_GROUPS} | sweep
-    order = [*(key for key in choices if key.startswith("dataset"))]
-    order += [key for key in choices if key not in order]
+def expand(
+    composer: Composer, sweeps: Sequence[Overrides], optional: Collection[str]
+) -> list[dict[str, Any]]:
+    """A parameter goes to the plugins that have it. Unless optional, one in some sweep must."""
     used: set[str] = set()
-    jobs = [
-        _job(composer, dict(zip(order, values, strict=True)), used)
-        for values in itertools.product(*(choices[key] for key in order))
-    ]
-    for key in sweep:
+    jobs = []
+    for sweep in sweeps:
+        choices = {group: [composer.defaults[group]] for group in JOB_GROUPS} | sweep
+        order = sorted(choices, key=lambda key: not key.startswith("dataset"))
+        jobs += [
+            _job(composer, dict(zip(order, values, strict=True)), used)
+            for values in itertools.product(*(choices[key] for key in order))
+        ]
+    for key in itertools.chain(*sweeps):
         group, dot, parameter = key.partition(".")
         if dot and key not in used and key not in optional:
             raise unknown_key(group, parameter, [job.get(group, {}) for job in jobs])

@@ -60,7 +60,7 @@ def complete(group: str, config: dict[str, Any]) -> dict[str, Any]:
     for key in config:
         if not accepts(group, config, key):
             raise unknown_key(group, key, [config])
-    filled = {key: config[key] for key in ("name", "_target_") if key in config}
+    filled: dict[str, Any] = {key: config[key] for key in ("name", "_target_") if key in config}
     for name, parameter in _signature(config).items():
         variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         if name in config:

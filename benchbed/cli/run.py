@@ -46,11 +46,10 @@ def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
     tracking = settings["tracking"]
     name = tracking["experiment"] or experiment.name
     with Tracker(tracking["uri"], name, warm_up=cores > 1 and not options.cfg) as tracker:
-        jobs = []
-        for sweep in sweeps:
-            # The command line may replace the plugin that a stored parameter was meant for.
-            optional = [key for key in sweep if key not in typed and key.partition(".")[0] in typed]
-            jobs += expand(composer, {k: v for k, v in sweep.items() if _is_job_key(k)}, optional)
+        of_jobs = [{k: v for k, v in sweep.items() if _is_job_key(k)} for sweep in sweeps]
+        # The command line may replace the plugin that a stored parameter was meant for.
+        stored = {key for sweep in sweeps for key in sweep if key not in typed}
+        jobs = expand(composer, of_jobs, {key for key in stored if key.partition(".")[0] in typed})
         if options.cfg:
             print(yaml.safe_dump_all([job | settings for job in jobs], sort_keys=False), end="")
             return 0

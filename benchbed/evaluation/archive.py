@@ -64,7 +64,7 @@ def to_plain(value: Any) -> Any:
 
 
 def cell_from_plain(stored: dict[str, Any]) -> Cell:
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.array(stored[name])
         for name in ("selected", "scores", "pareto_front")
         if stored[name] is not None

@@ -31,7 +31,7 @@ class Encoded:
         """Changes whenever anything that a cell can see does."""
         arrays = (self.values, self.is_text, self.y, self.groups, self.test_rows)
         contents = [
-            None if array is None else hashlib.sha256(np.ascontiguousarray(array)).hexdigest()
+            None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
             for array in arrays
         ]
         roles = self.roles and (list(self.roles.true), dict(self.roles.copies))

@@ -24,7 +24,7 @@ def find_interchangeable(data: Encoded, chosen: np.ndarray) -> dict[str, list[st
         for j in np.intersect1d(chosen, discrete):
             others = discrete if data.is_text[j] else discrete[data.is_text[discrete]]
             twins[j] = twins.get(j, []) + [
-                k
+                int(k)
                 for k in others
                 if k != j
                 and max(counts[j], counts[k]) <= 2 * min(counts[j], counts[k])

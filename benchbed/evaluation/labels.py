@@ -21,7 +21,7 @@ def dataset_variants(configs: Sequence[Config]) -> list[Variant]:
 
 
 def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping) and value:
             flat |= flatten(value, f"{prefix}{key}.")

@@ -94,7 +94,7 @@ def run_in_workers(
     def put_to_work(worker: Worker | None, queue: deque[Any]) -> None:
         if not queue and waiting:
             queue = waiting.popleft()
-        if take_from := queue or max(queues.values(), key=len, default=None):
+        if take_from := queue or max(queues.values(), key=len, default=queue):
             worker = worker or Worker(function)
             queues[worker] = queue
             worker.send(take_from.popleft())

@@ -1,7 +1,8 @@
 """What to train and how, and what comes back. Both back ends minimise
 
 mean loss + sum over features k of penalty[k] * norm(k's first-layer weights)
-          + ridge / 2 * (sum of the squared weights of the later layers).
+          + ridge / 2 * (sum of the squared weights of the later layers)
+          + first_ridge / 2 * (sum of the squared weights of the first layer).
 """
 
 import math
@@ -66,6 +67,8 @@ class Job:
     rows: np.ndarray | None = None
     #: For Adam's shuffling.
     seed: int = 0
+    #: Like `ridge`, for the first layer.
+    first_ridge: float = 0.0
 
     def __post_init__(self) -> None:
         # The kernels check no bounds.

@@ -36,7 +36,7 @@ def fit(job: Job) -> Fit:
     theta[: data.X.shape[1]][np.isinf(penalties)[data.feature_of]] = 0
     rows, units = job.row_indices(), len(job.start.biases[0])
     problem = data.X, data.y, data.n_classes, not job.start.hidden, rows
-    objective = data.bounds, penalties, f32(job.ridge)
+    objective = data.bounds, penalties, f32(job.ridge), f32(job.first_ridge)
     gradient, mean, square = aligned_zeros(3, *theta.shape)
     state = theta, gradient, mean, square, new_scratch(theta, data.n_classes)
     # The features in play, and their columns.
@@ -151,7 +151,7 @@ def _adam(
     counter: np.uint64,
 ) -> tuple[float, int, bool]:
     X, y, n_classes, linear, rows = problem
-    bounds, penalties, ridge = objective
+    bounds, penalties, ridge, first_ridge = objective
     theta, gradient, _, _, scratch = state
     table, feature_of, draws, pulls = extras
     width = theta.shape[1]
@@ -176,7 +176,7 @@ def _adam(
                     weights = load(theta, column * width + unit)
                     pulls[feature_of[column]] += lane_sum(weights * weights)
             for k in range(len(pulls)):
-                pulls[k] = penalties[k] / math.sqrt(pulls[k])
+                pulls[k] = penalties[k] / math.sqrt(pulls[k]) + first_ridge
 
             batch = rows[first : first + batch_size]
             if len(table):
@@ -236,7 +236,7 @@ def _prox(
     units: int,
 ) -> tuple[float, int, bool]:
     X, y, n_classes, linear, rows = problem
-    bounds, penalties, ridge = objective
+    bounds, penalties, ridge, first_ridge = objective
     theta, gradient, mean, square, scratch = state
     width = theta.shape[1]
     biases, output_layer, output_biases, end = _later_rows(problem, theta)
@@ -252,8 +252,9 @@ def _prox(
         for k in features:
             start, stop = bounds[k] * width, bounds[k + 1] * width
             norm = math.sqrt(_squared_norm(theta, start, stop))
+            _add_ridge(theta, gradient, start, stop, first_ridge)
             slope = _squared_norm(gradient, start, stop)
-            value += penalties[k] * norm
+            value += (penalties[k] + first_ridge / 2 * norm) * norm
             if norm > 0 or slope > penalties[k] * penalties[k]:
                 features[count] = k
                 count += 1
@@ -279,6 +280,10 @@ def _prox(
                 loss_and_gradient(
                     X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _NO
                 )
+                for k in features:
+                    _add_ridge(
+                        theta, gradient, bounds[k] * width, bounds[k + 1] * width, first_ridge
+                    )
             for k in features:
                 _proximal_update(state, bounds[k], bounds[k + 1], penalties[k], first_rate)
             _add_ridge(theta, gradient, output_layer, output_biases, ridge)

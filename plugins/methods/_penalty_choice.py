@@ -3,17 +3,17 @@
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
 
-RULES = StrOptions({"min", "1se"})
+RULES = StrOptions({"lowest", "one_se"})
 
 
 def choose_penalty(losses: np.ndarray, rule: str) -> int:
     """A column of `losses` (folds, penalties), whose penalties run from strongest to weakest.
 
-    "min" takes the lowest mean; "1se" the strongest penalty within one standard error of it.
+    "lowest" takes the lowest mean; "one_se" the strongest penalty within one standard error of it.
     """
     means = losses.mean(axis=0)
     best = int(means.argmin())
-    if rule == "min" or len(losses) < 2:
+    if rule == "lowest" or len(losses) < 2:
         return best
     error = losses[:, best].std(ddof=1) / np.sqrt(len(losses))
     return int(np.argmax(means <= means[best] + error))

@@ -1,7 +1,7 @@
 """What the wrappers of other people's packages share."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from typing import ClassVar
@@ -46,11 +46,3 @@ def best_column(problem: Problem, per_column: np.ndarray) -> np.ndarray:
     """Each feature's largest value, so a feature is selected when any of its columns is."""
     starts = np.searchsorted(problem.feature_of, np.arange(problem.n_features))
     return np.maximum.reduceat(per_column, starts)
-
-
-def layer_widths(hidden: int | Sequence[int]) -> tuple[int, ...]:
-    """One width or several, checked."""
-    widths = np.atleast_1d(hidden)
-    if widths.ndim != 1 or widths.dtype.kind not in "iu" or widths.min() < 1:
-        raise UserError(f"hidden is {hidden}. Give positive whole numbers, such as [10,5].")
-    return tuple(widths.tolist())

@@ -68,6 +68,7 @@ class Boruta(NeedsRivalsExtra, Selector):
             # It takes medians over the rounds after a column was rejected, which are empty.
             warnings.simplefilter("ignore", RuntimeWarning)
             search.fit(problem.X, problem.y)
+        self.n_iter_ = len(search.importance_history_) - 1
         # Its ranking ties all confirmed columns; their mean importance, at most 1, orders them.
         importance = np.nanmean(search.importance_history_[1:], axis=0)
         scores = 1 / (search.ranking_ + 1 - importance)

@@ -9,12 +9,12 @@ from sklearn.utils._param_validation import Interval
 
 from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods._base import Predictor, Selector
+from benchbed.plugins.methods._constraints import COUNT, ListOf
 from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
-    layer_widths,
 )
 
 LAMBDA_RANGE = (0.01, 0.5)
@@ -34,7 +34,7 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
     _package = "gcrnet"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "hidden": [Interval(Integral, 1, None, closed="left"), list, tuple],
+        "hidden": [COUNT, ListOf(COUNT)],
         "alpha": [Interval(Real, 0, None, closed="left")],
         "n_lambdas": [Interval(Integral, 1, None, closed="left")],
         "epochs": [Interval(Integral, 10, None, closed="left")],
@@ -72,7 +72,7 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
             network = Network(
                 device="cpu",
                 input_dim=problem.X.shape[1],
-                hidden_dims=list(layer_widths(self.hidden)),
+                hidden_dims=np.ravel(self.hidden).tolist(),
                 penalty="MCP",
                 lam=lambdas,
                 alpha=self.alpha,

@@ -25,7 +25,7 @@ class Lasso(Selector, Predictor):
     Parameters
     ----------
     cv : number of inner folds.
-    rule : "min" for the lowest validation loss, "1se" for the largest lambda within one
+    rule : "lowest" for the lowest validation loss, "one_se" for the largest lambda within one
         standard error of it.
     """
 
@@ -36,7 +36,7 @@ class Lasso(Selector, Predictor):
     }
 
     def __init__(
-        self, *, cv: int = 5, rule: str = "min", task: str = "auto", random_state: Any = None
+        self, *, cv: int = 5, rule: str = "lowest", task: str = "auto", random_state: Any = None
     ) -> None:
         self.cv = cv
         self.rule = rule

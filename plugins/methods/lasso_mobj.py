@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from itertools import product
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 
-from benchbed.errors import UnsuitableError, UserError
+from benchbed.errors import UnsuitableError
 from benchbed.nn.bounded import Bounds, weight_count
 from benchbed.nn.network import Data, Network
 from benchbed.nn.pareto import Solver, non_dominated, random_start
 from benchbed.nn.pruning import absolute_sums
 from benchbed.plugins.methods._base import Selector
+from benchbed.plugins.methods._constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
 from benchbed.plugins.methods._margins import MarginPredictor, signed_targets
 from benchbed.plugins.methods._problem import Problem
 
 #: An ellipsoid step costs the square of this, and the steps needed grow with it too.
 MAX_ELLIPSOID_WEIGHTS = 1000
-_BOUNDS = [Interval(Real, 0, None, closed="neither"), "array-like"]
 
 
 class LassoMOBJ(Selector, MarginPredictor):
@@ -46,12 +45,12 @@ class LassoMOBJ(Selector, MarginPredictor):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "hidden": [Interval(Integral, 1, None, closed="left")],
-        "t1": _BOUNDS,
-        "t2": _BOUNDS,
+        "hidden": [COUNT],
+        "t1": [POSITIVE, ListOf(POSITIVE)],
+        "t2": [POSITIVE, ListOf(POSITIVE)],
         "solver": [StrOptions({"ellipsoid", "projected"})],
-        "max_steps": [Interval(Integral, 1, None, closed="left"), None],
-        "significance": [Interval(Real, 0, None, closed="left")],
+        "max_steps": [COUNT, None],
+        "significance": [NON_NEGATIVE],
     }
 
     def __init__(
@@ -76,7 +75,7 @@ class LassoMOBJ(Selector, MarginPredictor):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
-        grid = [Bounds(*pair) for pair in product(_listed("t1", self.t1), _listed("t2", self.t2))]
+        grid = [Bounds(*map(float, pair)) for pair in product(np.ravel(self.t1), np.ravel(self.t2))]
         data = _engine_data(problem)
         self._check_size(data)
         solver = Solver(data, self.solver == "ellipsoid", self.max_steps, self.significance)
@@ -127,11 +126,3 @@ def _engine_data(problem: Problem) -> Data:
     if problem.task == "multiclass":
         return Data(problem.X, problem.y, problem.n_classes, problem.feature_of)
     return Data(problem.X, signed_targets(problem)[:, 0], 0, problem.feature_of)
-
-
-def _listed(name: str, bounds: float | Sequence[float]) -> list[float]:
-    values = np.atleast_1d(bounds)
-    numeric = values.ndim == 1 and values.size > 0 and values.dtype.kind in "iuf"
-    if not (numeric and np.all(np.isfinite(values) & (values > 0))):
-        raise UserError(f"{name} is {bounds}. Give a positive number, or a list such as [1,4,16].")
-    return values.astype(float).tolist()

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from benchbed.plugins.methods._base import Predictor, Selector
+from benchbed.plugins.methods._constraints import COUNT, ListOf
 from benchbed.plugins.methods._margins import drop_single_output
 from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
-    layer_widths,
 )
 
 
@@ -33,7 +33,7 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
     _package = "lassonet"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "hidden": [Interval(Integral, 1, None, closed="left"), list, tuple],
+        "hidden": [COUNT, ListOf(COUNT)],
         "cv": [Interval(Integral, 2, None, closed="left")],
         "lambda_start": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
         "path_multiplier": [Interval(Real, 1, None, closed="neither")],
@@ -77,7 +77,7 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
         ]
         search = kind(
             cv=problem.folds(self.cv),
-            hidden_dims=layer_widths(self.hidden),
+            hidden_dims=tuple(np.ravel(self.hidden).tolist()),
             lambda_start=self.lambda_start,
             path_multiplier=self.path_multiplier,
             M=self.M,
@@ -95,9 +95,12 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
             np.max([step.lambda_ * step.selected.numpy() for step in path], axis=0)
             for path in search.raw_paths_
         ]
+        # Columns that leave at one lambda are ordered by their weight in the tuned model.
+        weights = np.linalg.norm(self._network.skip.weight.detach().numpy(), axis=0)
+        scores = np.mean(lifetimes, axis=0) * (1 + 1e-6 * weights.astype(float))
         self._answer(
             best_column(problem, search.best_selected_.numpy()),
-            best_column(problem, np.mean(lifetimes, axis=0)),
+            best_column(problem, scores),
         )
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:

@@ -116,10 +116,10 @@ class _NystroemMachine:
 
 
 def _libsvm(problem: Problem, cost: float) -> Any:
-    if problem.task == "regression":
-        return SVR(kernel="precomputed", C=cost)
-    # Without a seed, scikit-learn would draw one from NumPy's global generator.
-    return SVC(kernel="precomputed", C=cost, random_state=0)
+    model = (SVR if problem.task == "regression" else SVC)(kernel="precomputed", C=cost)
+    # Both would draw an unused seed from NumPy's global generator, and SVR has no parameter for it.
+    model.random_state = 0
+    return model
 
 
 def _sample(problem: Problem, size: int) -> Problem:
@@ -137,7 +137,7 @@ def _sample(problem: Problem, size: int) -> Problem:
 
 def _tune(problem: Problem, cv: int) -> tuple[float, float]:
     """The (gamma, C) of lowest validation loss."""
-    unit = 1 / max(1, np.count_nonzero(problem.X.any(axis=0)))
+    unit = 1 / max(1, int(np.count_nonzero(problem.X.any(axis=0))))
     folds = [(fit, held) for fit, held in problem.folds(cv) if np.ptp(problem.y[fit]) > 0]
     if not folds:
         return unit, 1.0

@@ -1,0 +1,16 @@
+"""The empirical risk minimiser: the network on every column, with no group penalty."""
+
+from benchbed.plugins.methods._network import NetworkMethod
+from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._tuning import Plan, Recipe, Trainer
+
+
+class ERM(NetworkMethod):
+    """A network that predicts and does not select.
+
+    It takes the parameters of `GroupLasso`, less `lambdas`, `cv` and `rule`.
+    """
+
+    def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
+        [fit] = yield from Trainer(problem, recipe).fresh_fits(0.0)
+        self._keep(fit)

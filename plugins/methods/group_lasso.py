@@ -1,0 +1,269 @@
+"""Dinh and Ho's three selectors. They differ only in the weights of the group penalty."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import joblib
+import numpy as np
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from benchbed.nn.network import Network
+from benchbed.plugins.methods._base import Selector
+from benchbed.plugins.methods._constraints import NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.plugins.methods._network import NetworkMethod
+from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._stage import Stage, tuned_stage
+from benchbed.plugins.methods._tuning import Plan, Recipe, Trainer
+
+PAPER_LAMBDAS = (0.001, 0.01, 0.1, 1.0)
+#: The norm below which the paper drops a feature, since Adam gives no exact zeros.
+CUT_OFF = 1e-3
+#: With weights scaled to 1 for the strongest feature, these span from keeping only that one to
+#: keeping those a hundred times weaker.
+ADAPTIVE_LAMBDAS = np.array([np.inf, *np.geomspace(0.1, 2e-5, 9)])
+
+#: The latest first stages under Adam and their seconds: `gl` and `agl` on one split share theirs.
+_recent_stages: dict[str, tuple[Stage, float]] = {}
+_REMEMBERED = 4
+
+
+class GroupLasso(Selector, NetworkMethod):
+    """A network whose penalty is lambda times the sum of its inputs' first-layer norms.
+
+    A parameter left at None takes the solver's default, given here as prox | adam.
+
+    Parameters
+    ----------
+    solver : "prox" gives exact zeros. "adam" is the paper's recipe.
+    lambdas : the values to try, for the loss on the raw target. A single one means no
+        cross-validation. A grid from the data | 0.001, 0.01, 0.1, 1.
+    cv : inner folds. 5 below 500 rows, else 3 | 3.
+    rule : "one_se" takes the largest lambda that is about as good as the best | "lowest".
+    hidden : a width, or a list of widths. 16 | 10.
+    activation : "tanh", "relu" or "sigmoid".
+    epochs : passes over the rows. At most 2,000 | exactly 10,000.
+    batch_size : for adam. Prox always uses all rows.
+    learning_rate : 0.03 | 0.001.
+    ridge : weight decay. 1 / rows | 0.
+    backend, device : "auto", "numba" or "torch"; "auto", "cpu" or "cuda".
+    n_jobs : threads of the Numba back end. It does not change the result.
+
+    Attributes
+    ----------
+    support_, feature_importances_ : (columns,). The score is the first-layer norm. Dropped
+        features have tiny scores, in the order of their norms at other lambdas.
+    lambda_ : the chosen value. Infinity stands for the network with no input.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **NetworkMethod._parameter_constraints,
+        "lambdas": [NON_NEGATIVE, ListOf(NON_NEGATIVE), None],
+        "cv": [Interval(Integral, 2, None, closed="left"), None],
+        "rule": [StrOptions({"one_se", "lowest"}), None],
+    }
+
+    def __init__(
+        self,
+        *,
+        solver: str = "prox",
+        lambdas: float | Sequence[float] | None = None,
+        cv: int | None = None,
+        rule: str | None = None,
+        hidden: int | Sequence[int] | None = None,
+        activation: str = "tanh",
+        epochs: int | None = None,
+        batch_size: int = 200,
+        learning_rate: float | None = None,
+        ridge: float | None = None,
+        backend: str = "auto",
+        device: str = "auto",
+        n_jobs: int | None = -1,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            solver=solver,
+            hidden=hidden,
+            activation=activation,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            ridge=ridge,
+            backend=backend,
+            device=device,
+            n_jobs=n_jobs,
+            task=task,
+            random_state=random_state,
+        )
+        self.lambdas = lambdas
+        self.cv = cv
+        self.rule = rule
+
+    def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
+        trainer = Trainer(problem, recipe, self._folds(len(problem.y)))
+        stage = yield from self._group_lasso(trainer, screening=False)
+        self._conclude(trainer, stage, _visited(stage))
+
+    def _group_lasso(self, trainer: Trainer, screening: bool) -> Plan[Stage]:
+        problem, rule = trainer.problem, self._rule()
+        weights = [_size_weights(problem)] * len(trainer.parts)
+        # Chance gradients shrink with the root of the rows. Well below them, nothing is dropped.
+        floor = 0.03 / np.sqrt(len(problem.y))
+        lambdas = self._given_lambdas(problem)
+        if lambdas is None:
+            lambdas = np.array([np.inf, *np.geomspace(0.2, floor, 8)])
+        if trainer.warm:
+            # From a dense network: at zero weights the gradient is blind to interactions.
+            dense = yield from trainer.fresh_fits(min(floor, lambdas[-1]) * weights[0])
+            starts = [fit.network for fit in dense]
+            return (yield from tuned_stage(trainer, lambdas, weights, starts, rule, screening))
+
+        plan = tuned_stage(trainer, lambdas, weights, trainer.random_starts(), rule, screening)
+        if trainer.recipe.backend == "torch":  # A batch has no seconds of its own to lend.
+            return (yield from plan)
+        settings = trainer.recipe, len(trainer.folds), lambdas, rule, screening and rule != "lowest"
+        key = joblib.hash((problem, settings), hash_name="sha1")
+        stage, self.borrowed_seconds_ = _recent_stages.get(key, (None, 0.0))
+        if stage is None:
+            start = time.perf_counter()
+            stage = yield from plan
+            _recent_stages[key] = stage, time.perf_counter() - start
+            for stale in list(_recent_stages)[:-_REMEMBERED]:
+                _recent_stages.pop(stale, None)
+        return stage
+
+    def _conclude(self, trainer: Trainer, stage: Stage, visited: Sequence[Network]) -> None:
+        problem, network = trainer.problem, stage.fit.network
+        norms = network.norms(problem.feature_of)
+        selected = norms > (0 if trainer.warm else CUT_OFF)
+        kept_weights = network.weights[0] * selected[problem.feature_of, None]
+        self._keep(replace(stage.fit, network=network.with_first_layer(kept_weights)))
+        self.lambda_ = float(stage.lambdas[stage.chosen] * problem.target_scale**2)
+        elsewhere = np.mean([each.norms(problem.feature_of) for each in visited], axis=0)
+        faint = 1e-3 * norms[selected].min(initial=1) * elsewhere / (1 + elsewhere)
+        self._answer(selected, np.where(selected, norms, faint))
+        stage.warn(bool(selected.any()))
+
+    def _grid(self) -> np.ndarray | None:
+        lambdas = PAPER_LAMBDAS if self.lambdas is None and self.solver == "adam" else self.lambdas
+        return None if lambdas is None else np.unique(lambdas)[::-1]
+
+    def _given_lambdas(self, problem: Problem) -> np.ndarray | None:
+        """For the standardised target, whose squared error is smaller by its variance."""
+        grid = self._grid()
+        return None if grid is None else grid / problem.target_scale**2
+
+    def _folds(self, n_rows: int) -> int:
+        if (grid := self._grid()) is not None and len(grid) == 1:
+            return 0
+        return self.cv or (5 if self.solver == "prox" and n_rows < 500 else 3)
+
+    def _rule(self) -> str:
+        return self.rule or ("one_se" if self.solver == "prox" else "lowest")
+
+    def _models_at_once(self, n_rows: int) -> int:
+        grid = self._grid()
+        return max(1, self._folds(n_rows) * len(ADAPTIVE_LAMBDAS if grid is None else grid))
+
+
+class AdaptiveGroupLasso(GroupLasso):
+    """A group lasso, then another with each input's penalty divided by its norm ** `gamma`.
+
+    It takes the parameters of `GroupLasso`, and `lambdas` serves both stages.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **GroupLasso._parameter_constraints,
+        "gamma": [POSITIVE],
+    }
+
+    def __init__(
+        self,
+        *,
+        solver: str = "prox",
+        lambdas: float | Sequence[float] | None = None,
+        gamma: float = 2.0,
+        cv: int | None = None,
+        rule: str | None = None,
+        hidden: int | Sequence[int] | None = None,
+        activation: str = "tanh",
+        epochs: int | None = None,
+        batch_size: int = 200,
+        learning_rate: float | None = None,
+        ridge: float | None = None,
+        backend: str = "auto",
+        device: str = "auto",
+        n_jobs: int | None = -1,
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            solver=solver,
+            lambdas=lambdas,
+            cv=cv,
+            rule=rule,
+            hidden=hidden,
+            activation=activation,
+            epochs=epochs,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            ridge=ridge,
+            backend=backend,
+            device=device,
+            n_jobs=n_jobs,
+            task=task,
+            random_state=random_state,
+        )
+        self.gamma = gamma
+
+    def _first_networks(self, trainer: Trainer) -> Plan[tuple[list[Network], list[Network]]]:
+        """The networks whose norms give the weights, and all those met on the way."""
+        stage = yield from self._group_lasso(trainer, screening=True)
+        return stage.networks(), _visited(stage)
+
+    def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
+        trainer = Trainer(problem, recipe, self._folds(len(problem.y)))
+        first, visited = yield from self._first_networks(trainer)
+        if trainer.warm:
+            # Weights from all rows would have seen each fold's validation rows, and would
+            # make the columns that fit their noise look useful.
+            starts = first
+        else:
+            first, starts = first[-1:] * len(trainer.parts), trainer.random_starts()
+        norms = [network.norms(problem.feature_of) for network in first]
+        lambdas = self._given_lambdas(problem)
+        units = [(each.max() or 1.0) if lambdas is None else 1.0 for each in norms]
+        with np.errstate(divide="ignore", over="ignore"):
+            weights = [
+                _size_weights(problem) / (each / unit) ** self.gamma
+                for each, unit in zip(norms, units, strict=True)
+            ]
+        if lambdas is None:
+            lambdas = ADAPTIVE_LAMBDAS
+        stage = yield from tuned_stage(trainer, lambdas, weights, starts, self._rule())
+        self._conclude(trainer, stage, visited)
+        self.lambda_ *= float(units[-1] ** self.gamma)
+
+
+class ERMAdaptiveGroupLasso(AdaptiveGroupLasso):
+    """The adaptive group lasso, with the norms of a network that has no group penalty."""
+
+    def _first_networks(self, trainer: Trainer) -> Plan[tuple[list[Network], list[Network]]]:
+        parts = trainer if trainer.warm else Trainer(trainer.problem, trainer.recipe)
+        networks = [fit.network for fit in (yield from parts.fresh_fits(0.0))]
+        return networks, networks
+
+
+def _size_weights(problem: Problem) -> np.ndarray:
+    """A feature of many columns has a larger gradient by chance, and pays for it."""
+    return np.sqrt(np.bincount(problem.feature_of))
+
+
+def _visited(stage: Stage) -> list[Network]:
+    if stage.sweep is None:
+        return [stage.fit.network]
+    rows = zip(stage.sweep.networks, stage.sweep.errors, strict=True)
+    return [network for by_fold, errors in rows if np.isfinite(errors).all() for network in by_fold]

@@ -1,0 +1,104 @@
+"""Every method in conf/method gets these tests, with no edit here."""
+
+import warnings
+from importlib.resources import files
+
+import numpy as np
+import pytest
+import yaml
+from sklearn.utils.estimator_checks import check_estimator
+
+from benchbed.errors import UnsuitableError, UserError
+from benchbed.evaluation import answer
+from benchbed.evaluation.targets import METHOD_KEYS, build
+from benchbed.testing import check_method
+
+FILES = {
+    path.name.removesuffix(".yaml"): path.read_text()
+    for path in files("benchbed.conf").joinpath("method").iterdir()
+    if path.name.endswith(".yaml")
+}
+CONFIGS = {name: yaml.safe_load(text) for name, text in sorted(FILES.items())}
+#: Those that only pass another method's features to an estimator tested under its own name.
+ESTIMATORS = [name for name, config in CONFIGS.items() if "features_from" not in config]
+
+#: Smaller settings, for the methods whose defaults take seconds a fit.
+QUICK = {
+    "boruta": {"n_estimators": 5, "max_iter": 10},
+    "convex_gl": {"cv": 2, "n_knots": 2},
+    "forest": {"n_estimators": 10},
+    "gcrnet": {"n_lambdas": 3, "epochs": 200},
+    "lasso": {"cv": 2},
+    "lasso_mobj": {"t1": [1, 8], "t2": 8, "max_steps": 500, "hidden": 3},
+    "lassonet": {"cv": 2, "hidden": 8, "lambda_start": 50.0, "path_multiplier": 2, "epochs": 300},
+    "svm": {"cv": 2},
+}
+NOT_CHECKED = {"random": ["score_direction"]}  # It ignores the target by design.
+#: scikit-learn's checks fit some eighty times, which these PyTorch loops make too slow. Their
+#: input handling, which is what those checks probe, is the base class's.
+TOO_SLOW_FOR_SKLEARN = {"gcrnet", "lassonet"}
+
+
+def make(name, **settings):
+    estimator = build(CONFIGS[name], skip=METHOD_KEYS)
+    try:
+        getattr(estimator, "check_installed", lambda: None)()
+    except UserError as error:
+        pytest.skip(str(error))
+    return estimator.set_params(**QUICK.get(name, {}), **settings)
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_the_file_describes_itself_and_repeats_no_default(name):
+    assert FILES[name].startswith("# ")
+    estimator = build(CONFIGS[name], skip=METHOD_KEYS)
+    defaults = type(estimator)().get_params()
+    assert not [key for key, value in CONFIGS[name].items() if defaults.get(key, ...) == value]
+    assert set(defaults) <= set(estimator._parameter_constraints)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_check_method_passes_in_silence(name, capfd):
+    check_method(make(name), skip=NOT_CHECKED.get(name, ()))
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name not in TOO_SLOW_FOR_SKLEARN])
+def test_scikit_learn_accepts_it(name, task):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        results = check_estimator(make(name, task=task), on_fail=None)
+    assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_a_text_column_stays_whole_beside_grouped_rows_and_a_constant(name):
+    rng = np.random.default_rng(0)
+    level = rng.integers(4, size=120)
+    X = np.column_stack([np.eye(4)[level], rng.normal(size=(120, 2)), np.ones(120)])
+    fitted = make(name, random_state=0).fit(
+        X, level == 1, groups=np.arange(120) // 3, feature_groups=[0, 0, 0, 0, 1, 2, 3]
+    )
+    support, scores = answer.read_support(fitted, 7), answer.read_scores(fitted, 7)
+    assert support is None or support[:4].all()
+    if scores is not None:
+        assert len(set(scores[:4])) == 1
+        assert name == "random" or scores[0] > scores[4:].max()
+    if hasattr(fitted, "predict"):
+        assert fitted.score(X, level == 1) > 0.9
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_classes_of_one_and_two_rows_in_one_column(name):
+    X = np.random.default_rng(0).normal(size=(60, 1))
+    y = (X[:, 0] > 0).astype(int)
+    y[-3:] = 2, 2, 3
+    try:
+        fitted = make(name, random_state=0).fit(X, y)
+    except UnsuitableError as error:
+        pytest.skip(str(error))
+    scores = answer.read_scores(fitted, 1)
+    assert scores is None or np.isfinite(scores).all()
+    if hasattr(fitted, "predict"):
+        assert set(fitted.predict(X)) <= set(y)

@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchbed.errors import UserError
+from benchbed.methods import ERM, AdaptiveGroupLasso, ERMAdaptiveGroupLasso, GroupLasso
+from benchbed.plugins.datasets.regressions import nn
+from benchbed.plugins.methods import _tuning, group_lasso
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*edge of the grid")
+SHORT_ADAM = {"solver": "adam", "epochs": 300, "learning_rate": 0.003}
+
+
+def draw(seed=0, **settings):
+    data = nn(seed, **settings)
+    return data.X.to_numpy(), data.y
+
+
+def xor(rows=400, columns=6, seed=0):
+    X = np.random.default_rng(seed).uniform(-1, 1, (rows, columns))
+    return X, X[:, 0] * X[:, 1] > 0
+
+
+def test_the_adaptive_stage_drops_the_noise_that_the_group_lasso_keeps():
+    def kept(kind):
+        return np.array([kind(random_state=k).fit(*draw(k)).get_support() for k in range(20)])
+
+    plain, adaptive = kept(GroupLasso), kept(AdaptiveGroupLasso)
+    assert plain[:, :3].all()
+    assert adaptive[:, :3].all()
+    assert adaptive[:, 3:].mean() <= 0.05 < 0.3 < plain[:, 3:].mean()
+
+
+@pytest.mark.parametrize("kind", [AdaptiveGroupLasso, ERMAdaptiveGroupLasso])
+def test_an_interaction_with_no_main_effect_is_found(kind):
+    model = kind(random_state=0).fit(*xor())
+    assert model.get_support()[:2].all()
+    assert model.get_support()[2:].sum() <= 1
+    assert model.score(*xor(seed=1)) > 0.93
+
+
+def test_a_deeper_network_goes_through_torch():
+    model = AdaptiveGroupLasso(hidden=[12, 6], activation="relu", random_state=0).fit(*xor())
+    assert list(model.get_support(indices=True)) == [0, 1]
+    assert model.score(*xor(seed=1)) > 0.9
+
+
+def test_pure_noise_mostly_gives_an_empty_selection():
+    rng = np.random.default_rng(0)
+    models = [
+        AdaptiveGroupLasso(random_state=k).fit(rng.normal(size=(200, 8)), rng.normal(size=200))
+        for k in range(10)
+    ]
+    assert sum(not model.get_support().any() for model in models) >= 8
+
+
+def test_a_tall_table_gives_the_same_answer_through_its_sample(monkeypatch):
+    X, y = draw(n_samples=4000, n_features=10)
+    direct = AdaptiveGroupLasso(random_state=0).fit(X[:3000], y[:3000])
+    monkeypatch.setattr(_tuning, "PILOT_ROWS", 1000)
+    piloted = clone(direct).fit(X[:3000], y[:3000])
+    assert list(piloted.get_support(True)) == list(direct.get_support(True)) == [0, 1, 2]
+    assert not np.array_equal(piloted.predict(X), direct.predict(X))
+    scores = [model.score(X[3000:], y[3000:]) for model in (piloted, direct)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.003)
+
+
+@pytest.mark.parametrize("settings", [{}, SHORT_ADAM], ids=["prox", "adam"])
+def test_n_jobs_does_not_change_the_result(settings):
+    def scores(n_jobs):
+        group_lasso._recent_stages.clear()
+        model = AdaptiveGroupLasso(n_jobs=n_jobs, random_state=3, **settings)
+        return model.fit(*draw(n_samples=300)).feature_importances_
+
+    np.testing.assert_array_equal(scores(1), scores(2))
+
+
+def test_a_shared_first_stage_changes_no_answer_and_its_time_still_counts():
+    X, y = draw(n_samples=300)
+    group_lasso._recent_stages.clear()
+    alone = AdaptiveGroupLasso(random_state=0, **SHORT_ADAM).fit(X, y)
+    group_lasso._recent_stages.clear()
+    GroupLasso(random_state=0, **SHORT_ADAM).fit(X, y)
+    sharing = clone(alone).fit(X, y)
+    np.testing.assert_array_equal(sharing.feature_importances_, alone.feature_importances_)
+    assert sharing.borrowed_seconds_ > alone.borrowed_seconds_ == 0
+    assert clone(alone).fit(X, y[::-1]).borrowed_seconds_ == 0
+
+
+def test_splits_fitted_together_agree_with_splits_fitted_alone():
+    arguments = [dict(zip("Xy", draw(k, n_samples=200 + k), strict=True)) for k in range(2)]
+    models = [AdaptiveGroupLasso(backend="torch", cv=2, random_state=k) for k in range(2)]
+    assert models[0].prefers_batch(2, 200, 5)
+    AdaptiveGroupLasso.fit_many(models, arguments)
+    for model, given in zip(models, arguments, strict=True):
+        alone = clone(model).set_params(backend="numba").fit(**given)
+        assert list(model.get_support()) == list(alone.get_support())
+        assert model.score(**given) == pytest.approx(alone.score(**given), abs=0.005)
+
+
+def test_one_lambda_means_no_cross_validation_and_is_in_the_targets_units(monkeypatch):
+    monkeypatch.setattr(_tuning.Trainer, "sweep", None)
+    X, y = draw()
+    small = GroupLasso(lambdas=0.5, random_state=0).fit(X, y)
+    large = GroupLasso(lambdas=50, random_state=0).fit(X, 10 * y)
+    assert (small.lambda_, large.lambda_) == pytest.approx((0.5, 50))
+    np.testing.assert_allclose(small.feature_importances_, large.feature_importances_, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("lambdas", "message"),
+    [([2, 6], "smallest lambda won"), ([1e4, 1e5], "selects nothing"), ([0, 0.02], "largest")],
+)
+def test_a_grid_that_misses_the_best_lambda_gets_a_warning(lambdas, message):
+    with pytest.warns(UserWarning, match=message):
+        GroupLasso(lambdas=lambdas, random_state=0).fit(*draw())
+
+
+@pytest.mark.parametrize("kind", [ERM, AdaptiveGroupLasso])
+@pytest.mark.parametrize("solver", ["prox", "adam"])
+def test_divergence_is_an_error_with_its_remedy(kind, solver):
+    with pytest.raises(UserError, match=r"diverged.*learning_rate"):
+        kind(solver=solver, learning_rate=1e30, epochs=40).fit(*draw(n_samples=100))
+
+
+@pytest.mark.parametrize(
+    "bad", [{"lambdas": []}, {"lambdas": [1, -1]}, {"hidden": [8, 0]}, {"hidden": "8"}], ids=str
+)
+def test_a_bad_list_is_refused_by_name(bad):
+    with pytest.raises(ValueError, match=f"'{next(iter(bad))}' parameter"):
+        GroupLasso(**bad).fit(*xor())
+
+
+def test_it_works_inside_a_pipeline_and_a_grid_search():
+    pipeline = make_pipeline(StandardScaler(), AdaptiveGroupLasso(random_state=0))
+    search = GridSearchCV(pipeline, {"adaptivegrouplasso__hidden": [1, 8]}, cv=2).fit(*xor())
+    assert search.best_params_ == {"adaptivegrouplasso__hidden": 8}
