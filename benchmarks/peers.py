@@ -51,7 +51,7 @@ def beside(peer: Any, name: str, draws: int, target: int) -> list[Row]:
 
 SECTIONS = {
     "lassonet": partial(beside, LassoNet(hidden=WIDTH, cv=3), "`LassoNetRegressorCV`", 3, 200),
-    "gcrnet": partial(beside, GCRNet(hidden=WIDTH), "gcrnet's group MCP", 10, 10),
+    "gcrnet": partial(beside, GCRNet(hidden=WIDTH), "gcrnet's group MCP", 3, 10),
 }
 
 if __name__ == "__main__":

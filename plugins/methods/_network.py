@@ -3,6 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -18,6 +19,9 @@ from benchbed.plugins.methods._base import Predictor
 from benchbed.plugins.methods._constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
 from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._tuning import Plan, Recipe, run_together
+
+#: The spreads of a numeric target that Adam's fixed steps can fit. Others are scaled to the nearer.
+ADAM_SPREADS = (0.1, 20.0)
 
 
 class NetworkMethod(Predictor):
@@ -95,10 +99,21 @@ class NetworkMethod(Predictor):
         first, sample = pairs[0]
         backend, device = first._place(len(pairs), *sample.X.shape)
         plans = [
-            estimator._plan(problem, estimator._recipe(len(problem.y), backend, device))
+            estimator._plan(
+                estimator._in_solver_units(problem),
+                estimator._recipe(len(problem.y), backend, device),
+            )
             for estimator, problem in pairs
         ]
         run_together(plans, partial(train, n_jobs=first.n_jobs, backend=backend, device=device))
+
+    def _in_solver_units(self, problem: Problem) -> Problem:
+        """The paper does not standardise the target, and doing so makes its ERM overfit more."""
+        scale = problem.target_scale
+        self._spread = float(np.clip(scale, *ADAM_SPREADS)) if self.solver == "adam" else 1.0
+        if self._spread == 1:
+            return problem
+        return replace(problem, y=problem.y * self._spread, target_scale=scale / self._spread)
 
     def _widths(self) -> tuple[int, ...]:
         default = 16 if self.solver == "prox" else 10
@@ -136,4 +151,4 @@ class NetworkMethod(Predictor):
             )
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        return self._network.outputs(X)
+        return self._network.outputs(X) / self._spread

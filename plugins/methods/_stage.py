@@ -13,7 +13,7 @@ from benchbed.plugins.methods._tuning import Plan, Sweep, Trainer, checked
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    #: Descending, for the standardised target.
+    #: Descending, for the scaled target.
     lambdas: np.ndarray
     #: None for a single lambda.
     sweep: Sweep | None

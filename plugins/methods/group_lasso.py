@@ -152,7 +152,7 @@ class GroupLasso(Selector, NetworkMethod):
         return None if lambdas is None else np.unique(lambdas)[::-1]
 
     def _given_lambdas(self, problem: Problem) -> np.ndarray | None:
-        """For the standardised target, whose squared error is smaller by its variance."""
+        """For the scaled target, whose squared error is smaller by the square of the scale."""
         grid = self._grid()
         return None if grid is None else grid / problem.target_scale**2
 

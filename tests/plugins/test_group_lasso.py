@@ -110,6 +110,13 @@ def test_one_lambda_means_no_cross_validation_and_is_in_the_targets_units(monkey
     np.testing.assert_allclose(small.feature_importances_, large.feature_importances_, atol=1e-3)
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_adam_fits_a_target_in_any_units(unit):
+    X, y = draw(noise_var=0)
+    y = unit * (y + 100)
+    assert ERM(solver="adam", epochs=3000, random_state=0).fit(X, y).score(X, y) > 0.98
+
+
 @pytest.mark.parametrize(
     ("lambdas", "message"),
     [([2, 6], "smallest lambda won"), ([1e4, 1e5], "selects nothing"), ([0, 0.02], "largest")],
