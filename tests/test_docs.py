@@ -1,0 +1,34 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from benchbed import methods
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), anchor
+
+
+def test_every_method_and_public_class_is_in_the_manual():
+    text = (ROOT / "docs" / "methods.md").read_text()
+    names = [path.stem for path in (ROOT / "conf" / "method").glob("*.yaml")]
+    assert not [name for name in [*names, *methods.__all__] if f"`{name}`" not in text]
+
+
+def test_the_python_example_of_the_methods_page(capsys):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "methods.md").read_text(), re.S)
+    exec(code, {})
+    assert "proline" in capsys.readouterr().out
