@@ -24,6 +24,7 @@ from benchbed.report.document import Chart
 from benchbed.report.wording import capital, level, metric_name
 
 _MAX_DOTS = 200
+_MIN_SPAN = 0.04
 
 
 def splits_chart(found: Digest, dataset: str) -> Chart | None:
@@ -83,6 +84,11 @@ def size_chart(found: Digest) -> Chart | None:
         widest = max(1, *(outcome.means["n_selected"] for outcome in outcomes))
         axes.set_xlim(-0.03 * widest, 1.08 * widest)
         axes.margins(y=0.15)
+        if found.score_metric[dataset] in ("accuracy", "balanced_accuracy", "auc", "r2"):
+            # On a narrower scale, a difference of one test row would look like a gulf.
+            low, high = axes.get_ylim()
+            high = min(max(high, (low + high + _MIN_SPAN) / 2), 1 + _MIN_SPAN / 10)
+            axes.set_ylim(min(low, high - _MIN_SPAN), high)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.yaxis.set_major_locator(MaxNLocator(4))
         axes.grid()

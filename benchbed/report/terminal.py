@@ -111,6 +111,8 @@ def _selection_lines(selecting: Sequence[Outcome]) -> Iterator[Text]:
         yield _text("The selected features are in the report and in features.csv.")
     elif selecting:
         lines = [frequency_line(outcome, 4) for outcome in selecting]
+        if len(selecting) == 1:
+            lines.append(steady_sentence(selecting[0]))
         title = "Selected features, with the share of splits that chose each:"
         yield from _lines([title, *lines, *_interactions(selecting)])
 

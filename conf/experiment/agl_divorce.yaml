@@ -18,5 +18,5 @@ notes:
   - top_five follows the paper and has seen the test rows. honest selects inside each split.
   - method.solver=adam gives the paper's own training recipe.
 published:
-  - {source: Dinh and Ho, method: all_features, metric: accuracy, value: 0.977}
-  - {source: Dinh and Ho, method: top_five, metric: accuracy, value: 0.981}
+  - {source: Dinh and Ho, dataset: divorce, method: all_features, metric: accuracy, value: 0.977}
+  - {source: Dinh and Ho, dataset: divorce, method: top_five, metric: accuracy, value: 0.981}
