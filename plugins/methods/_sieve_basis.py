@@ -58,10 +58,12 @@ class Basis:
         return self.values[part][self._exists[part]].astype(np.float64)
 
     def stack(self, features: np.ndarray, degree: int) -> np.ndarray:
-        """The functions of ascending `features`, feature by feature, float32."""
-        wanted = self._exists[:degree] & np.isin(self.feature_of, features)
-        columns, degrees = np.nonzero(wanted.T)
-        return self.values[degrees, columns]
+        """The functions of `features`, feature by feature, float32."""
+        counts = np.diff(self.starts)[features]
+        offsets = self.starts[features] - (counts.cumsum() - counts)
+        columns = np.arange(counts.sum()) + np.repeat(offsets, counts)
+        places, degrees = np.nonzero(self._exists[:degree, columns].T)
+        return self.values[degrees, columns[places]]
 
     def expand(self, term: Term) -> np.ndarray:
         return products([self.block(feature, term.degree) for feature in term.features])

@@ -8,9 +8,9 @@ from benchbed.plugins.methods._sieve_basis import Term
 
 #: Each family's share of a feature's error budget, by (number of features, degree). Pairs and
 #: triples have two families each: with partners that were already chosen, and with any partners.
-#: So the shares add up to 0.6, and the rest is a margin for the approximations.
+#: So the shares add up to 0.92, and the rest is a margin for the approximations.
 SHARES = {
-    (1, 1): 0.28, (1, 2): 0.04, (1, 4): 0.04, (1, 6): 0.04,
+    (1, 1): 0.6, (1, 2): 0.04, (1, 4): 0.04, (1, 6): 0.04,
     (2, 1): 0.04, (2, 2): 0.01, (2, 4): 0.01, (2, 6): 0.01,
     (3, 1): 0.03,
 }  # fmt: skip
@@ -42,5 +42,5 @@ def bar(size: int, n_features: int, fdr: float) -> float:
     These are Gavrilov, Benjamini and Sarkar's adaptive levels, made stricter for small sets, where
     a single false discovery is already a large share.
     """
-    allowance = max(size**2 / (size + 3), 0.7)
+    allowance = max(size**2 / (size + 8), 0.5)
     return -math.log(fdr * allowance / max(n_features + 1 - max(size, 1) * (1 - fdr), 1))

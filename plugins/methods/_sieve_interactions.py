@@ -10,7 +10,7 @@ from benchbed.nn.jobs import Job, Prox
 from benchbed.nn.network import Data, Network
 from benchbed.nn.numba_backend import fit
 from benchbed.plugins.methods._sieve_basis import DEGREES, Term
-from benchbed.plugins.methods._sieve_model import NETWORK_ROWS, Model, indicators
+from benchbed.plugins.methods._sieve_model import NETWORK_ROWS, Model
 from benchbed.plugins.methods._sieve_scan import scan_partners
 from benchbed.plugins.methods._sieve_score import Residual, Span
 
@@ -26,10 +26,10 @@ def find_interactions(model: Model) -> list[tuple[int, ...]]:
     """Pairs and triples of features, the surest first."""
     if len(model.chosen) < 2:
         return []
-    problem, basis = model.problem, model.basis
+    problem, basis, target = model.problem, model.basis, model.target
     features = np.sort(sorted(model.chosen, key=lambda j: -model.chosen[j])[:MAX_FEATURES])
-    target = problem.y[None] if problem.task == "regression" else indicators(problem)
-    span, found = _additive_span(model), []
+    found: list[Term] = []
+    span = _span_of_sum(model, found)
     smallest = SMALLEST_SHARE * target.var(axis=1).sum() * basis.n_rows
 
     def evidence(term: Term, residual: Residual) -> float:
@@ -49,18 +49,19 @@ def find_interactions(model: Model) -> list[tuple[int, ...]]:
         if evidences[best] < 0:
             break
         before = np.square(span.remove(target)).sum()
-        span = span.plus(basis.expand(best))
-        if before - np.square(span.remove(target)).sum() < smallest:
+        if before - np.square(span.plus(basis.expand(best)).remove(target)).sum() < smallest:
             break
-        found.append(best.features)
-    return list(dict.fromkeys(found))
+        found.append(best)
+        span = _span_of_sum(model, found)
+    return list(dict.fromkeys(term.features for term in found))
 
 
-def _additive_span(model: Model) -> Span:
-    """Each feature's own functions. For classes, effects may add in probability or in log odds."""
+def _span_of_sum(model: Model, terms: list[Term]) -> Span:
+    """Each feature's own effect, and `terms`. For classes they add in probability or log odds."""
     problem, n_rows = model.problem, model.basis.n_rows
     degree = max(d for d in DEGREES if d == 1 or d * len(model.chosen) <= n_rows / 6)
-    functions = np.vstack([model.functions(Term((j,), degree)) for j in model.chosen])
+    singles = [Term((j,), degree) for j in model.chosen]
+    functions = np.vstack([model.functions(term) for term in singles + terms])
     span = Span.of(np.vstack([np.ones(n_rows), functions]))
     if problem.task == "regression":
         return span

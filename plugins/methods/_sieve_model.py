@@ -9,7 +9,8 @@ import numpy as np
 from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._sieve_basis import Basis, Term, orthonormal, products
 from benchbed.plugins.methods._sieve_budget import Claim
-from benchbed.plugins.methods._sieve_networks import Networks, Tamer
+from benchbed.plugins.methods._sieve_inputs import Tamed
+from benchbed.plugins.methods._sieve_networks import Networks
 from benchbed.plugins.methods._sieve_score import Residual, Span
 
 FOLDS = 3
@@ -23,13 +24,13 @@ class Model:
     def __init__(self, problem: Problem) -> None:
         if problem.task == "regression":
             values = problem.y[:, None]
-            problem = replace(problem, y=Tamer(values)(values)[:, 0])
+            problem = replace(problem, y=Tamed(values)(values)[:, 0])
         self.problem = problem
         self.basis = Basis(problem.X, problem.feature_of)
         #: Each chosen feature, with its latest evidence.
         self.chosen: dict[int, float] = {}
         self.claims: list[Claim] = []
-        self._target = problem.y[None] if problem.task == "regression" else indicators(problem)
+        self.target = as_outputs(problem)
         self._networks: Networks | None = None
         self.refresh()
 
@@ -44,8 +45,7 @@ class Model:
         self._widths = [len(block) for block in blocks]
 
     def train_networks(self) -> None:
-        folds = self.problem.folds(FOLDS)
-        self._networks = Networks(self.problem, list(self.chosen), folds, NETWORK_ROWS)
+        self._networks = Networks(self.problem, list(self.chosen), FOLDS, NETWORK_ROWS)
 
     def residual(self, without: int | None = None, networks: bool = True) -> Residual:
         """What the chosen features leave unexplained, or all of them but one."""
@@ -53,11 +53,11 @@ class Model:
         span = self._span.only(np.repeat([need <= features for need in self._needs], self._widths))
         if networks and self._networks is not None and features:
             span = span.plus(self._networks.held_out(list(features)))
-        return Residual(self._target, span, self.problem.groups)
+        return Residual(self.target, span, self.problem.groups)
 
     def extended(self, residual: Residual, term: Term) -> Residual:
         functions = np.vstack([self.functions(part) for part in with_margins([term])])
-        return Residual(self._target, residual.span.plus(functions), self.problem.groups)
+        return Residual(self.target, residual.span.plus(functions), self.problem.groups)
 
     def functions(self, term: Term) -> np.ndarray:
         """A feature alone also brings its raw values, or a neighbour could stand in for them."""
@@ -77,9 +77,16 @@ class Model:
             blocks |= {j: residual.span.remove(blocks[j]) for j in tested}
         return residual.surprise(products(list(blocks.values())))
 
+    def joint_surprise(self, terms: Iterable[Term], feature: int, residual: Residual) -> float:
+        """-log p for all that `feature` brings to the model through `terms`."""
+        own = [term for term in with_margins(terms) if feature in term.features]
+        return residual.surprise(np.vstack([self.functions(term) for term in own]))
 
-def indicators(problem: Problem) -> np.ndarray:
-    """Shape (classes, rows)."""
+
+def as_outputs(problem: Problem) -> np.ndarray:
+    """The target as (1, rows) values, or as (classes, rows) indicators."""
+    if problem.task == "regression":
+        return problem.y[None]
     return np.eye(problem.n_classes)[:, problem.y]
 
 

@@ -9,63 +9,52 @@ from benchbed.nn.jobs import Job, Prox
 from benchbed.nn.network import Data, Network
 from benchbed.nn.numba_backend import fit
 from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods._sieve_inputs import Tamed
 
 HIDDEN = 32
 #: The penalties tried, times the square root of the number of training rows.
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 FIRST_STRENGTH = 3
-SOLVER = Prox(max_steps=1500, learning_rate=0.03, tolerance=3e-4)
-WARM = Prox(max_steps=300, learning_rate=0.01, tolerance=1e-3)
+#: The penalty is judged on up to this many folds, or as few as hold `TUNING_ROWS`.
+TUNING_FOLDS, TUNING_ROWS = 3, 500
+#: The ridge on the output layer, as a share of the penalty.
 RIDGE = 0.5
-GAMMA = 0.5
-#: Values further from the median than this many median deviations grow only logarithmically.
-REACH = 6.0
-
-
-class Tamer:
-    """Pulls in the far tails of each column, and standardises it."""
-
-    def __init__(self, X: np.ndarray) -> None:
-        self._centre = np.median(X, axis=0)
-        distances = np.abs(X - self._centre)
-        # The median of the distances that are not 0, so that sparse columns keep their shape.
-        typical = [np.median(column[column > 0]) if column.any() else 1 for column in distances.T]
-        self._reach = REACH * np.array(typical)
-        pulled = self._pull(X)
-        self._mean, self._scale = pulled.mean(axis=0), np.maximum(pulled.std(axis=0), 1e-12)
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray((self._pull(X) - self._mean) / self._scale)
-
-    def _pull(self, X: np.ndarray) -> np.ndarray:
-        z = (X - self._centre) / self._reach
-        return np.asarray(np.clip(z, -1, 1) + np.sign(z) * np.log(np.maximum(np.abs(z), 1)))
+FROM_SCRATCH = Prox(max_steps=1000, learning_rate=0.05, tolerance=5e-4)
+WARM = Prox(max_steps=300, learning_rate=0.01, tolerance=1e-3)
 
 
 class Networks:
-    """Group lasso, then adaptive group lasso, on each fold, at the penalty that does best."""
+    """Group lasso, then adaptive group lasso, on each fold, at the penalty that does best.
+
+    Predictions are (1, rows) values, or (classes, rows) probabilities.
+    """
 
     def __init__(
         self,
         problem: Problem,
         features: Sequence[int],
-        folds: list[tuple[np.ndarray, np.ndarray]],
+        n_folds: int,
         max_rows: int,
+        inputs: type[Tamed] = Tamed,
     ) -> None:
         self._columns = np.flatnonzero(np.isin(problem.feature_of, features))
-        self._feature_of = problem.feature_of[self._columns]
         X = problem.X[:, self._columns]
-        self._tamer = Tamer(X)
+        self._inputs = inputs(X)
+        self._feature_of = problem.feature_of[self._columns][self._inputs.sources]
         renumbered = np.unique(self._feature_of, return_inverse=True)[1]
-        self._data = Data(self._tamer(X), problem.y, problem.n_classes, renumbered)
-        rng = np.random.default_rng(problem.seed)
-        self._folds = [(rng.permutation(train)[:max_rows], test) for train, test in folds]
+        self._data = Data(self._inputs(X), problem.y, problem.n_classes, renumbered)
         self._seed = problem.seed
+        rng = np.random.default_rng(problem.seed)
+        self._folds = [
+            (rng.permutation(train)[:max_rows], test) for train, test in problem.folds(n_folds)
+        ]
         self._networks = self._fit()
+        table = self._data.X.astype(np.float64)
+        self._gram = table.T @ table
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """The mean prediction for rows like `Problem.X`: values, or probabilities by class."""
-        inputs = self._tamer(X[:, self._columns])
+        """The networks' mean, for rows like `Problem.X`."""
+        inputs = self._inputs(X[:, self._columns])
         total = sum(self._expected(network.outputs(inputs)) for network in self._networks)
         return np.asarray(total / len(self._networks))
 
@@ -86,10 +75,6 @@ class Networks:
             predictions[:, test] = self._expected(blind.outputs(X[test]))
         return predictions
 
-    @property
-    def _gram(self) -> np.ndarray:
-        return np.asarray(self._data.X.T @ self._data.X, dtype=np.float64)
-
     def _expected(self, outputs: np.ndarray) -> np.ndarray:
         if self._data.n_classes == 0:
             return outputs[None]
@@ -98,49 +83,38 @@ class Networks:
         return np.asarray(softmax(outputs, axis=1).T)
 
     def _fit(self) -> list[Network]:
-        tried: dict[int, tuple[float, list[Network]]] = {}
+        strength, networks = self._tune()
+        networks += [self._group_lasso(k, strength) for k in range(len(networks), len(self._folds))]
+        return [self._adapt(k, strength, network) for k, network in enumerate(networks)]
+
+    def _tune(self) -> tuple[float, list[Network]]:
+        """Walk along `STRENGTHS` to a local best. Returns it, with the first folds' networks."""
+        needed = 1 + TUNING_ROWS // len(self._folds[0][1])
+        tests = [test for _, test in self._folds[: min(needed, TUNING_FOLDS)]]
+        networks: dict[int, list[Network]] = {}
+        losses: dict[int, float] = {}
         best = FIRST_STRENGTH
         while untried := [
-            k for k in (best, best - 1, best + 1) if k not in tried and 0 <= k < len(STRENGTHS)
+            k for k in (best, best - 1, best + 1) if k not in losses and 0 <= k < len(STRENGTHS)
         ]:
             step = untried[0]
-            networks = [
-                self._group_lasso(k, STRENGTHS[step]) for k in range(min(3, len(self._folds)))
-            ]
-            tried[step] = self._loss(networks), networks
-            best = min(tried, key=lambda k: tried[k][0])
-        strength, networks = STRENGTHS[best], tried[best][1]
-        self.strength = strength
-        networks += [self._group_lasso(k, strength) for k in range(len(networks), len(self._folds))]
-        if not GAMMA:
-            return networks
-        return [self._adapt(k, strength, network) for k, network in enumerate(networks)]
+            networks[step] = [self._group_lasso(k, STRENGTHS[step]) for k in range(len(tests))]
+            losses[step] = sum(rows.sum() for rows in map(self._data.losses, networks[step], tests))
+            best = min(losses, key=losses.__getitem__)
+        return STRENGTHS[best], networks[best]
 
     def _group_lasso(self, fold: int, strength: float) -> Network:
         data = self._data
         start = Network.random(data.X.shape[1], [HIDDEN], data.n_outputs, [self._seed, fold])
-        return self._train(fold, strength, start, 1.0)
+        return self._train(fold, strength, start, FROM_SCRATCH, 1.0)
 
     def _adapt(self, fold: int, strength: float, start: Network) -> Network:
         norms = np.maximum(start.norms(self._data.feature_of), 1e-12)
-        return self._train(fold, strength, start, (norms.mean() / norms) ** GAMMA)
+        return self._train(fold, strength, start, WARM, norms.mean() / norms)
 
     def _train(
-        self, fold: int, strength: float, start: Network, weights: float | np.ndarray
+        self, fold: int, strength: float, start: Network, solver: Prox, weights: float | np.ndarray
     ) -> Network:
         rows = self._folds[fold][0]
         penalty = strength / np.sqrt(len(rows))
-        return fit(
-            Job(
-                self._data,
-                start,
-                SOLVER if np.ndim(weights) == 0 else WARM,
-                penalty * weights,
-                RIDGE * penalty,
-                rows,
-            )
-        ).network
-
-    def _loss(self, networks: list[Network]) -> float:
-        pairs = zip(networks, self._folds, strict=False)
-        return float(sum(self._data.losses(network, test).sum() for network, (_, test) in pairs))
+        return fit(Job(self._data, start, solver, penalty * weights, RIDGE * penalty, rows)).network

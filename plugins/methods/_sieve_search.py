@@ -18,10 +18,17 @@ MAX_ROUNDS = 6
 #: The strongest chosen features, which are tried as partners of every other at every degree.
 MAX_ANCHORS = 16
 #: Terms that add no feature are admitted until the model has this many functions.
-MAX_REFINED_WIDTH = 200
+MAX_REFINED_WIDTH = 100
 #: Features that one scan can nominate alone.
 MAX_SINGLES = 200
+#: Correlated features that are tried in the place of each chosen one.
 RIVALS = 3
+#: A rival takes a feature's place if its -log p is this much larger, so that copies do not swap.
+SWAP_GAIN = 1.0
+#: Features that one look ahead can admit.
+LOOKAHEAD = 6
+#: Features picked to fit noise flatter each other, so the one that ends a look ahead needs more.
+LOOKAHEAD_PRICE = 2.0
 
 
 class Search:
@@ -60,18 +67,38 @@ class Search:
             size = len(chosen)
             singles = scan_singles(self._basis, residual.outputs)
             residual = self._admit(self._nominate(singles), residual)
+            anchors = np.array(sorted(chosen, key=lambda j: -chosen[j])[:MAX_ANCHORS], int)
             if len(chosen) == size > 0:
-                anchors = np.array(sorted(chosen, key=lambda j: -chosen[j])[:MAX_ANCHORS])
                 terms = scan_partners(
                     self._basis, residual.outputs, anchors, self._basis.candidates
                 )
                 residual = self._admit(terms, residual)
             if len(chosen) == size:
-                terms = scan_strangers(self._basis, residual.outputs, singles)
+                terms = scan_strangers(self._basis, residual.outputs, anchors)
                 residual = self._admit(terms, residual)
+            if len(chosen) == size:
+                residual = self._look_ahead(residual)
             if len(chosen) == size:
                 break
         self._model.refresh()
+
+    def _look_ahead(self, residual: Residual) -> Residual:
+        """Admit features that fail now, if a later one then passes: each hides the others."""
+        path: dict[Term, float] = {}
+        ahead = residual
+        for _ in range(min(LOOKAHEAD, (self._basis.n_rows - 2 * residual.span.width) // 12)):
+            promise = scan_singles(self._basis, ahead.outputs)[0]
+            promise[[*self._chosen, *(term.features[0] for term in path)]] = 0
+            if not promise.any():
+                break
+            term = Term((int(promise.argmax()),), 1)
+            path[term] = self._evidence_of(term, ahead)
+            ahead = self._model.extended(ahead, term)
+            if path[term] >= self._bar(len(self._chosen) + len(path)) + LOOKAHEAD_PRICE:
+                self._model.claims += map(Claim, path)
+                self._chosen.update({term.features[0]: path[term] for term in path})
+                return ahead
+        return residual
 
     def _nominate(self, singles: np.ndarray) -> list[Term]:
         """The most promising features, each at its best degree. The rest keep the scan's figure."""
@@ -127,13 +154,13 @@ class Search:
             own = [claim for claim in model.claims if feature in claim.term.features]
             if not (rivals and own):
                 continue
-            residual = model.residual(without=feature)
+            residual = model.residual(without=feature, networks=False)
             surprises = {
-                j: sum(model.surprise(c.renamed(feature, j).term, [j], residual) for c in own)
+                j: model.joint_surprise([c.renamed(feature, j).term for c in own], j, residual)
                 for j in (feature, *rivals)
             }
             best = max(surprises, key=surprises.__getitem__)
-            if best != feature:
+            if surprises[best] > surprises[feature] + SWAP_GAIN:
                 self._chosen[best] = self._chosen.pop(feature)
                 model.claims = [claim.renamed(feature, best) for claim in model.claims]
                 model.refresh()

@@ -4,21 +4,16 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import expit
 from sklearn.utils._param_validation import Interval
 
 from benchbed.plugins.methods._base import Predictor, Selector
 from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._sieve_basis import orthonormal
+from benchbed.plugins.methods._sieve_blend import Blend
 from benchbed.plugins.methods._sieve_interactions import find_interactions
-from benchbed.plugins.methods._sieve_model import Model, indicators
-from benchbed.plugins.methods._sieve_networks import Networks
+from benchbed.plugins.methods._sieve_model import Model
 from benchbed.plugins.methods._sieve_search import Search
-
-FOLDS = 5
-#: The networks that predict train on at most this many rows each.
-NETWORK_ROWS = 20_000
-#: A feature is a copy if the chosen ones explain this share of its variance.
-COPY_SHARE = 0.9
 
 
 class Sieve(Selector, Predictor):
@@ -60,17 +55,10 @@ class Sieve(Selector, Predictor):
             tuple(sorted(first_column[list(features)].tolist()))
             for features in find_interactions(model)
         ]
-        self._networks = None
-        if model.chosen:
-            folds = problem.folds(FOLDS)
-            self._networks = Networks(problem, list(model.chosen), folds, NETWORK_ROWS)
-        self._constant = indicators(problem).mean(axis=1) if problem.n_classes else np.zeros(1)
+        self._blend = Blend(problem, list(model.chosen))
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        if self._networks is None:
-            expected = np.repeat(self._constant[:, None], len(X), axis=1)
-        else:
-            expected = self._networks.predict(X)
+        expected = self._blend.predict(X)
         if self.task_ == "regression":
             return np.asarray(expected[0])
         logits = np.log(np.maximum(expected, 1e-300))
@@ -78,15 +66,18 @@ class Sieve(Selector, Predictor):
 
 
 def _scores(problem: Problem, selected: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    scores = np.logaddexp(0, evidence) / np.log(10)
-    if not selected.any():
-        return scores
+    """Above 1 for the chosen features, and from 0 to 1 for the rest."""
+    # A copy adds nothing to the chosen features, so its own evidence would rank it as noise.
+    shared = _shared_variance(problem, selected)
+    rest = shared + (1 - shared) * expit(evidence - np.log(len(evidence)))
+    return np.where(selected, 1 + np.logaddexp(0, evidence) / np.log(10), rest)
+
+
+def _shared_variance(problem: Problem, selected: np.ndarray) -> np.ndarray:
+    """The share of each feature that the chosen ones explain linearly, beyond chance."""
     directions = orthonormal(problem.X[:, selected[problem.feature_of]].T)
     n_rows = len(problem.X)
     unexplained = 1 - np.square(directions @ problem.X).sum(axis=0) / n_rows
     unexplained *= (n_rows - 1) / max(n_rows - 1 - len(directions), 1)
     share = 1 - np.bincount(problem.feature_of, unexplained) / np.bincount(problem.feature_of)
-    # A copy adds nothing to the chosen features, so its own evidence would rank it as noise.
-    lowest = scores[selected].min()
-    rest = np.where(share >= COPY_SHARE, share, COPY_SHARE * scores / (scores + lowest))
-    return np.where(selected, scores, 0.99 * lowest * rest)
+    return np.asarray(np.clip(share, 0, 1))
