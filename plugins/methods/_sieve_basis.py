@@ -37,9 +37,9 @@ class Basis:
         self.feature_of = feature_of
         #: Feature j owns the columns from `starts[j]` to `starts[j + 1]`.
         self.starts = np.searchsorted(feature_of, np.arange(feature_of[-1] + 2))
-        for feature in np.flatnonzero(np.diff(self.starts) > 1):
+        for feature in np.flatnonzero(np.diff(self.starts) > 1).tolist():
             self._decorrelate(self.values[0, self.columns(feature)])
-        self._exists = self.values.any(axis=2)
+        self._exists = np.asarray(self.values.any(axis=2))
         #: (degrees, features): the number of functions up to each degree.
         self.widths = self.by_feature(self._exists.astype(int))
         #: The features that are not constant.

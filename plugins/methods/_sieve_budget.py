@@ -39,8 +39,11 @@ class Claim:
 def bar(size: int, n_features: int, fdr: float) -> float:
     """The evidence, -log of a corrected p-value, that each of `size` chosen features needs.
 
-    These are Gavrilov, Benjamini and Sarkar's adaptive levels, made stricter for small sets, where
-    a single false discovery is already a large share.
+    These are Gavrilov, Benjamini and Sarkar's adaptive levels, up to twice as strict for small
+    sets, where a single false discovery is already a large share.
     """
-    allowance = max(size**2 / (size + 8), 0.5)
-    return -math.log(fdr * allowance / max(n_features + 1 - max(size, 1) * (1 - fdr), 1))
+    size = max(size, 1)
+    allowance = size * (size + 14) / (size + 30)
+    left_out = max(n_features + 1 - size * (1 - fdr), 1)
+    # Without the cap, a set of nearly all features would keep itself at any p-value.
+    return -math.log(fdr * min(allowance / left_out, 3))

@@ -1,7 +1,6 @@
 """The score test of a term against what the chosen features leave unexplained."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,8 @@ from benchbed.plugins.methods._sieve_basis import orthonormal
 
 #: Regression residuals are clipped at this many median absolute residuals: 2 sigma, if normal.
 CLIP = 3.0
+#: Keeps the Gram matrix invertible when functions repeat.
+RIDGE = 1e-7
 SMALLEST_P = 1e-300
 
 
@@ -19,38 +20,37 @@ class Span:
     """A space of functions of the rows, which can shrink or grow with no new pass over them."""
 
     functions: np.ndarray
-    gram: np.ndarray
+    #: The inverse of the used functions' Gram matrix, with zeros for the others.
+    inverse: np.ndarray
     used: np.ndarray
     #: Unit vectors, orthogonal to each other and to the used functions.
     added: np.ndarray
 
     @classmethod
     def of(cls, functions: np.ndarray) -> Self:
-        used = np.ones(len(functions), bool)
-        return cls(functions, functions @ functions.T, used, functions[:0])
+        ridge = RIDGE * functions.shape[1] * np.eye(len(functions))
+        inverse = np.linalg.inv(functions @ functions.T + ridge)
+        return cls(functions, inverse, np.ones(len(functions), bool), functions[:0])
 
     @property
     def width(self) -> int:
         return int(self.used.sum()) + len(self.added)
 
     def only(self, used: np.ndarray) -> Self:
-        return replace(self, used=used)
+        """Call before `plus`. A Schur complement, since few functions leave at a time."""
+        gone = self.used & ~used
+        edge = self.inverse[gone]
+        inverse = self.inverse - edge.T @ np.linalg.solve(edge[:, gone], edge)
+        inverse[gone] = inverse[:, gone] = 0
+        return replace(self, inverse=inverse, used=used)
 
     def plus(self, functions: np.ndarray) -> Self:
         return replace(self, added=np.vstack([self.added, orthonormal(self.remove(functions))]))
 
     def remove(self, functions: np.ndarray) -> np.ndarray:
         """What is left of `functions` (any, rows) outside the span."""
-        left = functions - (functions @ self.functions.T) @ self._inverse @ self.functions
+        left = functions - (functions @ self.functions.T) @ self.inverse @ self.functions
         return np.asarray(left - (left @ self.added.T) @ self.added)
-
-    @cached_property
-    def _inverse(self) -> np.ndarray:
-        part = np.ix_(self.used, self.used)
-        ridge = 1e-8 * self.functions.shape[1] * np.eye(self.used.sum())
-        inverse = np.zeros_like(self.gram)
-        inverse[part] = np.linalg.inv(self.gram[part] + ridge)
-        return inverse
 
 
 class Residual:

@@ -14,6 +14,7 @@ from benchbed.plugins.methods._sieve_model import Model
 from benchbed.plugins.methods._sieve_scan import scan_partners, scan_singles, scan_strangers
 from benchbed.plugins.methods._sieve_score import Residual
 
+#: Rounds of growing, training and pruning. Most searches settle in two.
 MAX_ROUNDS = 6
 #: The strongest chosen features, which are tried as partners of every other at every degree.
 MAX_ANCHORS = 16
@@ -27,7 +28,8 @@ RIVALS = 3
 SWAP_GAIN = 1.0
 #: Features that one look ahead can admit.
 LOOKAHEAD = 6
-#: Features picked to fit noise flatter each other, so the one that ends a look ahead needs more.
+#: In a wide table, features picked to fit noise flatter each other. So the one that ends a look
+#: ahead needs up to this much more evidence.
 LOOKAHEAD_PRICE = 2.0
 
 
@@ -85,7 +87,7 @@ class Search:
     def _look_ahead(self, residual: Residual) -> Residual:
         """Admit features that fail now, if a later one then passes: each hides the others."""
         path: dict[Term, float] = {}
-        ahead = residual
+        ahead, price = residual, LOOKAHEAD_PRICE * min(self._count / self._basis.n_rows, 1)
         for _ in range(min(LOOKAHEAD, (self._basis.n_rows - 2 * residual.span.width) // 12)):
             promise = scan_singles(self._basis, ahead.outputs)[0]
             promise[[*self._chosen, *(term.features[0] for term in path)]] = 0
@@ -94,7 +96,7 @@ class Search:
             term = Term((int(promise.argmax()),), 1)
             path[term] = self._evidence_of(term, ahead)
             ahead = self._model.extended(ahead, term)
-            if path[term] >= self._bar(len(self._chosen) + len(path)) + LOOKAHEAD_PRICE:
+            if path[term] >= self._bar(len(self._chosen) + len(path)) + price:
                 self._model.claims += map(Claim, path)
                 self._chosen.update({term.features[0]: path[term] for term in path})
                 return ahead

@@ -17,7 +17,7 @@ from benchbed.plugins.methods._sieve_search import Search
 
 
 class Sieve(Selector, Predictor):
-    """Grows a set of features by score tests around an adaptive group lasso network.
+    """Grows a set of features by score tests around adaptive group lasso networks.
 
     Parameters
     ----------
@@ -28,8 +28,8 @@ class Sieve(Selector, Predictor):
     Attributes
     ----------
     support_ : (columns,) the selection, which may be empty.
-    feature_importances_ : (columns,) the chosen features rank first, then their near copies, then
-        the rest. For a chosen feature it is about -log10 of its corrected p-value.
+    feature_importances_ : (columns,) for a chosen feature, about 1 - log10 of its corrected
+        p-value. The rest score up to 1: near copies of the chosen and near misses come first.
     interactions_ : tuples of the column indices that act together, the surest first. A feature
         of several columns is named by its first.
     """
