@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -111,8 +111,18 @@ def _workbook(
             "dataset.sheet chooses another."
         )
     check_size(cells=chosen.height * chosen.width)
-    numbered = enumerate(chosen.to_python(), chosen.start[0] + 1)
+    numbered = enumerate(_unmerged(chosen), chosen.start[0] + 1)
     return [Row(number, list(map(as_text, cells))) for number, cells in numbered]
+
+
+def _unmerged(sheet: "CalamineSheet") -> list[list[Any]]:
+    """A cell that is merged down several rows holds its value in each."""
+    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        if column == last_column and first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _likeliest_sheet(

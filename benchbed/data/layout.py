@@ -1,5 +1,6 @@
 """Finding the table among rows of text: its header, and what stands above and below it."""
 
+import re
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -12,7 +13,10 @@ from benchbed.errors import UserError
 
 #: Rows that are compared with a possible header.
 SAMPLE = 100
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_TOTAL = re.compile(
+    r"((grand )?total(s|e|es)?|totaal|sum(me|a|ma)?|somme|gesamt|mean|average|mittelwert|moyenne)"
+    r" ?([:(].*)?"
+)
 
 
 class Row(NamedTuple):
@@ -120,12 +124,13 @@ def _without_remarks(rows: list[Row], width: int, filled: int, notes: list[str])
 
 
 def _is_footer(rows: list[Row], index: int, is_lone_text: bool) -> bool:
-    first = folded(rows[index].filled[0]).rstrip(":")
-    if not (is_lone_text or first in _TOTALS):
+    start = [folded(cell) for cell in rows[index].filled[:3]]
+    mark = start[0] if is_lone_text else next(filter(_TOTAL.fullmatch, start), None)
+    if mark is None:
         return False
     # A word that the rows above use too is a label.
     above = rows[max(0, index - SAMPLE) : index]
-    return not any(first in map(folded, row.filled[:3]) for row in above)
+    return not any(mark in map(folded, row.filled[:6]) for row in above)
 
 
 def _has_header(rows: list[Row], width: int, known_name: str | None) -> bool:

@@ -139,13 +139,16 @@ def _choose_decimal_mark(
     )
     # Of two readings, the one with decimals is the smaller. 1.234 needs no proof; 1,234 does.
     doubtful = np.abs(numbers.comma) < np.abs(numbers.point)
+    # But beside 917, and with no decimals anywhere, 1.247 may well be a thousand and more.
+    has_whole = ((numbers.comma == numbers.point) & (numbers.point != 0)).any(axis=0)
+    doubtful |= (np.abs(numbers.comma) > np.abs(numbers.point)) & has_whole & silent
     doubtful &= is_numeric & (shows_point == shows_comma)
     if doubtful.any():
         cell = int(doubtful.argmax())
         raise UserError(
             f"Column '{names[cell % len(names)]}' holds '{text[cell]}' (row "
-            f"{cell // len(names) + 1} of the data), whose comma could mark decimals or "
-            "thousands. Set dataset.decimal=comma or dataset.decimal=point."
+            f"{cell // len(names) + 1} of the data), whose mark could stand for decimals or for "
+            "thousands. Name the decimal mark: dataset.decimal=comma or dataset.decimal=point."
         )
     use_comma = no_point | (shows_comma & ~shows_point & ~no_comma)
     return np.where(use_comma, numbers.comma, numbers.point)

@@ -18,6 +18,9 @@ from benchbed.errors import UserError, unknown
 #: A target of whole numbers with more values than this is a quantity.
 MAX_NUMBERED_CLASSES = 10
 _DIGIT = re.compile(r"\d")
+_WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d_]|°)\S{0,7})")
+#: A target this many interquartile ranges from the median gets a note.
+_EXTREME = 15
 _TASKS = ("binary", "multiclass", "classification", "regression")
 
 
@@ -61,6 +64,10 @@ def to_dataset(
     y, resolved = _target(frame.pop(target), task, notes)
     group_labels = None if groups is None else _groups(frame.pop(groups), notes)
     X = _screened(frame, y, resolved, kept, notes)
+    if resolved == "regression":
+        _note_extremes(y, target, notes)
+    if groups is None:
+        group_labels = _copies(X, y, notes)
     return Dataset(X, y, resolved, groups=group_labels, target=target, notes=notes)
 
 
@@ -80,7 +87,9 @@ def _cleaned(
         counts = Counter(column.to_numpy(object, na_value=None))
         labels = [label for label, _ in counts.most_common() if label is not None]
         if name not in as_text and any(map(_DIGIT.search, labels)):
-            column = _without_stray_words(column, remarks)
+            column = _without_unit(column, labels, remarks)
+            if column.dtype.kind != "f":
+                column = _without_stray_words(column, remarks)
         if column.dtype.kind != "f" and name not in as_spelled:
             column = _one_spelling(column, labels, remarks)
         others[name] = column
@@ -88,6 +97,18 @@ def _cleaned(
         more = f"; and {len(cases) - 8:,} more columns" if len(cases) > 8 else ""
         notes.append(remark.format("; ".join(cases[:8]) + more))
     return pd.concat([finite, pd.DataFrame(others)], axis=1)[frame.columns]
+
+
+def _without_unit(column: pd.Series, labels: list[str], remarks: dict[str, list[str]]) -> pd.Series:
+    """`70.3 kg` is a number, where all cells have that unit and too many values for labels."""
+    if len(labels) <= MAX_NUMBERED_CLASSES or not _WITH_UNIT.fullmatch(labels[0]):
+        return column
+    parts = column.str.extract(f"^{_WITH_UNIT.pattern}$")
+    if parts[1].nunique() > 1 or parts[1].count() < column.count():
+        return column
+    remark = "Read numbers without their unit: {}. dataset.keep reads a column as labels."
+    remarks[remark].append(f"'{parts[1].dropna().iloc[0]}' in '{column.name}'")
+    return typed_frame(parts[0].to_frame(column.name)).iloc[:, 0]
 
 
 def _without_stray_words(column: pd.Series, remarks: dict[str, list[str]]) -> pd.Series:
@@ -126,7 +147,10 @@ def _without_rows_lacking(target: str, frame: pd.DataFrame, notes: list[str]) ->
     if missing.all():
         raise UserError(f"No row has a value in the target '{target}'. Choose another target.")
     if missing.any():
-        notes.append(f"Dropped {missing.sum():,} row(s) with no value in the target '{target}'.")
+        notes.append(
+            f"Dropped {missing.sum():,} row(s) with no value in the target '{target}': empty, or "
+            "a mark such as NA or ?. If that is a label of yours, rename it."
+        )
     return frame[~missing].reset_index(drop=True)
 
 
@@ -164,6 +188,32 @@ def _groups(column: pd.Series, notes: list[str]) -> np.ndarray:
         # Any two of them may belong together.
         notes.append(f"{n_missing:,} row(s) with no value in '{column.name}' form one group.")
     return codes
+
+
+def _copies(X: pd.DataFrame, y: np.ndarray, notes: list[str]) -> np.ndarray | None:
+    """Groups of identical rows, where coincidence cannot explain them. A copy would leak."""
+    codes = pd.factorize(pd.util.hash_pandas_object(X.set_index(y)))[0]
+    distinct = int(codes.max()) + 1
+    if distinct == len(X) or (X.nunique() >= max(20, distinct / 2)).sum() < 2:
+        return None
+    notes.append(
+        f"{len(X) - distinct:,} row(s) repeat an earlier one. Copies stay on one side of every "
+        "split, so that no row is tested after training on it."
+    )
+    return codes
+
+
+def _note_extremes(y: np.ndarray, target: str, notes: list[str]) -> None:
+    if y.dtype.kind != "f":
+        return  # Dataset says what is wrong.
+    low, middle, high = np.percentile(y, [25, 50, 75])
+    far = y[np.abs(y - middle) > _EXTREME * (high - low)]
+    if high > low and len(far):
+        notes.append(
+            f"'{target}' has {len(far):,} extreme value(s), such as {max(far, key=abs):g} beside a "
+            f"median of {middle:g}, which will dominate R². Look for a typing slip or a row of "
+            "totals; if they are real, consider predicting the logarithm."
+        )
 
 
 def _screened(

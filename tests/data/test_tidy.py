@@ -132,7 +132,7 @@ def test_the_task_is_inferred_and_shown_or_given(y, task, expected):
 
 def test_a_target_of_unique_words_is_refused():
     with pytest.raises(UserError, match="too many to be classes"):
-        tidied("x", NOISE, [f"{row} kg" for row in ROW])
+        tidied("x", NOISE, [f"case {row}" for row in ROW])
 
 
 def test_rows_with_no_target_are_dropped_and_counted():

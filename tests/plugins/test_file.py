@@ -13,6 +13,8 @@ from benchbed.errors import UserError
 from benchbed.plugins.datasets.file import file
 from benchbed.plugins.datasets.papers import divorce, house
 
+RENTS = ["917", "1.247", "2.103", "640", "1.100"]
+
 
 def make_table(task):
     rng = np.random.default_rng(0)
@@ -290,3 +292,45 @@ def test_published_files_match_their_loaders(shared_data, load):
     assert np.array_equal(file(shared_data / "divorce/divorce-plain.csv", -1).X, expected.X)
     aligned = file(shared_data / "housing/housing.data", -1, drop=3)
     np.testing.assert_allclose(aligned.X, house(shared_data).X, rtol=1e-14)
+
+
+def test_points_that_may_mark_thousands_are_not_guessed(load):
+    content = "rent;outcome\n" + "".join(f"{rent};{at % 2}\n" for at, rent in enumerate(RENTS))
+    with pytest.raises(UserError, match=r"'1\.247'.*dataset\.decimal"):
+        load(content)
+    assert load(content, decimal="comma").X["rent"].tolist() == [917, 1247, 2103, 640, 1100]
+
+
+@pytest.mark.parametrize("line", ["9,9,Total,9,,", "Total (n=40),9,9,9,,", "9,Gesamt:,,9,,"])
+def test_a_row_of_totals_is_known_wherever_its_word_stands(load, table, line):
+    data = load(text(table) + line)
+    assert_holds(data, table)
+    assert "Skipped 1 line" in data.notes[0]
+
+
+def test_numbers_with_one_unit_are_numbers(load, table):
+    assert_holds(load(text(table.assign(price=table["price"].map("{} kg".format)))), table)
+
+
+def test_a_cell_merged_down_a_column_fills_it(tmp_path):
+    table = make_table("binary").assign(town=["Oslo"] * 15 + ["Lima"] * 25)
+    with pd.ExcelWriter(tmp_path / "merged.xlsx") as writer:
+        table.to_excel(writer, index=False, startrow=2, startcol=1)
+        for cells in "D4:D18", "D19:D43":
+            writer.book.active.merge_cells(cells)
+    assert_holds(file(tmp_path / "merged.xlsx", "outcome"), table)
+
+
+def test_copies_of_a_row_form_a_group_but_coincidences_do_not(load, table):
+    data = load(text(pd.concat([table, table])))
+    assert data.groups.tolist() == [*range(40), *range(40)]
+    assert "40 row(s) repeat" in data.notes[-1]
+    assert load(text(table)).groups is None
+    assert load(text(pd.concat([table, table])[["visits", "member", "outcome"]])).groups is None
+
+
+def test_an_extreme_target_is_named(load):
+    table = make_table("regression")
+    assert "extreme" not in " ".join(load(text(table)).notes)
+    table.loc[3, "outcome"] = 150
+    assert "1 extreme value(s), such as 150" in " ".join(load(text(table)).notes)
