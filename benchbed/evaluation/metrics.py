@@ -1,6 +1,7 @@
 """The metrics of a record. One that does not apply is left out."""
 
 import numpy as np
+from scipy.stats import spearmanr
 from sklearn.metrics import r2_score, roc_auc_score, root_mean_squared_error
 
 from benchbed.evaluation.answer import best_first
@@ -31,6 +32,8 @@ def _regression(record: Record) -> dict[str, float]:
     if np.ptp(y) > 0:
         metrics["r2"] = r2_score(y, record.predictions)
         metrics["baseline"] = r2_score(y, np.full(len(y), record.guess))
+        ordered = np.ptp(record.predictions) > 0
+        metrics["spearman"] = spearmanr(y, record.predictions).statistic if ordered else 0.0
     return metrics
 
 

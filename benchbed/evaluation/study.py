@@ -30,6 +30,7 @@ METRICS = (
     "baseline",
     "n_train",
     "n_test",
+    "spearman",
 )
 LOWER_IS_BETTER = frozenset({"rmse", "fdr", "null_rate", "n_selected", "fit_seconds"})
 

@@ -25,7 +25,10 @@ class Family:
 
 
 def families(outcome: Outcome) -> list[Family]:
-    """Most often chosen first. A column joins the family of its most chosen near-duplicate."""
+    """Most often chosen first. A column joins the family of its most chosen near-duplicate.
+
+    Two that are mostly chosen together stay apart: their small difference may be what matters.
+    """
     names = outcome.info.features
     position = {name: at for at, name in enumerate(names)}
     selections = [cell.selected for cell in outcome.cells if cell.selected is not None]
@@ -35,7 +38,8 @@ def families(outcome: Outcome) -> list[Family]:
         if names[at] in taken:
             continue
         twins = outcome.info.interchangeable.get(names[at], ())
-        others = [name for name in twins if name not in taken and name != names[at]]
+        apart = {names[at], *taken, *_chosen_with(outcome, names[at])}
+        others = [name for name in twins if name not in apart]
         taken.update([names[at], *others])
         members = [at, *(position[name] for name in others)]
         votes = sum(bool(selected[members].any()) for selected in selections)
@@ -44,21 +48,64 @@ def families(outcome: Outcome) -> list[Family]:
     return sorted(found, key=lambda family: -family.votes)
 
 
+def _chosen_with(outcome: Outcome, name: str) -> list[str]:
+    """Its near-duplicates that more than half of the splits chose beside it."""
+    at = outcome.info.features.index
+    selections = [cell.selected for cell in outcome.cells if cell.selected is not None]
+    return [
+        twin
+        for twin in outcome.info.interchangeable.get(name, ())
+        if 2 * sum(bool(each[at(name)] and each[at(twin)]) for each in selections) > len(selections)
+    ]
+
+
+def _twin_sentences(outcome: Outcome, steady: Sequence[Family]) -> list[str]:
+    sentences, told = [], set()
+    for family in steady:
+        if family.others:
+            sentences.append(
+                f"{family.name} is interchangeable with {listing(family.others, 5)}: they carry "
+                "nearly the same values, so any one will do."
+            )
+        if family.name not in told and (beside := _chosen_with(outcome, family.name)):
+            told.update(beside)
+            sentences.append(
+                f"{listing([family.name, *beside], 5)} carry nearly the same values, yet were "
+                "chosen together. They are interchangeable unless their difference matters: "
+                "dataset.drop can test that."
+            )
+    return sentences[:5]
+
+
+def _spokesman(candidates: Sequence[Outcome], margin: float) -> Outcome:
+    """Of the methods that score within `margin` of the best, the one with the fewest columns."""
+    for preferred in (lambda o: o.selects, _sets_its_own_size, lambda o: o.complete):
+        candidates = list(filter(preferred, candidates)) or candidates
+    metric = _usual_metric(candidates[0])
+    scores = {outcome: outcome.means.get(metric, float("-inf")) for outcome in candidates}
+    near = [outcome for outcome in candidates if scores[outcome] >= max(scores.values()) - margin]
+    return min(near, key=lambda outcome: (outcome.frequencies.sum(), -scores[outcome]))
+
+
+def _sets_its_own_size(outcome: Outcome) -> bool:
+    given = outcome.job.config.get("method", {}).get("features_from")
+    return "top_k" not in outcome.means and not given
+
+
 def answer(found: Digest, dataset: str) -> list[Finding | Table]:
     """The finding for an analyst's table, then the tables behind it."""
     reference = found.references[dataset]
     candidates = [o for o in found.by_dataset.get(dataset, {}).values() if o.cells]
     if not candidates:
         return [Finding(f"There is no answer for {dataset}: no split succeeded.")]
-    candidates = [outcome for outcome in candidates if outcome.selects] or candidates
-    metric = _evidence(candidates[0])
-    outcome = max(candidates, key=lambda o: (o.complete, o.means.get(metric, float("-inf"))))
+    outcome = _spokesman(candidates, found.margin)
 
     info, n_splits = outcome.info, len(outcome.cells)
     groups = families(outcome)
     steady = [family for family in groups if 2 * family.votes > n_splits]
-    predicts = _beats_guessing(outcome, metric, found.alpha)
-    all_predict = _beats_guessing(reference, _evidence(reference), found.alpha)
+    metric, predicts = _evidence(outcome, found.alpha)
+    # A second chance to find a signal, so it is held to a stricter level.
+    all_predict = _evidence(reference, found.alpha / 2)[1]
     details = [
         f"The task is {task_name(info)}: predicting {info.target} from "
         f"{count(len(info.features), 'column')} in {count(info.n_rows, 'row')}. "
@@ -66,25 +113,23 @@ def answer(found: Digest, dataset: str) -> list[Finding | Table]:
     ]
     if len(candidates) > 1:
         details.append(
-            f"It scored best of the {len(candidates)} methods here, which flatters it a little."
+            f"Of the {len(candidates)} methods here, it is the sparsest among those that scored "
+            "best, which flatters it a little."
         )
     details += _prediction(outcome, reference, metric, predicts, found.alpha)
 
     blocks: list[Finding | Table] = []
     if predicts is not False and groups:
-        details += [
-            f"{family.name} is interchangeable with {listing(family.others, 5)}: they carry "
-            "nearly the same values, so any one will do."
-            for family in steady
-            if family.others
-        ][:5]
+        details += _twin_sentences(outcome, steady)
         details += interaction_sentences(outcome)
         blocks.append(_columns_table(groups, n_splits))
     elif groups:
         details.append("Columns that were chosen anyway are listed in features.csv.")
     if metric in outcome.means:
         blocks.append(_prediction_table(outcome, reference))
-    return [Finding(_headline(outcome, steady, predicts, all_predict), details), *blocks]
+    headline = _headline(outcome, steady, predicts, all_predict)
+    which = f"{dataset}: " if len(found.references) > 1 else ""
+    return [Finding(which + headline, details), *blocks]
 
 
 def _headline(
@@ -106,14 +151,29 @@ def _headline(
     if not steady:
         return f"No column was chosen for {target} in more than half of the splits."
     names = listing((family.name for family in steady), 10)
+    chose = f"{outcome.method} chose {count(len(steady), 'column')} for {target}: {names}."
+    if "top_k" in outcome.means:
+        return f"{chose} It was told how many to keep, so some may not matter."
     if predicts is None:
-        return f"{outcome.method} chose {count(len(steady), 'column')} for {target}: {names}."
+        return chose
     verb = "matters" if len(steady) == 1 else "matter"
     total = count(len(outcome.info.features), "column")
     return f"{len(steady):,} of {total} {verb} for {target}: {names}."
 
 
-def _evidence(outcome: Outcome) -> str:
+def _evidence(outcome: Outcome, alpha: float) -> tuple[str, bool | None]:
+    """The metric to judge by, and whether it shows that the columns predict."""
+    metric = _usual_metric(outcome)
+    if "spearman" not in outcome.means:
+        return metric, _beats_guessing(outcome, metric, alpha)
+    # A few extreme values can hide any signal from R². The two tests share the level.
+    predicts = _beats_guessing(outcome, metric, alpha / 2)
+    if not predicts and _beats_guessing(outcome, "spearman", alpha / 2):
+        return "spearman", True
+    return metric, predicts
+
+
+def _usual_metric(outcome: Outcome) -> str:
     """With a rare class, useful columns can leave accuracy at the majority's share."""
     for metric in ("r2", "auc", "balanced_accuracy"):
         if outcome.guessing(metric) is not None:
@@ -130,7 +190,11 @@ def _beats_guessing(outcome: Outcome, metric: str, alpha: float) -> bool | None:
     if metric in ("accuracy", "r2"):
         guesses = outcome.values["baseline"]
     lead = outcome.lead_over(guesses, metric)
-    return None if lead is None else lead.mean > 0 and lead.p_value / 2 <= alpha
+    if lead is None:
+        return None
+    # A perfect score in every split has no spread to test.
+    sure = lead.p_value / 2 <= alpha or min(outcome.values[metric].values()) == 1
+    return sure and lead.mean > 0 and outcome.means[metric] > 0
 
 
 def _prediction(
@@ -150,6 +214,8 @@ def _prediction(
     sentences = [f"{subject} {claim} {scores}."]
     if predicts is None:
         sentences.append("One test set is too little to tell that from luck.")
+    if metric == "spearman":
+        sentences.append("R² does not show it, as happens when a few targets are extreme.")
     if metric in reference.means:
         sentence = f"All columns together score {number(reference.means[metric])}"
         lead = outcome.lead_over(reference.values[metric], metric)
@@ -188,7 +254,7 @@ def _columns_table(groups: Sequence[Family], n_splits: int) -> Table:
 def _prediction_table(outcome: Outcome, reference: Outcome) -> Table:
     metrics = [
         metric
-        for metric in ("accuracy", "balanced_accuracy", "auc", "r2", "rmse")
+        for metric in ("accuracy", "balanced_accuracy", "auc", "r2", "rmse", "spearman")
         if metric in outcome.means
     ]
     own = "Chosen columns" if outcome.selects else outcome.method

@@ -92,8 +92,10 @@ class Outcome:
             return None
         low, high = found.interval(alpha)
         return (
-            low if metric in ("r2", "baseline") else max(0.0, low),
-            min(1.0, high) if metric in SHARES or metric == "r2" else high,
+            low
+            if metric in ("r2", "baseline")
+            else max(-1.0 if metric == "spearman" else 0.0, low),
+            min(1.0, high) if metric in SHARES or metric in ("r2", "spearman") else high,
         )
 
     def lead_over(self, other: Mapping[int, float], metric: str) -> Estimate | None:
@@ -109,7 +111,7 @@ class Outcome:
             return self.means.get("baseline")
         if metric == "auc" or (metric == "balanced_accuracy" and self.info.task == "binary"):
             return 0.5
-        return None
+        return 0.0 if metric == "spearman" else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,7 @@ from benchbed.report.score_charts import size_chart, splits_chart
 from benchbed.report.selections import frequency_table, interaction_sentences, steady_sentence
 from benchbed.report.wording import capital, count, listing, metric_name, task_name
 
-_OTHER_SCORES = ("accuracy", "balanced_accuracy", "auc", "r2", "rmse")
+_OTHER_SCORES = ("accuracy", "balanced_accuracy", "auc", "r2", "rmse", "spearman")
 _MAX_FREQUENCY_TABLES = 50
 _MAX_FEATURES = 30
 _MAX_OPEN_DATASETS = 5

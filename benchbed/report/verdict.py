@@ -17,7 +17,7 @@ def verdict(comparison: Comparison, measure: str) -> Finding:
             "There are too few methods or data sets to test.",
             [
                 "A test needs at least two methods with scores on the same two or more data "
-                f"sets; there is {count(k, 'method')} on {count(n, 'data set')}.",
+                f"sets; this has {count(k, 'method')} on {count(n, 'data set')}.",
                 *left_out(comparison),
             ],
         )

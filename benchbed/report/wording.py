@@ -13,6 +13,7 @@ _METRIC_NAMES = {
     "auc": "AUC",
     "r2": "R²",
     "rmse": "RMSE",
+    "spearman": "rank correlation",
     "fdr": "FDR",
     "null_rate": "null rate",
     "top_p": "top-p recovery",

@@ -23,8 +23,9 @@ class Estimate:
         """Two-sided, against a true mean of zero."""
         if abs(self.mean) < 1e-12:
             return 1.0
-        if self.error == 0:
-            return 0.0
+        if self.error < 1e-12:
+            # Equal values allow no t-test. This is the sign test's answer.
+            return 0.5**self.degrees_of_freedom
         return 2 * float(special.stdtr(self.degrees_of_freedom, -abs(self.mean) / self.error))
 
 

@@ -62,4 +62,5 @@ def test_class_metrics_match_scikit_learn(n_classes):
 def test_regression_metrics():
     found = measured(task="regression", test_rows=[0, 1], y_test=[0, 4], predictions=[1, 3])
     assert (found["rmse"], found["r2"], found["baseline"]) == (1, 0.75, -1)
+    assert found["spearman"] == pytest.approx(1)
     assert "accuracy" not in found

@@ -71,3 +71,42 @@ def test_no_claim_without_evidence(make, job, words):
     text = make.words(make.table(make.info(), **job))
     assert words in text
     assert "columns matter" not in text
+
+
+def test_near_duplicates_that_are_chosen_together_both_count(make):
+    twins = {"height_cm": ["height_in"], "height_in": ["height_cm"]}
+    study = make.table(make.info(COLUMNS, interchangeable=twins))
+    text = make.words(with_selections(study, [["height_cm", "height_in"]] * 10))
+    assert text.startswith("2 of 4 columns matter")
+    assert text.count("interchangeable unless their difference matters") == 1
+    assert "any one will do" not in text
+
+
+def test_an_r2_below_zero_is_no_prediction_but_a_right_order_is(make):
+    def words(**metrics):
+        info = make.info(COLUMNS, "regression")
+        return make.words(make.table(info, -0.1, -0.1, metrics={"baseline": -5, **metrics}))
+
+    assert words().startswith("Nothing matters")
+    assert words(spearman=0.0).startswith("Nothing matters")
+    assert "better than guessing: rank correlation 0.800" in words(spearman=0.8)
+
+
+def test_the_sparsest_of_the_best_methods_answers_and_never_a_control(make):
+    info = make.info(COLUMNS)
+    study = make.table(info, keep=[1], metrics={"auc": 0.9})
+    others = [
+        make.job("greedy", "file", info, keep=[1, 1, 1], metrics={"auc": 0.902}),
+        make.job("control", "file", info, keep=[0, 1], metrics={"auc": 0.99, "top_k": 1}),
+    ]
+    text = make.words(replace(study, jobs=[*others, *study.jobs]))
+    assert text.startswith("1 of 4 columns matters for y: age.")
+    assert "some may not matter" in make.words(replace(study, jobs=others[1:]))
+
+
+def test_each_of_several_answers_names_its_table(make):
+    info = make.info(COLUMNS)
+    jobs = {name: make.job("picker", name, info, keep=[1]) for name in ("north", "south")}
+    text = make.words(make.study(list(jobs.values()), info, references=jobs))
+    assert "north: 1 of 4" in text
+    assert "south: 1 of 4" in text

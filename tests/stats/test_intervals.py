@@ -34,4 +34,8 @@ def test_the_correction_restores_coverage_on_overlapping_splits():
 def test_degenerate_values():
     assert estimate([0.9], 0) is None
     assert estimate([0, 0], 0).p_value == 1
-    assert estimate([0.5, 0.5], 0).p_value == 0
+
+
+def test_equal_differences_get_the_sign_tests_p_value_and_not_zero():
+    assert estimate([0.01, 0.01], 0.4).p_value == 0.5
+    assert estimate([0.1] * 10, 0.4).p_value == 2 / 2**10
