@@ -134,7 +134,8 @@ def _misses(trial: _Trial, given: _Answer, signal: int) -> str | None:
     premise = f"column {signal} alone drives the target, yet"
     if given.scores is not None:
         scores = np.nan_to_num(given.scores, nan=-np.inf)
-        if scores[signal] <= np.delete(scores, signal).max():
+        # RFE gives one rank to all that it keeps, so a tie at the top will do.
+        if not scores.max() == scores[signal] > scores.min():
             return (
                 f"{premise} the scores are {given.scores.round(3).tolist()}. In the order of the "
                 "columns, higher must be better; only in ranking_ is 1 the best."

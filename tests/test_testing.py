@@ -117,3 +117,10 @@ def test_refusing_every_task_is_no_pass():
 def test_a_mistyped_check_is_named():
     with pytest.raises(UserError, match="Did you mean 'seeding'"):
         check_method(Correlation(), skip=["seedng"])
+
+
+def test_a_tie_among_the_kept_columns_is_no_fault():
+    from sklearn.feature_selection import RFE
+    from sklearn.linear_model import LogisticRegression
+
+    check_method(RFE(LogisticRegression(), n_features_to_select=2))

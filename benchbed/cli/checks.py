@@ -16,6 +16,8 @@ def check_jobs(jobs: Sequence[Mapping[str, Any]], gpu_is_here: bool) -> None:
     for job in jobs:
         if type(job["seed"]) is not int:
             raise UserError(f"seed is a whole number, not {job['seed']!r}.")
+        if job["device"] == "gpu":
+            raise UserError("The name for a GPU is device=cuda.")
         if job["device"] not in DEVICES:
             raise unknown("device", job["device"], DEVICES)
     if gpu_is_here and any(job["device"] == "cuda" for job in jobs):

@@ -66,6 +66,10 @@ class Composer:
             return Path(choice).expanduser().resolve()
         if ".py:" in choice:
             return _anchor(choice, Path.cwd())
+        if group == "dataset" and not choice.endswith(".py") and Path(choice).suffix:
+            raise UserError(
+                f"To read a table, write dataset=file dataset.path={choice} dataset.target=COLUMN."
+            )
         if not choice.endswith(".py"):
             raise unknown(group, choice, self.catalogue[group])
         path = Path(choice).expanduser().resolve()

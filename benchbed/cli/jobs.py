@@ -44,6 +44,10 @@ def _job(composer: Composer, chosen: Mapping[str, Any], used: set[str]) -> dict[
     plugins = {group: group for group in job}
     for group in plugins:
         used |= _apply(job[group], group, chosen)
+    for key in _LINKS:
+        # In a sweep the link reaches its own source too, which must stay as it is.
+        if job["method"].get(key) == chosen["method"]:
+            del job["method"][key]
     if (source := _source(composer, job["method"], chosen, used)) is not None:
         job["source"], plugins["source"] = source, "method"
     job |= {key: chosen.get(key, composer.base[key]) for key in ("seed", "device")}

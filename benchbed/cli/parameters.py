@@ -52,6 +52,8 @@ def accepts(group: str, config: Mapping[str, Any], key: str) -> bool:
 def unknown_key(group: str, key: str, configs: list[dict[str, Any]]) -> UserError:
     keys = dict.fromkeys(k for config in configs for k in valid_keys(group, config) if k != "*")
     names = ", ".join(dict.fromkeys(config.get("name", group) for config in configs))
+    if group == "dataset" and key in ("path", "target"):
+        return UserError(f"{names} has no dataset.{key}. To read your own table, add dataset=file.")
     return unknown(f"setting of {names}:", f"{group}.{key}", (f"{group}.{k}" for k in keys))
 
 

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.pipeline import Pipeline
 
 from benchbed.errors import UserError
 
@@ -53,6 +55,49 @@ def accepted_by_fit(estimator: Any, **optional: Any) -> dict[str, Any]:
 
 def read_support(estimator: Any, n_columns: int) -> np.ndarray | None:
     """True for each selected column, or None if the estimator does not select."""
+    selected = None
+    for _, _, kept in _parts(estimator, n_columns):
+        selected = selected if kept is None else np.isin(np.arange(n_columns), kept)
+    return selected
+
+
+def read_scores(estimator: Any, n_columns: int) -> np.ndarray | None:
+    """A score per column, higher being better, or None if the estimator does not rank."""
+    for part, given, _ in _parts(estimator, n_columns):
+        if (own := _own_scores(part, len(given))) is not None:
+            scores = np.full(n_columns, np.nan)
+            scores[given] = own
+            return scores
+    return None
+
+
+def _parts(estimator: Any, n_columns: int) -> Iterator[tuple[Any, np.ndarray, np.ndarray | None]]:
+    """The estimator, or what a pipeline or search holds, with the columns each gets and keeps.
+
+    It stops at a step that mixes columns, such as PCA: what follows does not select among ours.
+    """
+    columns, waiting = np.arange(n_columns), [estimator]
+    while waiting:
+        part = waiting.pop(0)
+        if isinstance(part, Pipeline):
+            waiting[:0] = [step for _, step in part.steps if step not in (None, "passthrough")]
+        elif hasattr(part, "best_estimator_") and not hasattr(part, "get_support"):
+            waiting.insert(0, part.best_estimator_)
+        elif (support := _own_support(part, len(columns))) is not None:
+            yield part, columns, columns[support]
+            columns = columns[support]
+        else:
+            yield part, columns, None
+            if not (isinstance(part, OneToOneFeatureMixin) or _only_fills(part)):
+                return
+
+
+def _only_fills(step: Any) -> bool:
+    """An imputer, which has nothing to do on prepared rows."""
+    return type(step).__module__.startswith("sklearn.impute")
+
+
+def _own_support(estimator: Any, n_columns: int) -> np.ndarray | None:
     if not hasattr(estimator, "get_support"):
         return None
     support = np.asarray(estimator.get_support())
@@ -64,8 +109,7 @@ def read_support(estimator: Any, n_columns: int) -> np.ndarray | None:
     return support.astype(bool)
 
 
-def read_scores(estimator: Any, n_columns: int) -> np.ndarray | None:
-    """A score per column, higher being better, or None if the estimator does not rank."""
+def _own_scores(estimator: Any, n_columns: int) -> np.ndarray | None:
     for name, direction in (("feature_importances_", 1), ("scores_", 1), ("ranking_", -1)):
         values = getattr(estimator, name, None)
         # Some estimators keep other things in scores_, such as a table of validation scores.

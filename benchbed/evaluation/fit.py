@@ -153,6 +153,11 @@ class _Fit:
         if support is not None:
             selected = np.isin(np.arange(self.n_features), feature_of[support])
         if column_scores is not None:
+            if np.isnan(column_scores).all():
+                raise UserError(
+                    "All its scores are NaN, so its choice means nothing. Check that it suits "
+                    f"a {self.data.task} target: SelectKBest, for one, needs the right score_func."
+                )
             scores = np.full(self.n_features, np.nan)
             np.fmax.at(scores, feature_of, column_scores)
         return selected, scores

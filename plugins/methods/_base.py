@@ -1,5 +1,6 @@
 """The scikit-learn plumbing that the built-in methods share. A user's method needs none of it."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -171,6 +172,12 @@ class Predictor(Method):
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Accuracy, or r2 for regression."""
         predicted = self.predict(X)
+        if self.task == "auto" and self._classifies() and not np.isin(y, self.classes_).all():
+            warnings.warn(
+                "Some classes in y were not in the training rows. If scikit-learn made the folds, "
+                'set task="classification", so that it stratifies them.',
+                stacklevel=2,
+            )
         return float((r2_score if self.task_ == "regression" else accuracy_score)(y, predicted))
 
     def __sklearn_tags__(self) -> Tags:

@@ -3,6 +3,7 @@
 minimise  |targets - basis @ W|^2 / (2 rows) + lambda * sum over features k of sqrt(size_k) |W_k|
 """
 
+import warnings
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -179,10 +180,15 @@ class _GroupLasso:
         program = self._program = self._program or self._formulate()
         program.param_dict["penalty"].value = penalty
         # A warm start would keep the scaling of the first lambda, which loses accuracy.
-        program.solve(cp.CLARABEL, warm_start=False, max_threads=1)
-        if program.status != cp.OPTIMAL:
-            raise ArithmeticError(f"The solver certified no optimum: it is {program.status}.")
-        return np.asarray(program.var_dict["weights"].value)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            program.solve(cp.CLARABEL, warm_start=False, max_threads=1)
+        weights = np.asarray(program.var_dict["weights"].value)
+        # Where the solver doubts its last digits, the duality gap decides.
+        nearly = program.status == cp.OPTIMAL_INACCURATE
+        if program.status == cp.OPTIMAL or (nearly and self.duality_gap(weights, penalty) < 1e-4):
+            return weights
+        raise ArithmeticError(f"The solver certified no optimum: it is {program.status}.")
 
     def _formulate(self) -> Any:
         import cvxpy as cp

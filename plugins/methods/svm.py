@@ -64,12 +64,12 @@ class TunedSVM(MarginPredictor):
         # The data was checked once already; checking it again is most of a small fit's cost.
         with config_context(assume_finite=True, skip_parameter_validation=True):
             self.gamma_, self.C_ = _tune(_sample(problem, self.max_tuning_rows), self.cv)
-            exact = len(problem.y) <= self.max_exact_rows
-            self._machine = (
-                _ExactMachine(problem, self.gamma_, self.C_)
-                if exact
-                else _NystroemMachine(problem, self.gamma_)
-            )
+            self._machine: _ExactMachine | _NystroemMachine
+            if len(problem.y) <= self.max_exact_rows:
+                self._machine = _ExactMachine(problem, self.gamma_, self.C_)
+            else:
+                self._machine = _best_approximation(problem, self.gamma_)
+                self.gamma_ = self._machine.features.gamma
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return np.concatenate([self._machine(X[rows]) for rows in gen_batches(len(X), _BATCH_ROWS)])
@@ -101,6 +101,8 @@ class _NystroemMachine:
         values, vectors = np.linalg.eigh(gram)
         trials = [(vectors / (values + ridge)) @ (vectors.T @ cross) for ridge in _RIDGES]
         errors = [np.sum(w * (held_gram @ w - 2 * held_cross)) for w in trials]
+        #: The held-out squared error, less a constant.
+        self.error = min(errors)
         penalty = _RIDGES[np.argmin(errors)] * np.eye(landmarks)
         self.weights = np.linalg.solve(gram + held_gram + penalty, cross + held_cross)
 
@@ -113,6 +115,17 @@ class _NystroemMachine:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return drop_single_output(self.features.transform(X) @ self.weights + self.offset)
+
+
+def _best_approximation(problem: Problem, gamma: float) -> _NystroemMachine:
+    """Least squares on all rows often wants a narrower kernel than the tuned one."""
+    best = _NystroemMachine(problem, gamma)
+    for factor in 4, 16, 64:
+        narrower = _NystroemMachine(problem, gamma * factor)
+        if narrower.error >= best.error:
+            break
+        best = narrower
+    return best
 
 
 def _libsvm(problem: Problem, cost: float) -> Any:

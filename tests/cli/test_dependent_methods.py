@@ -46,7 +46,7 @@ def test_an_empty_selection_is_a_constant_predictor_with_no_false_discovery(quic
     ("words", "reason"),
     [
         (["method.features_from=probe.py", "method.fault=raise"], "source probe: RuntimeError"),
-        (["method.features_from=svm"], "does not select"),
+        (["method.features_from=erm"], "does not select"),
     ],
 )
 def test_a_source_that_gives_nothing_fails_its_dependant(quick, words, reason):
@@ -99,3 +99,17 @@ class Batch(Probe):
     batched = quick.run("method=batch.py:Batch", "method.name=probe", *WINE)
     assert (quick.folder / "batch of 3").exists()
     pd.testing.assert_frame_equal(batched.findings, quick.run("method=probe.py", *WINE).findings)
+
+
+@pytest.mark.parametrize("link", ["size_from", "features_from"])
+def test_a_link_in_a_sweep_leaves_its_own_source_alone(quick, link):
+    alone = quick.run("method=probe.py", *WINE).findings
+    swept = quick.run("-m", "method=probe.py,mutual_info", f"method.{link}=probe.py", *WINE)
+    own = swept.findings.query("method == 'probe'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, alone, check_dtype=False)
+    assert swept.results["n_selected"].eq(2).all()
+
+
+def test_scores_that_are_all_nan_fail_the_cell(quick):
+    (quick.folder / "f.yaml").write_text("_target_: sklearn.feature_selection.SelectKBest\nk: 2")
+    assert "NaN" in quick.run("method=f.yaml", "dataset=nn", "protocol.repeats=1", status=1).err

@@ -6,6 +6,8 @@ from importlib.resources import files
 import numpy as np
 import pytest
 import yaml
+from sklearn.datasets import load_iris
+from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchbed.errors import UnsuitableError, UserError
@@ -70,6 +72,16 @@ def test_scikit_learn_accepts_it(name, task):
         warnings.simplefilter("ignore")
         results = check_estimator(make(name, task=task), on_fail=None)
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+
+
+@pytest.mark.parametrize("name", ["erm", "agl", "sieve", "svm"])
+def test_scikit_learn_accepts_it_with_the_task_left_open(name):
+    test_scikit_learn_accepts_it(name, "auto")
+
+
+def test_folds_that_lack_a_class_get_a_warning_with_the_remedy():
+    with pytest.warns(UserWarning, match='task="classification"'):
+        cross_val_score(make("svm"), *load_iris(return_X_y=True), cv=3)
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

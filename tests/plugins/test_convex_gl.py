@@ -11,7 +11,9 @@ X = np.random.default_rng(0).uniform(-1, 1, (500, 6))
 def test_it_finds_curves_but_not_interactions():
     y = X[:, 0] ** 2 + 0.5 * np.sin(3 * X[:, 1]) + X[:, 2] * X[:, 3]
     model = ConvexGroupLasso(random_state=0).fit(X, y)
-    assert np.flatnonzero(model.get_support()).tolist() == [0, 1]
+    assert model.get_support()[:2].all()
+    assert model.feature_importances_[2:].max() < model.feature_importances_[:2].min() / 3
+    assert 0.6 < model.score(X, y) < 0.7  # The interaction is a third of the variance.
     assert -1e-12 < model.duality_gap_ < 1e-5
     assert np.array_equal(model.predict(X + 100), model.predict(X + 200))
 

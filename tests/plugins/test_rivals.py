@@ -56,8 +56,8 @@ def test_a_missing_package_gets_the_install_command(rival, monkeypatch):
 
 @pytest.mark.parametrize("hidden", [[], [0], [2.5], ["a"]])
 def test_bad_widths_are_named(hidden):
-    with pytest.raises(UserError, match="positive whole numbers"):
-        _rivals.layer_widths(hidden)
+    with pytest.raises(ValueError, match="'hidden' parameter"):
+        LassoNet(hidden=hidden).fit(X, Y)
 
 
 def test_importing_a_wrapper_imports_no_heavy_package():
