@@ -18,7 +18,7 @@ TRIPLE_WIDTH = 256
 #: Of a residual with many classes, pairs and triples are scanned against this many directions.
 MAX_OUTPUTS = 4
 #: Functions on the two sides of one matrix product, which bound its memory.
-LEFT_TILE, RIGHT_TILE = 128, 2048
+LEFT_TILE, RIGHT_TILE = 512, 1024
 #: Terms that one scan nominates.
 NOMINEES = 4
 #: Rare values are clipped here, or their coincidences would crowd out real terms.
@@ -28,11 +28,14 @@ CLIP = 3.0
 _Scored = Iterator[tuple[float, frozenset[int]]]
 
 
-def scan_singles(basis: Basis, outputs: np.ndarray) -> np.ndarray:
-    """Approximate -log p of each feature alone, shape (`DEGREES`, features)."""
-    weights = basis.values.reshape(-1, basis.n_rows) @ outputs.T.astype(np.float32)
-    squares = np.square(weights).sum(axis=1, dtype=np.float64).reshape(basis.values.shape[:2])
-    layers = np.array(DEGREES) - 1
+def scan_singles(
+    basis: Basis, outputs: np.ndarray, degrees: tuple[int, ...] = DEGREES
+) -> np.ndarray:
+    """Approximate -log p of each feature alone, shape (`degrees`, features)."""
+    values = basis.values[: degrees[-1]]
+    weights = values.reshape(-1, basis.n_rows) @ outputs.T.astype(np.float32)
+    squares = np.square(weights).sum(axis=1, dtype=np.float64).reshape(values.shape[:2])
+    layers = np.array(degrees) - 1
     statistic = basis.by_feature(squares)[layers]
     p = chdtrc(np.maximum(basis.widths[layers] * len(outputs), 1), statistic)
     return np.where(p > 0, -np.log(np.maximum(p, 1e-320)), statistic / 2)
@@ -111,7 +114,8 @@ def _tiles(widths: np.ndarray, size: int) -> list[slice]:
 
 def _pairs(left: _Side, right: _Side | None, outputs: np.ndarray) -> _Scored:
     """The strongest pairs, from X' diag(residual) X. With no `right`, those within `left`."""
-    for part in _tiles(left.widths, LEFT_TILE):
+    # A tile on the diagonal does half its work twice, so a narrow side gets smaller tiles.
+    for part in _tiles(left.widths, min(max(len(left.functions) // 8, 128), LEFT_TILE)):
         tile, others = left[part], right or left[part.start :]
         weighted = tile.functions * outputs[:, None]
         weighted /= np.sqrt(np.vecdot(weighted, weighted) + np.float32(1e-20))[..., None]

@@ -31,6 +31,8 @@ LOOKAHEAD = 6
 #: In a wide table, features picked to fit noise flatter each other. So the one that ends a look
 #: ahead needs up to this much more evidence.
 LOOKAHEAD_PRICE = 2.0
+#: The dear scan is not repeated on a residual that shares this much with one that held nothing.
+SAME_RESIDUAL = 0.96
 
 
 class Search:
@@ -41,6 +43,8 @@ class Search:
         self._basis, self._chosen = model.basis, model.chosen
         self._count = len(model.basis.candidates)
         self._evidence = np.full(model.problem.n_features, -np.inf)
+        #: The latest residual in which the dear scan found nothing.
+        self._scanned = np.empty((0, model.basis.n_rows))
 
     def run(self) -> np.ndarray:
         """Returns each feature's evidence, given the chosen features other than itself."""
@@ -64,32 +68,42 @@ class Search:
 
     def _grow(self) -> None:
         """Admit terms until the cheap scans, and then the dear ones, find no new feature."""
-        residual, chosen = self._model.residual(), self._chosen
-        while len(residual.outputs):
-            size = len(chosen)
-            singles = scan_singles(self._basis, residual.outputs)
-            residual = self._admit(self._nominate(singles), residual)
-            anchors = np.array(sorted(chosen, key=lambda j: -chosen[j])[:MAX_ANCHORS], int)
-            if len(chosen) == size > 0:
-                terms = scan_partners(
-                    self._basis, residual.outputs, anchors, self._basis.candidates
-                )
-                residual = self._admit(terms, residual)
-            if len(chosen) == size:
-                terms = scan_strangers(self._basis, residual.outputs, anchors)
-                residual = self._admit(terms, residual)
-            if len(chosen) == size:
-                residual = self._look_ahead(residual)
-            if len(chosen) == size:
-                break
+        steps = self._add_singles, self._add_partners, self._look_ahead, self._add_strangers
+        residual, step = self._model.residual(), 0
+        while step < len(steps) and len(residual.outputs):
+            size = len(self._chosen)
+            residual = steps[step](residual)
+            step = step + 1 if len(self._chosen) == size else 0
         self._model.refresh()
+
+    def _add_singles(self, residual: Residual) -> Residual:
+        return self._admit(self._nominate(scan_singles(self._basis, residual.outputs)), residual)
+
+    def _add_partners(self, residual: Residual) -> Residual:
+        if not self._chosen:
+            return residual
+        basis = self._basis
+        terms = scan_partners(basis, residual.outputs, self._anchors(), basis.candidates)
+        return self._admit(terms, residual)
+
+    def _add_strangers(self, residual: Residual) -> Residual:
+        outputs = residual.outputs
+        if np.square(outputs @ self._scanned.T).sum() > SAME_RESIDUAL * len(outputs):
+            return residual
+        after = self._admit(scan_strangers(self._basis, outputs, self._anchors()), residual)
+        if after is residual:
+            self._scanned = outputs
+        return after
+
+    def _anchors(self) -> np.ndarray:
+        return np.array(sorted(self._chosen, key=lambda j: -self._chosen[j])[:MAX_ANCHORS], int)
 
     def _look_ahead(self, residual: Residual) -> Residual:
         """Admit features that fail now, if a later one then passes: each hides the others."""
         path: dict[Term, float] = {}
         ahead, price = residual, LOOKAHEAD_PRICE * min(self._count / self._basis.n_rows, 1)
         for _ in range(min(LOOKAHEAD, (self._basis.n_rows - 2 * residual.span.width) // 12)):
-            promise = scan_singles(self._basis, ahead.outputs)[0]
+            promise = scan_singles(self._basis, ahead.outputs, DEGREES[:1])[0]
             promise[[*self._chosen, *(term.features[0] for term in path)]] = 0
             if not promise.any():
                 break

@@ -1,5 +1,6 @@
 """A selector that finds interactions among many decoys, and chooses its own size."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -14,6 +15,9 @@ from benchbed.plugins.methods._sieve_blend import Blend
 from benchbed.plugins.methods._sieve_interactions import find_interactions
 from benchbed.plugins.methods._sieve_model import Model
 from benchbed.plugins.methods._sieve_search import Search
+
+#: A column is fine if it has this many distinct values, and one for every two distinct rows.
+FINE_VALUES = 20
 
 
 class Sieve(Selector, Predictor):
@@ -45,6 +49,7 @@ class Sieve(Selector, Predictor):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
+        problem = _with_repeats_grouped(problem)
         model = Model(problem)
         evidence = Search(model, self.fdr).run()
         selected = np.isin(np.arange(problem.n_features), list(model.chosen))
@@ -63,6 +68,19 @@ class Sieve(Selector, Predictor):
             return np.asarray(expected[0])
         logits = np.log(np.maximum(expected, 1e-300))
         return np.asarray(logits[1] - logits[0] if self.task_ == "binary" else logits.T)
+
+
+def _with_repeats_grouped(problem: Problem) -> Problem:
+    """Rows that agree even in a fine column do so by no chance, and are not fresh evidence."""
+    if problem.groups is not None:
+        return problem
+    X = problem.X
+    keys = np.einsum("ij,j->i", X, np.random.default_rng(problem.seed).normal(size=X.shape[1]))
+    distinct, groups = np.unique(keys, return_inverse=True)
+    needed = max(FINE_VALUES, len(distinct) / 2)
+    if len(distinct) < len(X) and any(len(np.unique(column)) >= needed for column in X.T):
+        return replace(problem, groups=groups)
+    return problem
 
 
 def _scores(problem: Problem, selected: np.ndarray, evidence: np.ndarray) -> np.ndarray:

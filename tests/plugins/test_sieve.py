@@ -178,12 +178,14 @@ def test_two_text_columns_interact_and_are_named_by_their_first_columns():
     assert fitted.interactions_ == [(4, 16)]
 
 
-def test_groups_keep_repeated_rows_from_counting_as_evidence():
+def test_repeated_or_grouped_rows_do_not_count_as_fresh_evidence():
     X, noise = normal(40, 12)
     subject = np.arange(400) // 10
     X, y = X[subject], (1.5 * X[:, 0] + noise)[subject]
-    assert_finds(fit(X, y, groups=subject), {0})
-    assert len(selected(fit(X, y))) > 3
+    assert_finds(fit(X, y), {0})
+    similar = X + 0.01 * normal(400, 12, seed=1)[0]
+    assert_finds(fit(similar, y, groups=subject), {0})
+    assert len(selected(fit(similar, y))) > 3
 
 
 @pytest.mark.parametrize(("n_rows", "expected"), [(2, set()), (3, set()), (15, {1})])
@@ -204,3 +206,8 @@ def test_a_table_of_constants():
 def test_fdr_is_a_share(fdr):
     with pytest.raises(ValueError, match="fdr"):
         Sieve(fdr=fdr).fit(*normal(20, 2))
+
+
+def test_the_search_ends_when_a_curve_fits_the_target_exactly():
+    X = np.random.default_rng(0).integers(3, size=(200, 5))
+    assert selected(fit(X, np.array([0.0, 1.5, 2.0])[X[:, 2]])) == {2}
