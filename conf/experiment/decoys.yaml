@@ -1,7 +1,7 @@
 # Recovery of interacting features as decoy columns are added, from 2 to 2,048
 title: Finding interactions among decoys
 overrides:
-  - method=sieve,agl,forest,lasso,mutual_info
+  - method=sieve,agl,forest,mutual_info
   - protocol.repeats=6
   - protocol.test_size=0.167
   - stats.metric=top_p
