@@ -1,6 +1,7 @@
 """The entry point: picks the subcommand, and turns errors into messages."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -68,6 +69,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # As under `python -m`: a _target_ may be a local module.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The terminal may lack a column name's letters.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return _dispatch(words)

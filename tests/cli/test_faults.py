@@ -70,3 +70,11 @@ def test_a_plugin_that_does_not_import_is_named(quick):
     assert "ZeroDivisionError" in quick.run("dataset=bad.py", status=2).err
     (quick.folder / "bad.py").write_text("def table():\n    return 1")
     assert "must return a benchbed.data.Dataset" in quick.run("dataset=bad.py", status=2).err
+
+
+def test_a_terminal_without_unicode_still_gets_the_summary(bench, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    process = bench.start("method=probe.py", "dataset=wine", "protocol.repeats=2")
+    out, err = process.communicate()
+    assert process.returncode == 0, err
+    assert "Report:" in out
