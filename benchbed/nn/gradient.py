@@ -16,6 +16,7 @@ import numpy as np
 from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.network import Network
 from benchbed.nn.simd import (
+    BLOCK,
     LANES,
     TILE,
     aligned_zeros,
@@ -25,16 +26,18 @@ from benchbed.nn.simd import (
     lane_sum,
     lane_sums,
     load,
+    load_block,
     load_tile,
+    repeated,
     splat,
     split_power_of_two,
     spread,
     store,
-    tiled,
 )
 
 #: Rows handled at a time, so that their activations stay in the first-level cache.
 CHUNK = 256
+_BLOCK_ROWS = tuple(range(BLOCK))
 
 f32 = np.float32
 
@@ -176,9 +179,9 @@ def loss_and_gradient(
             scratch[np.uintp(targets + i)] = y[rows[np.uintp(first + i)]]
 
         for unit in range(0, width, LANES):
-            for i in range(0, count, TILE):
-                starts = row_starts(X, rows, first + i)
-                sums = tiled(load(theta, hidden_bias + unit))
+            for i in range(0, count, BLOCK):
+                starts = row_starts(X, rows, first + i)[:BLOCK]
+                sums = repeated(load(theta, hidden_bias + unit))
                 for column in columns:
                     sums = sums + spread(X, starts, column) * load(theta, column * width + unit)
                 store(scratch, unit * CHUNK + i * LANES, sums if linear else tanh(sums))
@@ -214,20 +217,19 @@ def loss_and_gradient(
             gradient.flat[output_bias + k] += lane_sum(total)
 
         for unit in range(0, width, LANES):
-            for i in range(0, count, TILE):
-                hidden = load_tile(scratch, unit * CHUNK + i * LANES)
-                tile_rows = (i, i + 1, i + 2, i + 3, i + 4, i + 5, i + 6, i + 7)
-                back = tiled(splat(0.0))
+            for i in range(0, count, BLOCK):
+                hidden = load_block(scratch, unit * CHUNK + i * LANES)
+                back = repeated(splat(0.0))
                 for k in range(outputs):
                     at = output_layer + k * width + unit
-                    residual = spread(scratch, tile_rows, residuals + k * CHUNK)
+                    residual = spread(scratch, _BLOCK_ROWS, residuals + k * CHUNK + i)
                     store(gradient, at, dot(residual, hidden, load(gradient, at)))
                     back = back + residual * load(theta, at)
                 if not linear:
                     back = back * (1.0 - hidden * hidden)
                 at = hidden_bias + unit
-                store(gradient, at, dot(back, tiled(splat(1.0)), load(gradient, at)))
-                starts = row_starts(X, rows, first + i)
+                store(gradient, at, dot(back, repeated(splat(1.0)), load(gradient, at)))
+                starts = row_starts(X, rows, first + i)[:BLOCK]
                 for column in columns:
                     at = column * width + unit
                     store(gradient, at, dot(spread(X, starts, column), back, load(gradient, at)))

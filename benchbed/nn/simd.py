@@ -1,9 +1,9 @@
 """Vectors of 16 float32 lanes, as values in Numba code.
 
 They are generic LLVM vectors: one register with AVX-512, several with AVX2 or NEON. A *tile* is 8
-vectors, which is enough independent work to keep the multiply-add units busy. `+ - * /` work on
-both, and repeat the narrower operand. Arrays are C-contiguous, positions count their elements,
-and nothing checks bounds.
+vectors. A *block* is as many as stay in registers, and is enough independent work to keep the
+multiply-add units busy. `+ - * /` work on all of them, and repeat the narrower operand. Arrays are
+C-contiguous, positions count their elements, and nothing checks bounds.
 """
 
 import math
@@ -15,10 +15,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 TILE = 8
+# A whole tile would fill every register of AVX2 or NEON, and spill.
+BLOCK = TILE if "+avx512f" in get_host_cpu_features() else TILE // 2
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -38,7 +41,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, ir.ArrayType(_FLOATS, kind.count))
 
 
-_VECTOR, _TILE = _Vectors(1), _Vectors(TILE)
+_VECTOR, _BLOCK, _TILE = _Vectors(1), _Vectors(BLOCK), _Vectors(TILE)
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -125,6 +128,7 @@ def _loader(kind: _Vectors) -> Any:
 
 
 load = _loader(_VECTOR)
+load_block = _loader(_BLOCK)
 load_tile = _loader(_TILE)
 
 
@@ -144,9 +148,9 @@ def splat(_: Any, number: Any) -> Any:
 
 
 @intrinsic
-def tiled(_: Any, vector: Any) -> Any:
-    """A tile of copies."""
-    return _emit(_TILE, (vector,), lambda _, vectors: vectors * TILE)
+def repeated(_: Any, vector: Any) -> Any:
+    """A block of copies."""
+    return _emit(_BLOCK, (vector,), lambda _, vectors: vectors * BLOCK)
 
 
 @intrinsic
@@ -205,7 +209,7 @@ def transposed(_: Any, array: Any, upper: Any, lower: Any) -> Any:
 
 @intrinsic
 def dot(_: Any, left: Any, right: Any, onto: Any) -> Any:
-    """The vector `onto + sum(left[i] * right[i])`, for two tiles."""
+    """The vector `onto + sum(left[i] * right[i])`, for equally many vectors."""
 
     def body(builder: Any, left: Any, right: Any, onto: Any) -> Any:
         products = [builder.fmul(*pair, flags=_FUSE) for pair in zip(left, right, strict=True)]

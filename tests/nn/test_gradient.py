@@ -1,11 +1,15 @@
 """Each hand-written gradient against PyTorch's autograd, in double precision."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 from numba import njit
 
-from benchbed.nn import gradient
+from benchbed.nn import gradient, simd
 from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack, unpack
 from benchbed.nn.jobs import Adam, Job
 from benchbed.nn.narrow import MAX_INPUTS, narrow_gradient, narrow_table
@@ -73,6 +77,20 @@ def test_the_fused_kernel_at_any_shape(make_data, n_classes, seed):
     expected_loss, expected = autograd(data, rows, network)
     assert loss == pytest.approx(expected_loss, rel=1e-4)
     np.testing.assert_allclose(flat(parts(unpack(slope, network))), expected, 1e-4, 3e-5)
+
+
+def test_the_fused_kernel_with_the_block_of_other_processors(tmp_path):
+    features, block = ("", 4) if simd.BLOCK == 8 else ("+avx512f", 8)
+    program = f"""
+import pytest, unittest.mock
+with unittest.mock.patch("numba.core.codegen.get_host_cpu_features", lambda: {features!r}):
+    from benchbed.nn.simd import BLOCK
+assert BLOCK == {block}
+raise SystemExit(pytest.main([{__file__!r}, "-q", "-k", "at_any_shape"]))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    run = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True)
+    assert run.returncode == 0, run.stdout + run.stderr
 
 
 @pytest.mark.parametrize("n_classes", [0, 2])
