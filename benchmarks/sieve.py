@@ -24,7 +24,7 @@ from benchbed.plugins.datasets import decoys, papers, regressions, standard
 from benchbed.plugins.methods.forest import Forest
 
 #: The defaults were chosen on other seeds.
-SEED = 80_000
+SEED = 90_000
 #: The training rows of one of Passemiers and colleagues' six folds.
 DECOY_ROWS = 833
 #: The training rows of the default protocol, out of the generators' 1,000.

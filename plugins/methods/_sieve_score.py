@@ -1,6 +1,7 @@
 """The score test of a term against what the chosen features leave unexplained."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -74,7 +75,7 @@ class Residual:
         fit = weights @ directions
         shares = np.vecdot(weights, weights)
         n_rows = fit.shape[1]
-        freedom = n_rows / self._design_effect(fit) - self.span.width - len(directions)
+        freedom = (n_rows - self.span.width) / self._design_effect(fit) - len(directions)
         if freedom < 1 or not shares.all():
             return 0.0
         # Noise may be larger in the rows that carry the fit. Each row is judged without its own
@@ -86,18 +87,42 @@ class Residual:
         return _beta_surprise(share, weights.size / 2, len(fit) * freedom / 2)
 
     def _design_effect(self, fit: np.ndarray) -> float:
-        """Kish's: rows count for less as far as both the fit and the residual follow the groups."""
+        """Rows count for less as far as both the fit and the residual follow the groups."""
         if self._groups is None:
             return 1.0
-        largest = float(np.mean(np.bincount(self._groups)[self._groups])) - 1
-        if largest == 0:
-            return 1.0
-        return 1 + self._clustering(fit) * self._clustering(self.outputs) / largest
+        between, within = self._variances
+        following = np.square(self._totals(fit)).sum() / np.square(fit).sum()
+        return max(1.0, float(between * following + within))
 
-    def _clustering(self, functions: np.ndarray) -> float:
+    @cached_property
+    def _variances(self) -> tuple[float, float]:
+        """Of a group's effect and of a row's own noise, in units of the residual's mean square.
+
+        By the method of moments, allowing for the part of the groups' effects that the span has
+        absorbed. Otherwise each false feature would hide the groups and let in the next.
+        """
         assert self._groups is not None
-        totals = np.array([np.bincount(self._groups, weights=row) for row in functions])
-        return max(0.0, float(np.square(totals).sum() / np.square(functions).sum()) - 1)
+        span, sizes = self.span, np.bincount(self._groups)
+        totals, added = self._totals(span.functions), self._totals(span.added)
+        # With Z the groups' indicators and P the span's projection, Z'PZ is left' right.
+        left, right = np.vstack([span.inverse @ totals, added]), np.vstack([totals, added])
+        absorbed, gram = np.vecdot(left, right, axis=0), left @ right.T
+        # The trace of Z'(I - P)Z, and of its square.
+        trace = float(np.sum(sizes - absorbed))
+        square = float(sizes @ (sizes - 2 * absorbed) + np.sum(gram * gram.T))
+        freedom = max(len(self._groups) - span.width, 1)
+        spread = square - trace**2 / freedom
+        if spread <= 1e-6 * len(self._groups):
+            return 0.0, 1.0
+        observed = np.square(self._totals(self.outputs)).sum() / len(self.outputs)
+        between = float(np.clip((observed * freedom - trace) / spread, 0, freedom / trace))
+        return between, 1 - between * trace / freedom
+
+    def _totals(self, functions: np.ndarray) -> np.ndarray:
+        """Each function's sum over each group."""
+        assert self._groups is not None
+        totals = [np.bincount(self._groups, weights=row) for row in functions]
+        return np.reshape(totals, (len(functions), self._groups.max() + 1))
 
 
 def _beta_surprise(share: float, a: float, b: float) -> float:

@@ -29,7 +29,7 @@ SWAP_GAIN = 1.0
 #: Features that one look ahead can admit.
 LOOKAHEAD = 6
 #: In a wide table, features picked to fit noise flatter each other. So the one that ends a look
-#: ahead needs up to this much more evidence.
+#: ahead needs up to this much more evidence: all of it from one feature per row, or per group.
 LOOKAHEAD_PRICE = 2.0
 #: The dear scan is not repeated on a residual that shares this much with one that held nothing.
 SAME_RESIDUAL = 0.96
@@ -42,6 +42,9 @@ class Search:
         self._model, self._fdr = model, fdr
         self._basis, self._chosen = model.basis, model.chosen
         self._count = len(model.basis.candidates)
+        groups = model.problem.groups
+        n_units = model.basis.n_rows if groups is None else len(np.unique(groups))
+        self._lookahead_price = LOOKAHEAD_PRICE * min(self._count / n_units, 1)
         self._evidence = np.full(model.problem.n_features, -np.inf)
         #: The latest residual in which the dear scan found nothing.
         self._scanned = np.empty((0, model.basis.n_rows))
@@ -101,7 +104,7 @@ class Search:
     def _look_ahead(self, residual: Residual) -> Residual:
         """Admit features that fail now, if a later one then passes: each hides the others."""
         path: dict[Term, float] = {}
-        ahead, price = residual, LOOKAHEAD_PRICE * min(self._count / self._basis.n_rows, 1)
+        ahead = residual
         for _ in range(min(LOOKAHEAD, (self._basis.n_rows - 2 * residual.span.width) // 12)):
             promise = scan_singles(self._basis, ahead.outputs, DEGREES[:1])[0]
             promise[[*self._chosen, *(term.features[0] for term in path)]] = 0
@@ -110,7 +113,7 @@ class Search:
             term = Term((int(promise.argmax()),), 1)
             path[term] = self._evidence_of(term, ahead)
             ahead = self._model.extended(ahead, term)
-            if path[term] >= self._bar(len(self._chosen) + len(path)) + price:
+            if path[term] >= self._bar(len(self._chosen) + len(path)) + self._lookahead_price:
                 self._model.claims += map(Claim, path)
                 self._chosen.update({term.features[0]: path[term] for term in path})
                 return ahead

@@ -188,6 +188,24 @@ def test_repeated_or_grouped_rows_do_not_count_as_fresh_evidence():
     assert len(selected(fit(similar, y))) > 3
 
 
+def test_false_features_do_not_pile_up_when_groups_are_few():
+    subject = np.arange(600) // 30
+    sizes = []
+    for seed in range(12):
+        means, effects = normal(20, 60, seed)
+        X = means[subject] + 0.6 * normal(600, 60, seed + 100)[0]
+        fitted = fit(X, 2 * X[:, 0] + effects[subject], groups=subject)
+        assert fitted.support_[0]
+        sizes.append(fitted.support_.sum())
+    assert max(sizes) <= 3
+
+
+@pytest.mark.parametrize("n_groups", [4, 300])
+def test_groups_that_mean_nothing_cost_nothing(mixed, n_groups):
+    X, y, _ = mixed
+    assert_finds(fit(X, y, groups=np.arange(300) % n_groups), {0, 1, 2})
+
+
 @pytest.mark.parametrize(("n_rows", "expected"), [(2, set()), (3, set()), (15, {1})])
 def test_tiny_tables(n_rows, expected):
     X, _ = normal(n_rows, 4)
