@@ -106,7 +106,7 @@ class Residual:
         totals, added = self._totals(span.functions), self._totals(span.added)
         # With Z the groups' indicators and P the span's projection, Z'PZ is left' right.
         left, right = np.vstack([span.inverse @ totals, added]), np.vstack([totals, added])
-        absorbed, gram = np.vecdot(left, right, axis=0), left @ right.T
+        absorbed, gram = np.vecdot(left.T, right.T), left @ right.T
         # The trace of Z'(I - P)Z, and of its square.
         trace = float(np.sum(sizes - absorbed))
         square = float(sizes @ (sizes - 2 * absorbed) + np.sum(gram * gram.T))
