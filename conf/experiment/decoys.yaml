@@ -10,7 +10,7 @@ sweeps:
   - ["dataset=decoy_ring_xor", "dataset.n_features=4,8,16,32,64,128,256,512,1024,2048"]
   - ["dataset=decoy_ring_xor_sum", "dataset.n_features=6,8,16,32,64,128,256,512,1024,2048"]
 notes:
-  - Passemiers et al. use six folds of one draw. These are six draws, with as many training rows.
+  - Passemiers et al. use six folds of one draw. Here each repeat is a fresh draw, with as many training rows.
 published:
   - &mean {source: Passemiers et al. (mean over widths), metric: top_p, method: forest, dataset: decoy_ring, value: 1.0}
   - {<<: *mean, method: forest, dataset: decoy_xor, value: 0.545}
