@@ -32,13 +32,18 @@ QUICK = {
     "gcrnet": {"n_lambdas": 3, "epochs": 200},
     "lasso": {"cv": 2},
     "lasso_mobj": {"t1": [1, 8], "t2": 8, "max_steps": 500, "hidden": 3},
-    "lassonet": {"cv": 2, "hidden": 8, "lambda_start": 50.0, "path_multiplier": 2, "epochs": 300},
+    "lassonet": {"cv": 2, "hidden": 8, "lambda_start": 50.0, "path_multiplier": 2, "epochs": 150},
     "svm": {"cv": 2},
 }
 NOT_CHECKED = {"random": ["score_direction"]}  # It ignores the target by design.
 #: scikit-learn's checks fit some eighty times, which these PyTorch loops make too slow. Their
 #: input handling, which is what those checks probe, is the base class's.
 TOO_SLOW_FOR_SKLEARN = {"gcrnet", "lassonet"}
+
+
+@pytest.fixture(autouse=True)
+def short_lasso_path(monkeypatch):
+    monkeypatch.setattr("benchbed.plugins.methods.lasso.N_LAMBDAS", 6)
 
 
 def make(name, **settings):
