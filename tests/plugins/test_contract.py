@@ -41,7 +41,7 @@ NOT_CHECKED = {"random": ["score_direction"]}  # It ignores the target by design
 TOO_SLOW_FOR_SKLEARN = {"gcrnet", "lassonet"}
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def short_lasso_path(monkeypatch):
     monkeypatch.setattr("benchbed.plugins.methods.lasso.N_LAMBDAS", 6)
 
@@ -70,6 +70,7 @@ def test_check_method_passes_in_silence(name, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.usefixtures("short_lasso_path")
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name not in TOO_SLOW_FOR_SKLEARN])
 def test_scikit_learn_accepts_it(name, task):
