@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 MIRROR := ../shared/data
 
-.PHONY: setup demo test test-slurm lint test-install bench
+.PHONY: setup demo test test-slow test-slurm lint test-install bench
 
 setup: $(READY)
 
@@ -19,9 +19,12 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -q -n 2
 
+test-slow: $(READY)
+	$(BIN)/pytest -q -n 2 -m slow --dist loadfile
+
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 test-slurm: $(READY)
-	$(BIN)/pytest -q -m slurm tests/cli
+	$(BIN)/pytest -q -m slurm
 
 lint: $(READY)
 	$(BIN)/ruff check .
