@@ -14,12 +14,12 @@ from sklearn.base import clone
 from benchbed.data.dataset import Dataset
 from benchbed.data.tidy import to_dataset
 from benchbed.errors import UserError
-from benchbed.evaluation.executors import run_here
-from benchbed.evaluation.plan import make_plan
-from benchbed.evaluation.protocols import Holdout
-from benchbed.evaluation.runner import Runner
-from benchbed.evaluation.study import METRICS, Study
-from benchbed.evaluation.sweep import run_plan
+from benchbed.execution.plan import make_plan
+from benchbed.execution.pool import run_here
+from benchbed.execution.runner import Runner
+from benchbed.execution.sweep import run_plan
+from benchbed.model_selection import Holdout
+from benchbed.results.study import METRICS, Study
 
 __all__ = ["compare"]
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from benchbed.errors import UnsuitableError, unknown
-from benchbed.evaluation import answer
+from benchbed.estimators import reading as answer
 
 __all__ = ["check_method"]
 

@@ -33,9 +33,9 @@ from mlflow.entities import Metric, Param, ViewType  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
 
 from benchbed.errors import UserError  # noqa: E402
-from benchbed.evaluation.archive import load_study  # noqa: E402
-from benchbed.evaluation.labels import flatten  # noqa: E402
-from benchbed.evaluation.study import Job, Study  # noqa: E402
+from benchbed.results.archive import load_study  # noqa: E402
+from benchbed.results.labels import flatten  # noqa: E402
+from benchbed.results.study import Job, Study  # noqa: E402
 
 RUN_FORMAT = "1"
 _SQLITE = "sqlite:///"

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
-from benchbed.evaluation.study import Cell, DatasetInfo, Job, Study, Variant
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary
+from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
 
 #: Methods, data sets, splits and features.
 SHAPES = [(1, 1, 10, 54), (5, 20, 10, 50), (5, 200, 10, 50), (5, 20, 100, 50), (15, 20, 10, 5000)]

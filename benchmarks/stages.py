@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchbed.methods import AdaptiveGroupLasso
-from benchbed.nn import numba_backend
+from benchbed.nn.backends import numba_backend
 from benchbed.nn.jobs import Fit, Job, Prox
 from benchbed.plugins.datasets.regressions import nn
 

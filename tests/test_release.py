@@ -12,9 +12,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchbed.evaluation.archive import load_study
-from benchbed.evaluation.metrics import measure
-from benchbed.evaluation.store import Store
+from benchbed.metrics.standard import measure
+from benchbed.results.archive import load_study
+from benchbed.results.store import Store
 
 pytestmark = pytest.mark.slow
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from benchbed.evaluation.study import Study
+from benchbed.results.study import Study
 
 
 def make_console(stderr: bool = False) -> Console:
@@ -13,9 +13,9 @@ def make_console(stderr: bool = False) -> Console:
 
 
 def write_results(study: Study, out: Path) -> None:
-    from benchbed.evaluation.archive import save_study
     from benchbed.report.files import write_tables
     from benchbed.report.page import write_report
+    from benchbed.results.archive import save_study
 
     save_study(study, out)
     write_tables(study, out)

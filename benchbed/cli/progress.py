@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from rich import progress
 from rich.console import Console
 
-from benchbed.evaluation.executors import Event
-from benchbed.evaluation.plan import PlannedJob
-from benchbed.evaluation.workers import Notice
+from benchbed.execution.plan import PlannedJob
+from benchbed.execution.pool import Event
+from benchbed.execution.workers import Notice
 
 _REFRESH_SECONDS = 0.1
 #: Where there is no terminal to draw on, a line this often.

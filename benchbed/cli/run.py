@@ -15,18 +15,18 @@ import yaml
 from joblib import cpu_count
 from rich.console import Console
 
-from benchbed.cli.catalogue import read_catalogue
-from benchbed.cli.checks import check_jobs
-from benchbed.cli.composer import Composer
-from benchbed.cli.experiments import Experiment, load_experiment
-from benchbed.cli.jobs import JOB_KEYS, expand
 from benchbed.cli.output import make_console, show_results, write_results
-from benchbed.cli.overrides import Overrides, parse_overrides, split_word
-from benchbed.cli.settings import as_path, make_folder, read_settings
 from benchbed.cli.tracker import Tracker, without_password
+from benchbed.config.catalogue import read_catalogue
+from benchbed.config.checks import check_jobs
+from benchbed.config.composer import Composer
+from benchbed.config.experiments import Experiment, load_experiment
+from benchbed.config.jobs import JOB_KEYS, expand
+from benchbed.config.overrides import Overrides, parse_overrides, split_word
+from benchbed.config.settings import as_path, make_folder, read_settings
 from benchbed.errors import UserError
-from benchbed.evaluation.fingerprint import version
-from benchbed.evaluation.labels import flatten
+from benchbed.loading.fingerprint import version
+from benchbed.results.labels import flatten
 
 LIBRARIES = ("benchbed", "numpy", "scipy", "scikit-learn", "pandas", "numba", "torch", "cvxpy")
 
@@ -112,13 +112,13 @@ def _run_jobs(
     log: Console,
 ) -> tuple[Any, Any, int]:
     # Imported late, so that a mistyped key is answered before scikit-learn has loaded.
-    from benchbed.cli.launcher import make_launcher
     from benchbed.cli.progress import Display
-    from benchbed.evaluation.executors import Executor, run_on_cores
-    from benchbed.evaluation.plan import make_plan
-    from benchbed.evaluation.runner import Runner
-    from benchbed.evaluation.store import Store
-    from benchbed.evaluation.sweep import count_cells, run_plan
+    from benchbed.execution.launcher import make_launcher
+    from benchbed.execution.plan import make_plan
+    from benchbed.execution.pool import Executor, run_on_cores
+    from benchbed.execution.runner import Runner
+    from benchbed.execution.sweep import count_cells, run_plan
+    from benchbed.results.store import Store
 
     launcher = make_launcher(for_hydra)
     check_jobs(jobs, gpu_is_here=launcher is None)

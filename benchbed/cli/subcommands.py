@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchbed.cli.catalogue import read_catalogue
+from benchbed.config.catalogue import read_catalogue
 from benchbed.errors import UserError, unknown
 
 _STATS = {"alpha": 0.05, "margin": 0.01}
@@ -21,8 +21,8 @@ def dispatch(name: str, words: Sequence[str], config_dir: Path | None) -> int:
 
 def _read(words: Sequence[str], defaults: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:
     """The plain arguments, and the settings. An existing path is an argument, even with `=`."""
-    from benchbed.cli.overrides import parse_overrides
-    from benchbed.cli.settings import as_path, read_settings
+    from benchbed.config.overrides import parse_overrides
+    from benchbed.config.settings import as_path, read_settings
 
     arguments = [word for word in words if "=" not in word or as_path(word).exists()]
     overrides = parse_overrides([word for word in words if word not in arguments], {}, False)
@@ -61,8 +61,8 @@ def _fetch(words: Sequence[str]) -> int:
 
 def _report(words: Sequence[str]) -> int:
     from benchbed.cli.output import make_console, show_results, write_results
-    from benchbed.cli.settings import as_path, make_folder
-    from benchbed.evaluation.archive import load_study, merge_studies
+    from benchbed.config.settings import as_path, make_folder
+    from benchbed.results.archive import load_study, merge_studies
 
     folders = [word for word in words if "=" not in word or as_path(word).exists()]
     if not folders:
@@ -79,7 +79,7 @@ def _report(words: Sequence[str]) -> int:
 def _compare(words: Sequence[str]) -> int:
     from benchbed.cli.output import make_console
     from benchbed.cli.scores import read_scores
-    from benchbed.cli.settings import as_path, make_folder
+    from benchbed.config.settings import as_path, make_folder
     from benchbed.report.comparison import write_comparison
 
     paths, settings = _read(words, {"out": None, "lower_is_better": False, "stats": _STATS})
@@ -97,9 +97,9 @@ def _compare(words: Sequence[str]) -> int:
 
 def _track(words: Sequence[str]) -> int:
     from benchbed.cli.output import make_console
-    from benchbed.cli.settings import as_path
     from benchbed.cli.tracker import Tracker
-    from benchbed.evaluation.archive import load_study
+    from benchbed.config.settings import as_path
+    from benchbed.results.archive import load_study
 
     folders, settings = _read(words, {"tracking": _TRACKING})
     if not folders:

@@ -8,8 +8,8 @@ from typing import Any
 
 from rich.console import Console
 
-from benchbed.evaluation.targets import describe
-from benchbed.evaluation.workers import Died, Done, Worker
+from benchbed.execution.workers import Died, Done, Worker
+from benchbed.loading.targets import describe
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 

@@ -12,7 +12,7 @@ import time
 from benchbed import tracking
 from benchbed.cli.tracker import without_password
 from benchbed.errors import UserError
-from benchbed.evaluation.targets import describe
+from benchbed.loading.targets import describe
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000

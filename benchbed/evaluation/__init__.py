@@ -1,1 +1,1 @@
-"""Splits, preparation, cells, records and metrics."""
+"""Import paths that stored results and users' YAML files name."""

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from joblib import effective_n_jobs
 
 from benchbed.errors import UserError
-from benchbed.nn import numba_backend
+from benchbed.nn.backends import numba_backend
 from benchbed.nn.jobs import Fit, Job
 
 #: Multiply-adds in one step of all the models, from which a GPU should beat the Numba kernel.

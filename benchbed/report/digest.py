@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from benchbed.evaluation.study import LOWER_IS_BETTER, DatasetInfo, Job, Study, Variant
+from benchbed.results.study import LOWER_IS_BETTER, DatasetInfo, Job, Study, Variant
 from benchbed.stats.comparison import Comparison, compare
 from benchbed.stats.intervals import Estimate, estimate
 from benchbed.stats.stability import nogueira

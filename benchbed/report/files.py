@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.evaluation.atomic import write_atomically
-from benchbed.evaluation.study import METRICS, Study
 from benchbed.report.digest import Digest, Outcome, digest
 from benchbed.report.published import beside_ours
+from benchbed.results.atomic import write_atomically
+from benchbed.results.study import METRICS, Study
 from benchbed.stats.comparison import Comparison
 
 FORMAT = 1

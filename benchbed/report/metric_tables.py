@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from benchbed.evaluation.study import LOWER_IS_BETTER
 from benchbed.report.digest import Digest, Outcome
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import capital, count, describe, level, mean_count, metric_name, number
+from benchbed.results.study import LOWER_IS_BETTER
 
 #: What the overview tables show beside the score.
 SELECTION_METRICS = ("n_selected", "fdr", "recall", "null_rate", "top_p", "stability")

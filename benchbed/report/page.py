@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchbed.evaluation.study import Study
 from benchbed.report.analyst import answer
 from benchbed.report.canvas import drawing
 from benchbed.report.comparison_charts import comparison_blocks
@@ -30,6 +29,7 @@ from benchbed.report.published import published_tables
 from benchbed.report.score_charts import size_chart, splits_chart
 from benchbed.report.selections import frequency_table, interaction_sentences, steady_sentence
 from benchbed.report.wording import capital, count, listing, metric_name, task_name
+from benchbed.results.study import Study
 
 _OTHER_SCORES = ("accuracy", "balanced_accuracy", "auc", "r2", "rmse", "spearman")
 _MAX_FREQUENCY_TABLES = 50

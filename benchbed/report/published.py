@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from benchbed.evaluation.study import Job, Published, Variant
 from benchbed.report.digest import Digest, Outcome
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import metric_name, number
+from benchbed.results.study import Job, Published, Variant
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchbed.evaluation.study import DatasetInfo
 from benchbed.report.digest import Outcome
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import count, listing, percent
+from benchbed.results.study import DatasetInfo
 
 STEADY = 0.75
 

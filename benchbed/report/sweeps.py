@@ -6,8 +6,8 @@ from math import isfinite
 from numbers import Real
 from typing import Any
 
-from benchbed.evaluation.study import Variant
 from benchbed.report.digest import Outcome
+from benchbed.results.study import Variant
 
 #: A line's jobs, by the value of the parameter.
 Line = dict[Any, Outcome]

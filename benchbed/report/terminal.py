@@ -9,7 +9,6 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from benchbed.evaluation.study import Study
 from benchbed.report.analyst import answer
 from benchbed.report.digest import Digest, Outcome, digest
 from benchbed.report.document import Entry, Finding, Table
@@ -30,6 +29,7 @@ from benchbed.report.selections import (
     steady_sentence,
 )
 from benchbed.report.wording import printable, shortened
+from benchbed.results.study import Study
 
 MAX_ROWS = 50
 _MAX_DETAILED_DATASETS = 4

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from benchbed.evaluation.study import DatasetInfo
+from benchbed.results.study import DatasetInfo
 
 _METRIC_NAMES = {
     "n_features": "features",

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
-from benchbed.plugins.methods._base import Predictor
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.estimator import Predictor
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class MarginPredictor(Predictor):

@@ -15,10 +15,10 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from benchbed.nn.jobs import Adam, Fit, Prox, Status
 from benchbed.nn.network import ACTIVATIONS
 from benchbed.nn.train import place, train
-from benchbed.plugins.methods._base import Predictor
-from benchbed.plugins.methods._constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._tuning import Plan, Recipe, run_together
+from benchbed.plugins.methods.base.constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.plugins.methods.base.estimator import Predictor
+from benchbed.plugins.methods.base.problem import Problem
 
 #: The spreads of a numeric target that Adam's fixed steps can fit. Others are scaled to the nearer.
 ADAM_SPREADS = (0.1, 20.0)

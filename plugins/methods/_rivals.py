@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from benchbed.errors import UserError
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class NeedsRivalsExtra:

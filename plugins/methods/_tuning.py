@@ -15,7 +15,7 @@ import numpy as np
 from benchbed.errors import UserError
 from benchbed.nn.jobs import Adam, Fit, Job, Prox, Status
 from benchbed.nn.network import Data, Network
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.problem import Problem
 
 Result = TypeVar("Result")
 Plan = Generator[list[Job], list[Fit], Result]

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from benchbed.plugins.methods._base import Selector
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._rivals import NeedsRivalsExtra, best_column
+from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class Boruta(NeedsRivalsExtra, Selector):

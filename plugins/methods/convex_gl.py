@@ -12,10 +12,10 @@ from scipy.interpolate import BSpline
 from sklearn.utils._param_validation import Interval
 
 from benchbed.errors import UnsuitableError
-from benchbed.plugins.methods._base import Selector
 from benchbed.plugins.methods._margins import MarginPredictor, drop_single_output, signed_targets
 from benchbed.plugins.methods._penalty_choice import RULES, choose_penalty
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 #: Basis functions times outputs. An interior-point step costs the cube of this.
 MAX_COEFFICIENTS = 1200

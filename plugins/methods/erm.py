@@ -1,8 +1,8 @@
 """The empirical risk minimiser: the network on every column, with no group penalty."""
 
 from benchbed.plugins.methods._network import NetworkMethod
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._tuning import Plan, Recipe, Trainer
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class ERM(NetworkMethod):

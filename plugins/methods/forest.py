@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.utils._param_validation import Interval
 
-from benchbed.plugins.methods._base import Predictor
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.estimator import Predictor
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class Forest(Predictor):

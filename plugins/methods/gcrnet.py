@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.utils._param_validation import Interval
 
 from benchbed.errors import UnsuitableError
-from benchbed.plugins.methods._base import Predictor, Selector
-from benchbed.plugins.methods._constraints import COUNT, ListOf
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
 )
+from benchbed.plugins.methods.base.constraints import COUNT, ListOf
+from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 LAMBDA_RANGE = (0.01, 0.5)
 

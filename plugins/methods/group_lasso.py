@@ -11,12 +11,12 @@ import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from benchbed.nn.network import Network
-from benchbed.plugins.methods._base import Selector
-from benchbed.plugins.methods._constraints import NON_NEGATIVE, POSITIVE, ListOf
 from benchbed.plugins.methods._network import NetworkMethod
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._stage import Stage, tuned_stage
 from benchbed.plugins.methods._tuning import Plan, Recipe, Trainer
+from benchbed.plugins.methods.base.constraints import NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 PAPER_LAMBDAS = (0.001, 0.01, 0.1, 1.0)
 #: The norm below which the paper drops a feature, since Adam gives no exact zeros.

@@ -8,11 +8,11 @@ from scipy.special import expit, log_expit
 from sklearn.linear_model import LogisticRegression, lasso_path
 from sklearn.utils._param_validation import Interval
 
-from benchbed.plugins.methods._base import Predictor, Selector
 from benchbed.plugins.methods._margins import drop_single_output, signed_targets
 from benchbed.plugins.methods._penalty_choice import RULES, choose_penalty
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._rivals import best_column
+from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 N_LAMBDAS = 25
 # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.

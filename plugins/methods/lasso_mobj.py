@@ -12,10 +12,10 @@ from benchbed.nn.bounded import Bounds, weight_count
 from benchbed.nn.network import Data, Network
 from benchbed.nn.pareto import Solver, non_dominated, random_start
 from benchbed.nn.pruning import absolute_sums
-from benchbed.plugins.methods._base import Selector
-from benchbed.plugins.methods._constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
 from benchbed.plugins.methods._margins import MarginPredictor, signed_targets
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 #: An ellipsoid step costs the square of this, and the steps needed grow with it too.
 MAX_ELLIPSOID_WEIGHTS = 1000

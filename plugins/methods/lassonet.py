@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from benchbed.plugins.methods._base import Predictor, Selector
-from benchbed.plugins.methods._constraints import COUNT, ListOf
 from benchbed.plugins.methods._margins import drop_single_output
-from benchbed.plugins.methods._problem import Problem
 from benchbed.plugins.methods._rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
 )
+from benchbed.plugins.methods.base.constraints import COUNT, ListOf
+from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class LassoNet(NeedsRivalsExtra, Selector, Predictor):

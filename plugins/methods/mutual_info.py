@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
 from benchbed.errors import UnsuitableError
-from benchbed.plugins.methods._base import Method
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.estimator import Method
+from benchbed.plugins.methods.base.problem import Problem
 
 NEIGHBOURS = 3
 

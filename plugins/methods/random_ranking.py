@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.plugins.methods._base import Method
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.estimator import Method
+from benchbed.plugins.methods.base.problem import Problem
 
 
 class RandomRanking(Method):

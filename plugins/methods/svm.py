@@ -14,7 +14,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils._param_validation import Interval
 
 from benchbed.plugins.methods._margins import MarginPredictor, drop_single_output, signed_targets
-from benchbed.plugins.methods._problem import Problem
+from benchbed.plugins.methods.base.problem import Problem
 
 #: Kernel widths, as multiples of 1 / (number of columns that vary).
 GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0)

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from benchbed.evaluation.archive import load_study
+from benchbed.results.archive import load_study
 
 WINE = ("dataset=wine", "protocol.repeats=3")
 

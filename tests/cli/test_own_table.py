@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.evaluation.archive import load_study
+from benchbed.results.archive import load_study
 
 
 def analyse(bench, table, *words, target="y", status=0):

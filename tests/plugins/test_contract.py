@@ -11,8 +11,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from benchbed.errors import UnsuitableError, UserError
-from benchbed.evaluation import answer
-from benchbed.evaluation.targets import METHOD_KEYS, build
+from benchbed.estimators import reading as answer
+from benchbed.loading.targets import METHOD_KEYS, build
 from benchbed.testing import check_method
 
 FILES = {

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchbed.plugins.methods import _sieve_scan
-from benchbed.plugins.methods._sieve_basis import Basis, Term
-from benchbed.plugins.methods._sieve_score import Residual, Span
+from benchbed.plugins.methods.sieve import scan
+from benchbed.plugins.methods.sieve.basis import Basis, Term
+from benchbed.plugins.methods.sieve.score import Residual, Span
 
 
 def test_the_basis_is_orthonormal_and_stops_at_a_column_s_distinct_values():
@@ -44,12 +44,12 @@ def test_p_values_of_noise_are_uniform_or_a_little_larger(classes):
 
 @pytest.mark.parametrize("tiles", [(2, 3), (128, 2048)])
 def test_the_scans_find_each_pair_and_triple_whatever_the_tiles(tiles, monkeypatch):
-    monkeypatch.setattr(_sieve_scan, "LEFT_TILE", tiles[0])
-    monkeypatch.setattr(_sieve_scan, "RIGHT_TILE", tiles[1])
+    monkeypatch.setattr(scan, "LEFT_TILE", tiles[0])
+    monkeypatch.setattr(scan, "RIGHT_TILE", tiles[1])
     basis = Basis(np.random.default_rng(0).normal(size=(200, 7)), np.arange(7))
     for features in (*combinations(range(7), 2), *combinations(range(7), 3)):
         term = Term(features, 1)
         signal = basis.expand(term) / np.linalg.norm(basis.expand(term))
         anchors = np.array(features[1:])
-        assert term in _sieve_scan.scan_strangers(basis, signal, anchors[:0])
-        assert term in _sieve_scan.scan_partners(basis, signal, anchors, basis.candidates)
+        assert term in scan.scan_strangers(basis, signal, anchors[:0])
+        assert term in scan.scan_partners(basis, signal, anchors, basis.candidates)

@@ -9,8 +9,8 @@ import pytest
 from rich.console import Console
 
 from benchbed.data.dataset import Roles
-from benchbed.evaluation.study import Cell, DatasetInfo, Job, Study, Variant
 from benchbed.report.terminal import print_summary
+from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
 
 AWKWARD = [
     "=1+1",

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchbed.evaluation.study import Cell, Job, Variant
 from benchbed.report.files import write_tables
+from benchbed.results.study import Cell, Job, Variant
 
 
 def rows(path):

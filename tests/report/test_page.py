@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from benchbed.evaluation.study import Cell, Job, Published, Variant
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
+from benchbed.results.study import Cell, Job, Published, Variant
 
 pytestmark = pytest.mark.filterwarnings("error")
 FRONT = np.array([[1, 0.9, 0.8, 0], [2, 0.4, 0.5, 1], [3, 0.1, 0.6, 0]])

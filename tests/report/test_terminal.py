@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from rich.cells import cell_len
 
-from benchbed.evaluation.study import Cell, Job, Published, Variant
+from benchbed.results.study import Cell, Job, Published, Variant
 
 
 def test_one_job_shows_its_score_guessing_and_features(make):

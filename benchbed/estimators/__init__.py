@@ -1,0 +1,1 @@
+"""How the harness talks to any scikit-learn estimator."""

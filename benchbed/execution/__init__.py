@@ -1,0 +1,1 @@
+"""Planning jobs, and running their cells here or on a cluster."""

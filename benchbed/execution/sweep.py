@@ -1,0 +1,95 @@
+"""Running a plan: first the jobs that stand alone, then those that use another's selection."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from benchbed.estimators.reading import best_first
+from benchbed.execution.interchangeable import find_interchangeable
+from benchbed.execution.pool import Event, Executor
+from benchbed.execution.runner import CellTask, Runner
+from benchbed.results.study import Cell, Job, Study
+
+
+def count_cells(runner: Runner) -> int:
+    return sum(runner.protocol(job).n_splits for job in range(len(runner.plan)))
+
+
+def run_plan(runner: Runner, execute: Executor, observe: Callable[[Event], None]) -> Study:
+    """`runner` has inspected its data."""
+    cells: list[dict[int, Cell]] = [{} for _ in runner.plan]
+
+    def finish(event: Event) -> None:
+        if isinstance(event, tuple):
+            task, cell = event
+            cells[task.job][task.split] = cell
+        observe(event)
+
+    for dependent in (False, True):
+        tasks = []
+        for index, job in enumerate(runner.plan):
+            if (job.source is not None) == dependent:
+                for task, gap in _tasks(runner, index, cells):
+                    if gap is None:
+                        tasks.append(task)
+                    else:
+                        finish((task, gap))
+        if tasks:
+            events: Any = execute(runner, tasks)
+            with closing(events):  # Stops the workers at once if `observe` is interrupted.
+                for event in events:
+                    finish(event)
+    return _collect(runner, cells)
+
+
+def _tasks(
+    runner: Runner, index: int, cells: Sequence[dict[int, Cell]]
+) -> Iterator[tuple[CellTask, Cell | None]]:
+    """Each task of a job, with its outcome if its source has left it nothing to work on."""
+    job = runner.plan[index]
+    splits = range(runner.protocol(index).n_splits)
+    if job.source is None:
+        yield from ((CellTask(index, split), None) for split in splits)
+        return
+    source, done = runner.plan[job.source], cells[job.source]
+    features = np.array(runner.datasets[source.dataset.label].features)
+    top = job.config["method"].get("leaky_top")
+    for split in splits:
+        used = [done[each] for each in sorted(done)] if top else [done[split]]
+        gap = next((cell for cell in used if cell.selected is None), None)
+        if gap is None:
+            frequency = np.mean([cell.selected for cell in used if cell.selected is not None], 0)
+            chosen = best_first(frequency, seed=0)[: top or np.count_nonzero(frequency)]
+            yield CellTask(index, split, tuple(features[np.sort(chosen)].tolist())), None
+        elif gap.status == "ok":
+            reason = f"Its source {source.method.label} does not select. Name one that does."
+            yield CellTask(index, split), Cell(split, "failed", reason)
+        else:
+            reason = f"Its source {source.method.label}: {gap.reason}"
+            yield CellTask(index, split), Cell(split, gap.status, reason)
+
+
+def _collect(runner: Runner, cells: Sequence[dict[int, Cell]]) -> Study:
+    jobs, references = [], {}
+    datasets = dict(runner.datasets)
+    for index, (planned, done) in enumerate(zip(runner.plan, cells, strict=True)):
+        in_order = [done[split] for split in sorted(done)]
+        job = Job(planned.method, planned.dataset, in_order, planned.config)
+        if planned.role == "listed":
+            jobs.append(job)
+        elif planned.role == "reference":  # These come last in a plan.
+            label = job.dataset.label
+            references[label] = job
+            selections = [
+                cell.selected
+                for other in jobs
+                for cell in other.cells
+                if other.dataset.label == label and cell.selected is not None
+            ]
+            chosen = np.flatnonzero(np.any(selections, axis=0))
+            twins = find_interchangeable(runner.load(index, repeat=0)[1], chosen)
+            datasets[label] = dataclasses.replace(datasets[label], interchangeable=twins)
+    return Study(jobs=jobs, datasets=datasets, references=references)

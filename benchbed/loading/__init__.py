@@ -1,0 +1,1 @@
+"""Loading a plugin's code, and knowing which code that was."""

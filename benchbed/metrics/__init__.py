@@ -1,0 +1,1 @@
+"""Metrics: what each one computes from a record, and how it is read."""

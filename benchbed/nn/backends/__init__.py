@@ -1,0 +1,1 @@
+"""Where the arithmetic runs: compiled kernels on the CPU, or PyTorch."""

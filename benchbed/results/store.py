@@ -1,0 +1,51 @@
+"""The cache of finished cells: one gzipped JSON file per record, named by its key."""
+
+import gzip
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchbed.errors import UserError
+from benchbed.results.atomic import write_atomically
+from benchbed.results.record import Record
+
+#: What reading a missing, cut or altered file raises. Gzip's checksum finds the last two.
+UNREADABLE = (OSError, EOFError, zlib.error, ValueError)
+
+
+class StorageError(UserError):
+    """The cache cannot be written, so further work would be lost."""
+
+
+def write_packed(path: Path, content: Any) -> None:
+    write_atomically(path, gzip.compress(json.dumps(content).encode(), compresslevel=3, mtime=0))
+
+
+def read_packed(path: Path) -> Any:
+    return json.loads(gzip.decompress(path.read_bytes()))
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def path(self, key: str) -> Path:
+        return self.folder / key[:2] / f"{key}.json.gz"
+
+    def load(self, key: str) -> Record | None:
+        """None if the record is absent or damaged: either way the cell is computed again."""
+        try:
+            return Record(**read_packed(self.path(key)))
+        except UNREADABLE:
+            return None
+
+    def save(self, key: str, record: Record) -> None:
+        try:
+            write_packed(self.path(key), vars(record))
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write to {self.folder}: {error.strerror}. Free some space or set another "
+                "cache_dir, then run the same command again. Finished cells are kept."
+            ) from error

@@ -1,0 +1,1 @@
+"""What the built-in methods share. A user's method needs none of it."""

@@ -1,0 +1,218 @@
+"""The scikit-learn plumbing that the built-in methods share. A user's method needs none of it."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from benchbed.data.dataset import Task
+from benchbed.errors import UserError
+from benchbed.plugins.methods.base.problem import Problem
+
+#: With `task="auto"`, whole numbers with more distinct values than this are a regression target.
+MAX_INFERRED_CLASSES = 20
+
+
+class Method(BaseEstimator, ABC):
+    """Turns `fit`'s arguments into a `Problem`.
+
+    Subclasses take `task` and `random_state` as parameters, extend `_parameter_constraints`
+    (which the harness checks before any work), and implement `_solve`.
+    """
+
+    task: str
+    random_state: Any
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "task": [StrOptions({"auto", "classification", "regression"})],
+        "random_state": ["random_state"],
+    }
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        feature_groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit on `X` (rows, columns) and `y` (rows,).
+
+        Rows with one label in `groups` (rows,) share an inner fold. Columns with one label in
+        `feature_groups` (columns,) are kept or dropped together.
+        """
+        self._solve(self._read(X, y, groups, feature_groups))
+        return self
+
+    @abstractmethod
+    def _solve(self, problem: Problem) -> None:
+        """Set the fitted attributes."""
+
+    def _read(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        feature_groups: ArrayLike | None = None,
+    ) -> Problem:
+        self._validate_params()
+        table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        target = self._encode_target(target)
+        self._scaler = StandardScaler().set_output(transform="default").fit(table)
+        table = self._scaler.transform(table)
+        table[:, np.ptp(table, axis=0) == 0] = 0
+        labels = _codes(feature_groups, table.shape[1], "feature_groups", "column")
+        self._order, self._feature_of_input = _neutral_order(table, labels, seed)
+        return Problem(
+            X=np.take(table, self._order, axis=1),
+            y=target,
+            task=self.task_,
+            feature_of=self._feature_of_input[self._order],
+            groups=None if groups is None else _codes(groups, len(table), "groups", "row"),
+            target_scale=self._target_scale,
+            seed=seed,
+        )
+
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
+        self.task_: Task
+        self._target_mean, self._target_scale = 0.0, 1.0
+        if self.task == "regression" or (self.task == "auto" and _looks_continuous(y)):
+            self.task_ = "regression"
+            y = y.astype(np.float64)
+            self._target_mean, self._target_scale = float(y.mean()), float(y.std()) or 1.0
+            return (y - self._target_mean) / self._target_scale
+        check_classification_targets(y)
+        # Codes follow first appearance, so the spelling of the labels cannot matter.
+        codes, appearing = pd.factorize(y)
+        if len(appearing) < 2:
+            raise UserError("The training rows hold one class only. At least two are needed.")
+        self._code_of_class = np.argsort(appearing)
+        self.classes_ = np.asarray(appearing)[self._code_of_class]
+        self.task_ = "binary" if len(appearing) == 2 else "multiclass"
+        return codes
+
+    def _per_column(self, per_feature: np.ndarray) -> np.ndarray:
+        """Spread one value per feature of the `Problem` over the caller's columns."""
+        return np.asarray(per_feature)[self._feature_of_input]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class Selector(SelectorMixin, Method):
+    """A method that selects and ranks. `_solve` calls `_answer`."""
+
+    def _answer(self, selected: np.ndarray, scores: np.ndarray) -> None:
+        """Both have one entry per feature of the `Problem`."""
+        self.support_ = self._per_column(selected).astype(bool)
+        self.feature_importances_ = self._per_column(scores).astype(np.float64)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+
+class Predictor(Method):
+    """A method that predicts, through `_outputs`."""
+
+    @abstractmethod
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        """For rows laid out like `Problem.X`.
+
+        Regression: (rows,) standardised values. Binary: (rows,) logits of code 1.
+        Multiclass: (rows, classes) logits, by code.
+        """
+
+    def _raw_outputs(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        table = self._scaler.transform(validate_data(self, X, dtype=np.float64, reset=False))
+        return np.asarray(self._outputs(np.take(table, self._order, axis=1)), dtype=np.float64)
+
+    def _logits(self, X: ArrayLike) -> np.ndarray:
+        """Ordered like `classes_`; for two classes, the logit of the second."""
+        outputs = self._raw_outputs(X)
+        if self.task_ == "binary":
+            return outputs if self._code_of_class[1] == 1 else -outputs
+        return outputs[:, self._code_of_class]
+
+    def _classifies(self) -> bool:
+        return getattr(self, "task_", self.task) != "regression"
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Class labels or target values, shape (rows,)."""
+        check_is_fitted(self)
+        if self.task_ == "regression":
+            return self._raw_outputs(X) * self._target_scale + self._target_mean
+        logits = self._logits(X)
+        return self.classes_[(logits > 0).astype(int) if logits.ndim == 1 else logits.argmax(1)]
+
+    @available_if(_classifies)
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Shape (rows, classes), ordered like `classes_`."""
+        logits = self._logits(X)
+        if logits.ndim == 1:
+            return np.column_stack([expit(-logits), expit(logits)])
+        return softmax(logits, axis=1)
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """Accuracy, or r2 for regression."""
+        predicted = self.predict(X)
+        if self.task == "auto" and self._classifies() and not np.isin(y, self.classes_).all():
+            warnings.warn(
+                "Some classes in y were not in the training rows. If scikit-learn made the folds, "
+                'set task="classification", so that it stratifies them.',
+                stacklevel=2,
+            )
+        return float((r2_score if self.task_ == "regression" else accuracy_score)(y, predicted))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        task = getattr(self, "task_", self.task)
+        if task == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        elif task != "auto":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+
+def _looks_continuous(y: np.ndarray) -> bool:
+    if y.dtype.kind in "iuf" and len(np.unique(y)) > MAX_INFERRED_CLASSES:
+        return True
+    return bool(type_of_target(y, raise_unknown=True) == "continuous")
+
+
+def _codes(labels: ArrayLike | None, count: int, name: str, unit: str) -> np.ndarray:
+    if labels is None:
+        return np.arange(count)
+    if np.shape(labels) != (count,):
+        raise UserError(f"{name} has shape {np.shape(labels)}. Give one label per {unit}: {count}.")
+    return pd.factorize(np.asarray(labels), use_na_sentinel=False)[0]
+
+
+def _neutral_order(X: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A random order of the columns that follows their values, so position favours none.
+
+    Returns that order, with each feature's columns together, and each column's new feature number.
+    """
+    rng = np.random.default_rng(seed)
+    # Rounding makes copies tie exactly, and the draw then decides.
+    keys = np.abs(np.einsum("i,ij->j", rng.standard_normal(len(X)), X)).round(7)
+    feature_keys = np.bincount(labels, weights=keys)
+    feature_order = np.lexsort((rng.random(len(feature_keys)), feature_keys))
+    feature_of = np.argsort(feature_order)[labels]
+    return np.lexsort((keys, feature_of)), feature_of
