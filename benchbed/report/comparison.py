@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
+from benchbed.analysis.statistics.comparison import compare
 from benchbed.errors import UserError
-from benchbed.report.canvas import drawing
-from benchbed.report.comparison_charts import comparison_blocks
+from benchbed.report.charts.canvas import drawing
+from benchbed.report.charts.comparison import comparison_blocks
 from benchbed.report.document import Entry, Section, Table
 from benchbed.report.files import comparison_summary, write_summary
-from benchbed.report.publish import publish
+from benchbed.report.render.html import publish
+from benchbed.report.sections.comparison import ranks_table, verdict
 from benchbed.report.terminal import show
-from benchbed.report.verdict import ranks_table, verdict
 from benchbed.report.wording import count
-from benchbed.stats.comparison import compare
 
 
 def write_comparison(

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.report.digest import Digest, Outcome, digest
-from benchbed.report.published import beside_ours
+from benchbed.analysis.statistics.comparison import Comparison
+from benchbed.analysis.study import Analysis, JobSummary, analyse
+from benchbed.report.sections.published import beside_ours
 from benchbed.results.atomic import write_atomically
 from benchbed.results.study import METRICS, Study
-from benchbed.stats.comparison import Comparison
 
 FORMAT = 1
 _COUNTS = frozenset({"n_features", "n_selected", "top_k", "n_train", "n_test"})
@@ -25,7 +25,8 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 def write_tables(study: Study, out: Path) -> None:
     """Write the three files that scripts read."""
-    found = digest(study)
+    found = analyse(study)
+    study = found.study
     outcomes = sorted(found.outcomes, key=lambda outcome: (outcome.dataset, outcome.method))
     _write_csv(
         out / "results.csv",
@@ -87,7 +88,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not isfinite(value) else value
 
 
-def _means(outcome: Outcome) -> dict[str, Any]:
+def _means(outcome: JobSummary) -> dict[str, Any]:
     return {
         "method": outcome.method,
         "dataset": outcome.dataset,
@@ -98,7 +99,7 @@ def _means(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _score(found: Digest, outcome: Outcome) -> dict[str, Any]:
+def _score(found: Analysis, outcome: JobSummary) -> dict[str, Any]:
     metric = found.score_metric[outcome.dataset]
     return {
         "method": outcome.method,
@@ -110,14 +111,14 @@ def _score(found: Digest, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _result_rows(outcome: Outcome) -> Iterator[Sequence[object]]:
+def _result_rows(outcome: JobSummary) -> Iterator[Sequence[object]]:
     names = _text(outcome.method), _text(outcome.dataset)
     for cell in sorted(outcome.job.cells, key=lambda cell: cell.split):
         numbers = (_number(cell.metrics.get(metric), metric in _COUNTS) for metric in METRICS)
         yield (*names, cell.split, cell.status, bool(cell.reused), *numbers, _text(cell.reason))
 
 
-def _feature_rows(outcome: Outcome) -> Iterator[Sequence[object]]:
+def _feature_rows(outcome: JobSummary) -> Iterator[Sequence[object]]:
     names = _text(outcome.method), _text(outcome.dataset)
     columns = outcome.info.features, outcome.frequencies.tolist(), outcome.scores.tolist()
     for feature, frequency, score in zip(*columns, strict=True):

@@ -5,15 +5,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchbed.report.analyst import answer
-from benchbed.report.canvas import drawing
-from benchbed.report.comparison_charts import comparison_blocks
-from benchbed.report.curve_charts import curve_blocks
-from benchbed.report.digest import Digest, digest
+from benchbed.analysis.study import Analysis, analyse
+from benchbed.report.charts.canvas import drawing
+from benchbed.report.charts.comparison import comparison_blocks
+from benchbed.report.charts.curves import curve_blocks
+from benchbed.report.charts.features import frequency_chart, pareto_charts, ranking_chart
+from benchbed.report.charts.scores import size_chart, splits_chart
 from benchbed.report.document import Block, Code, Section, Table
-from benchbed.report.feature_charts import frequency_chart, pareto_charts, ranking_chart
-from benchbed.report.findings import finding, gaps
-from benchbed.report.metric_tables import (
+from benchbed.report.render.html import publish
+from benchbed.report.sections.answer import answer
+from benchbed.report.sections.conclusion import finding, gaps
+from benchbed.report.sections.features import (
+    frequency_table,
+    interaction_sentences,
+    steady_sentence,
+)
+from benchbed.report.sections.messages import problems, problems_table
+from benchbed.report.sections.published import published_tables
+from benchbed.report.sections.scores import (
     SELECTION_METRICS,
     blocks_table,
     dataset_table,
@@ -23,11 +32,6 @@ from benchbed.report.metric_tables import (
     metric_table,
     top_k_table,
 )
-from benchbed.report.problems import problems, problems_table
-from benchbed.report.publish import publish
-from benchbed.report.published import published_tables
-from benchbed.report.score_charts import size_chart, splits_chart
-from benchbed.report.selections import frequency_table, interaction_sentences, steady_sentence
 from benchbed.report.wording import capital, count, listing, metric_name, task_name
 from benchbed.results.study import Study
 
@@ -47,7 +51,8 @@ _GLOSSARY = {
 
 def write_report(study: Study, out: Path) -> Path:
     """Write report.html, figures/ and tables/, and return the path of the page."""
-    found = digest(study)
+    found = analyse(study)
+    study = found.study
     contents = {
         "Finding": _opening(found),
         "Comparison": _comparison(found),
@@ -66,7 +71,7 @@ def write_report(study: Study, out: Path) -> Path:
     return publish(*_titles(found), sections, out)
 
 
-def _titles(found: Digest) -> tuple[str, str]:
+def _titles(found: Analysis) -> tuple[str, str]:
     methods, data = count(len(found.by_method), "method"), count(len(found.blocks), "data set")
     title = " on ".join(
         listing(names) if 0 < len(listing(names)) <= 30 else counted
@@ -79,7 +84,7 @@ def _titles(found: Digest) -> tuple[str, str]:
     return found.study.title or title, subtitle
 
 
-def _opening(found: Digest) -> Iterator[Block]:
+def _opening(found: Analysis) -> Iterator[Block]:
     for dataset in found.references:
         yield from answer(found, dataset)
         yield from found.study.datasets[dataset].notes
@@ -89,16 +94,16 @@ def _opening(found: Digest) -> Iterator[Block]:
     yield from found.study.notes
 
 
-def _comparison(found: Digest) -> Iterator[Block]:
+def _comparison(found: Analysis) -> Iterator[Block]:
     if found.comparison is not None:
         yield from comparison_blocks(found.comparison, metric_name(*found.score_metrics))
 
 
-def _fronts(found: Digest) -> Iterator[Block]:
+def _fronts(found: Analysis) -> Iterator[Block]:
     yield from pareto_charts(found.outcomes)
 
 
-def _scores(found: Digest) -> Iterator[Block | None]:
+def _scores(found: Analysis) -> Iterator[Block | None]:
     if len(found.by_dataset) == 1:
         (dataset,) = found.by_dataset
         yield dataset_table(found, dataset, [*_OTHER_SCORES, *SELECTION_METRICS, "fit_seconds"])
@@ -117,11 +122,11 @@ def _scores(found: Digest) -> Iterator[Block | None]:
     yield intervals_table(found)
 
 
-def _glossary(found: Digest) -> str:
+def _glossary(found: Analysis) -> str:
     return " ".join(_GLOSSARY[metric] for metric in measured(found.outcomes, _GLOSSARY))
 
 
-def _selection(found: Digest) -> Iterator[Block | None]:
+def _selection(found: Analysis) -> Iterator[Block | None]:
     if len(found.by_dataset) > 1:
         metrics = measured(found.outcomes, [*SELECTION_METRICS, "fit_seconds"])
         yield methods_table(found, metrics)
@@ -137,7 +142,7 @@ def _selection(found: Digest) -> Iterator[Block | None]:
     yield top_k_table(found)
 
 
-def _features(found: Digest) -> Iterator[Block | None]:
+def _features(found: Analysis) -> Iterator[Block | None]:
     selecting = {
         dataset: chosen
         for dataset, outcomes in found.by_dataset.items()
@@ -163,12 +168,12 @@ def _features(found: Digest) -> Iterator[Block | None]:
     yield ranking_chart(found.outcomes)
 
 
-def _problems(found: Digest) -> Iterator[Block]:
+def _problems(found: Analysis) -> Iterator[Block]:
     every = problems(found)
     yield problems_table(every) if every else "Every cell succeeded, with no warning."
 
 
-def _data(found: Digest) -> Iterator[Block]:
+def _data(found: Analysis) -> Iterator[Block]:
     infos = {label: found.study.datasets[label] for label in found.by_dataset}
     rows = [
         (

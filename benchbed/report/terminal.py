@@ -9,24 +9,24 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from benchbed.report.analyst import answer
-from benchbed.report.digest import Digest, Outcome, digest
+from benchbed.analysis.study import Analysis, JobSummary, analyse
 from benchbed.report.document import Entry, Finding, Table
-from benchbed.report.findings import finding, gaps
-from benchbed.report.metric_tables import (
+from benchbed.report.sections.answer import answer
+from benchbed.report.sections.conclusion import finding, gaps
+from benchbed.report.sections.features import (
+    frequency_line,
+    frequency_table,
+    interaction_sentences,
+    steady_sentence,
+)
+from benchbed.report.sections.messages import problems
+from benchbed.report.sections.published import published_tables
+from benchbed.report.sections.scores import (
     blocks_table,
     dataset_table,
     methods_table,
     metric_table,
     top_k_mismatches,
-)
-from benchbed.report.problems import problems
-from benchbed.report.published import published_tables
-from benchbed.report.selections import (
-    frequency_line,
-    frequency_table,
-    interaction_sentences,
-    steady_sentence,
 )
 from benchbed.report.wording import printable, shortened
 from benchbed.results.study import Study
@@ -44,7 +44,7 @@ Printable = Finding | Table | Text
 
 def print_summary(study: Study, console: Console) -> None:
     """Print the finding, the numbers behind it, and what went wrong."""
-    show(_summary(digest(study), console.width), console)
+    show(_summary(analyse(study), console.width), console)
 
 
 def show(blocks: Iterable[Printable], console: Console) -> None:
@@ -68,7 +68,7 @@ def _fits(table: Table, width: int) -> bool:
     return sum(max(cell_len(str(cell)) for cell in column) + 3 for column in columns) - 3 <= width
 
 
-def _summary(found: Digest, width: int) -> Iterator[Printable]:
+def _summary(found: Analysis, width: int) -> Iterator[Printable]:
     for dataset in found.references:
         yield from answer(found, dataset)
     if not found.answered:
@@ -84,7 +84,7 @@ def _summary(found: Digest, width: int) -> Iterator[Printable]:
     yield from _problems(found)
 
 
-def _each_dataset(found: Digest, width: int) -> Iterator[Printable]:
+def _each_dataset(found: Analysis, width: int) -> Iterator[Printable]:
     for dataset, outcomes in found.by_dataset.items():
         yield _narrowed(dataset_table(found, dataset, _EXTRAS), width)
         selecting = [outcome for outcome in outcomes.values() if outcome.selects]
@@ -96,7 +96,7 @@ def _each_dataset(found: Digest, width: int) -> Iterator[Printable]:
             yield from _selection_lines(selecting)
 
 
-def _overview(found: Digest, width: int) -> Iterator[Printable]:
+def _overview(found: Analysis, width: int) -> Iterator[Printable]:
     if found.score_metrics:
         tables = [metric_table(found, None), metric_table(found, None, spread=False)]
         if len(found.blocks) < len(found.by_dataset):
@@ -106,7 +106,7 @@ def _overview(found: Digest, width: int) -> Iterator[Printable]:
     yield from _selection_lines([outcome for outcome in found.outcomes if outcome.selects])
 
 
-def _selection_lines(selecting: Sequence[Outcome]) -> Iterator[Text]:
+def _selection_lines(selecting: Sequence[JobSummary]) -> Iterator[Text]:
     if len(selecting) > _MAX_DETAILED_JOBS:
         yield _text("The selected features are in the report and in features.csv.")
     elif selecting:
@@ -117,7 +117,7 @@ def _selection_lines(selecting: Sequence[Outcome]) -> Iterator[Text]:
         yield from _lines([title, *lines, *_interactions(selecting)])
 
 
-def _interactions(outcomes: Sequence[Outcome]) -> list[str]:
+def _interactions(outcomes: Sequence[JobSummary]) -> list[str]:
     return [line for outcome in outcomes for line in interaction_sentences(outcome, 3)]
 
 
@@ -127,7 +127,7 @@ def _narrowed(table: Table, width: int) -> Table:
     return table
 
 
-def _problems(found: Digest) -> Iterator[Text]:
+def _problems(found: Analysis) -> Iterator[Text]:
     lines = [_text(sentence, "bold") for sentence in gaps(found)]
     every = problems(found)
     for kind, style in _STYLES.items():

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 from markdown_it import MarkdownIt
 
 from benchbed.report.document import Entry, Table
-from benchbed.report.markup import to_latex, to_markdown
+from benchbed.report.render.markup import to_latex, to_markdown
 
 
 def test_markdown_renders_back_to_the_names(make):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scikit_posthocs
 
-from benchbed.stats.comparison import compare
+from benchbed.analysis.statistics.comparison import compare
 
 
 def run(scores, lower_is_better=False):

@@ -6,11 +6,11 @@ from math import isfinite
 from numbers import Real
 from typing import Any
 
-from benchbed.report.digest import Outcome
+from benchbed.analysis.study import JobSummary
 from benchbed.results.study import Variant
 
 #: A line's jobs, by the value of the parameter.
-Line = dict[Any, Outcome]
+Line = dict[Any, JobSummary]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Sweep:
         return not isinstance(self.values[0], str)
 
 
-def sweeps(outcomes: Sequence[Outcome]) -> list[Sweep]:
+def sweeps(outcomes: Sequence[JobSummary]) -> list[Sweep]:
     """Each parameter along which something moves while all else stays fixed."""
     parameters = dict.fromkeys(
         (side, key)
@@ -40,7 +40,7 @@ def sweeps(outcomes: Sequence[Outcome]) -> list[Sweep]:
     return [sweep for sweep in found if sweep.panels]
 
 
-def _sweep(outcomes: Sequence[Outcome], side: str, key: str) -> Sweep:
+def _sweep(outcomes: Sequence[JobSummary], side: str, key: str) -> Sweep:
     settings = {
         outcome: swept[key]
         for outcome in outcomes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from benchbed.report.digest import Outcome
+from benchbed.analysis.study import JobSummary
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import count, listing, percent
 from benchbed.results.study import DatasetInfo
@@ -22,7 +22,7 @@ def role(info: DatasetInfo, feature: str) -> str:
     return "copy" if feature in info.roles.copies else "noise"
 
 
-def leading_features(outcomes: Sequence[Outcome], limit: int) -> tuple[list[int], int]:
+def leading_features(outcomes: Sequence[JobSummary], limit: int) -> tuple[list[int], int]:
     """The features that these jobs chose most, and how many more they ever chose.
 
     True features are among them even if never chosen: a miss is worth seeing.
@@ -37,7 +37,7 @@ def leading_features(outcomes: Sequence[Outcome], limit: int) -> tuple[list[int]
     return order[kept].tolist(), int((~kept & (shares[order] > 0)).sum())
 
 
-def frequency_table(outcomes: Sequence[Outcome], limit: int) -> Table:
+def frequency_table(outcomes: Sequence[JobSummary], limit: int) -> Table:
     """Features by methods, for jobs on one data set that all select."""
     info, dataset = outcomes[0].info, outcomes[0].dataset
     shown, more = leading_features(outcomes, limit)
@@ -58,7 +58,7 @@ def frequency_table(outcomes: Sequence[Outcome], limit: int) -> Table:
     return Table(f"frequency-{dataset}", caption, header, rows, range(len(labels)))
 
 
-def steady_sentence(outcome: Outcome) -> str:
+def steady_sentence(outcome: JobSummary) -> str:
     if not outcome.chosen:
         return f"{outcome.method} selected no feature."
     steady = [at for at in outcome.chosen if outcome.frequencies[at] > STEADY]
@@ -71,13 +71,13 @@ def steady_sentence(outcome: Outcome) -> str:
     )
 
 
-def frequency_line(outcome: Outcome, limit: int) -> str:
+def frequency_line(outcome: JobSummary, limit: int) -> str:
     features, shares = outcome.info.features, outcome.frequencies
     named = (f"{features[at]} ({percent(shares[at])})" for at in outcome.chosen)
     return f"{outcome.method} on {outcome.dataset}: {listing(named, limit) or 'no feature'}."
 
 
-def interaction_sentences(outcome: Outcome, limit: int = 5) -> list[str]:
+def interaction_sentences(outcome: JobSummary, limit: int = 5) -> list[str]:
     votes = Counter(
         group
         for cell in outcome.cells

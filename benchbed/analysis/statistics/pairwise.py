@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from benchbed.stats.ties import without_rounding_error
+from benchbed.analysis.statistics.ties import without_rounding_error
 
 _MAX_EXACT = 100
 

@@ -5,8 +5,13 @@ import pytest
 import scikit_posthocs
 from scipy import stats
 
-from benchbed.stats import friedman as module
-from benchbed.stats.friedman import critical_difference, friedman, nemenyi_p_values, rank_rows
+from benchbed.analysis.statistics import friedman as module
+from benchbed.analysis.statistics.friedman import (
+    critical_difference,
+    friedman,
+    nemenyi_p_values,
+    rank_rows,
+)
 
 
 def tied_scores(seed, n, k):

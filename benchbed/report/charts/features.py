@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
-from benchbed.report.canvas import (
+from benchbed.analysis.study import JobSummary
+from benchbed.report.charts.canvas import (
     BLUE,
     GREEN,
     GREY,
@@ -21,9 +22,8 @@ from benchbed.report.canvas import (
     panels,
     render,
 )
-from benchbed.report.digest import Outcome
 from benchbed.report.document import Chart
-from benchbed.report.selections import STEADY, leading_features, role
+from benchbed.report.sections.features import STEADY, leading_features, role
 from benchbed.report.wording import listing, shortened
 
 MAX_BARS = 20
@@ -31,7 +31,7 @@ _MAX_FREQUENCY_PANELS = 5
 _ROLE_COLOURS = {"true": BLUE, "copy": GREEN, "noise": ORANGE, "": BLUE}
 
 
-def frequency_chart(outcomes: Sequence[Outcome]) -> Chart | None:
+def frequency_chart(outcomes: Sequence[JobSummary]) -> Chart | None:
     """For jobs on one data set that all select."""
     info, dataset = outcomes[0].info, outcomes[0].dataset
     shown, more = leading_features(outcomes, MAX_BARS)
@@ -59,7 +59,7 @@ def frequency_chart(outcomes: Sequence[Outcome]) -> Chart | None:
     return render(figure, f"frequency-{dataset}", caption)
 
 
-def ranking_chart(outcomes: Sequence[Outcome]) -> Chart | None:
+def ranking_chart(outcomes: Sequence[JobSummary]) -> Chart | None:
     """The highest scores of jobs that rank features without selecting any."""
     ranking = [o for o in outcomes if not o.selects and np.isfinite(o.scores).any()]
     if not ranking:
@@ -76,7 +76,7 @@ def ranking_chart(outcomes: Sequence[Outcome]) -> Chart | None:
     return render(figure, "ranking", caption + cut_note(len(shown), len(ranking), "jobs"))
 
 
-def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
+def pareto_charts(outcomes: Sequence[JobSummary]) -> list[Chart]:
     """The front and the feature weights of each job that traces a Pareto set."""
     fronts = {}
     for outcome in outcomes:
@@ -130,7 +130,7 @@ def pareto_charts(outcomes: Sequence[Outcome]) -> list[Chart]:
     return charts
 
 
-def _weight_bars(axes: Axes, outcome: Outcome) -> None:
+def _weight_bars(axes: Axes, outcome: JobSummary) -> None:
     names = outcome.info.features
     positions = np.arange(len(names))
     colours = np.where(outcome.frequencies > 0.5, BLUE, GREY)
@@ -149,7 +149,7 @@ def _weight_bars(axes: Axes, outcome: Outcome) -> None:
     axes.locator_params(axis="y", nbins=4)
 
 
-def _titles(outcomes: Sequence[Outcome]) -> list[str]:
+def _titles(outcomes: Sequence[JobSummary]) -> list[str]:
     if len(outcomes) > 1 and len({outcome.method for outcome in outcomes}) == 1:
         return [outcome.dataset for outcome in outcomes]
     return [f"{outcome.method} on {outcome.dataset}" for outcome in outcomes]

@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchbed.report.canvas import BLUE, GREY, INK, MAX_METHODS, cut_note, name_rows, panels, render
+from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison
+from benchbed.report.charts.canvas import (
+    BLUE,
+    GREY,
+    INK,
+    MAX_METHODS,
+    cut_note,
+    name_rows,
+    panels,
+    render,
+)
 from benchbed.report.document import Block, Chart
-from benchbed.report.verdict import pairs_table, ranks_table
+from benchbed.report.sections.comparison import pairs_table, ranks_table
 from benchbed.report.wording import capital, shortened
-from benchbed.stats.comparison import MAX_PAIRED_METHODS, Comparison
 
 
 def comparison_blocks(comparison: Comparison, measure: str) -> Iterator[Block]:

@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from benchbed.report.canvas import (
+from benchbed.analysis.curves import Line, Sweep, sweeps
+from benchbed.analysis.study import SHARES, Analysis, JobSummary
+from benchbed.report.charts.canvas import (
     MAX_METHODS,
     MAX_PANELS,
     add_legend,
@@ -20,12 +22,10 @@ from benchbed.report.canvas import (
     panels,
     render,
 )
-from benchbed.report.digest import SHARES, Digest, Outcome
 from benchbed.report.document import Chart
-from benchbed.report.metric_tables import measured
-from benchbed.report.published import same_data
-from benchbed.report.selections import role
-from benchbed.report.sweeps import Line, Sweep, sweeps
+from benchbed.report.sections.features import role
+from benchbed.report.sections.published import same_data
+from benchbed.report.sections.scores import measured
 from benchbed.report.wording import capital, level, metric_name, shortened
 
 _METRICS = ("accuracy", "r2", "top_p", "fdr", "recall", "null_rate", "n_selected", "fit_seconds")
@@ -37,7 +37,7 @@ _MAX_BANDS = 4
 Styles = Mapping[str, Mapping[str, Any]]
 
 
-def curve_blocks(found: Digest) -> Iterator[Chart | str]:
+def curve_blocks(found: Analysis) -> Iterator[Chart | str]:
     every = sweeps(found.outcomes)
     for sweep in every[:_MAX_SWEEPS]:
         lines = [name for panel in sweep.panels.values() for name in panel]
@@ -54,7 +54,7 @@ def curve_blocks(found: Digest) -> Iterator[Chart | str]:
         yield cut_note(_MAX_SWEEPS, len(every), "swept parameters").strip()
 
 
-def _metric_chart(found: Digest, sweep: Sweep, metric: str, styles: Styles) -> Chart | None:
+def _metric_chart(found: Analysis, sweep: Sweep, metric: str, styles: Styles) -> Chart | None:
     usable = [
         name
         for name, lines in sweep.panels.items()
@@ -111,7 +111,7 @@ def _noise_chart(sweep: Sweep, styles: Styles) -> Chart | None:
     return render(figure, f"noise-selection-by-{sweep.key}", caption)
 
 
-def _frequency(feature: str, outcome: Outcome) -> float:
+def _frequency(feature: str, outcome: JobSummary) -> float:
     return float(outcome.frequencies[outcome.info.features.index(feature)])
 
 
@@ -160,7 +160,7 @@ def _plot(
     sweep: Sweep,
     lines: Mapping[str, Line],
     styles: Styles,
-    height: Callable[[Outcome], float],
+    height: Callable[[JobSummary], float],
 ) -> dict[str, Any]:
     handles = {}
     for label, line in list(lines.items())[:MAX_METHODS]:
@@ -185,7 +185,12 @@ def _band(axes: Axes, line: Line, metric: str, alpha: float, colour: str) -> boo
 
 
 def _mark_published(
-    axes: Axes, found: Digest, sweep: Sweep, lines: Mapping[str, Line], metric: str, styles: Styles
+    axes: Axes,
+    found: Analysis,
+    sweep: Sweep,
+    lines: Mapping[str, Line],
+    metric: str,
+    styles: Styles,
 ) -> dict[str, Any]:
     """Mark the figures that belong to one value of the parameter. Means over it are not marks."""
     marks = {}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchbed.stats.intervals import estimate
+from benchbed.analysis.statistics.intervals import estimate
 
 VALUES = np.random.default_rng(0).normal(0.01, 0.02, 10)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from benchbed.report.digest import Digest, Outcome
+from benchbed.analysis.study import Analysis, JobSummary
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import capital, count, describe, level, mean_count, metric_name, number
 from benchbed.results.study import LOWER_IS_BETTER
@@ -15,7 +15,7 @@ _SHORT = {"n_selected": "Features", "fit_seconds": "Seconds", "top_p": "Top-p"}
 _UNRANKED = ("n_selected", "fit_seconds")
 
 
-def entry(outcome: Outcome | None, metric: str, spread: bool = True) -> Entry:
+def entry(outcome: JobSummary | None, metric: str, spread: bool = True) -> Entry:
     """Empty where the metric does not apply; marked where splits are missing."""
     if outcome is None:
         return Entry("")
@@ -28,7 +28,7 @@ def entry(outcome: Outcome | None, metric: str, spread: bool = True) -> Entry:
     return Entry(text, sd, gap=not outcome.complete)
 
 
-def measured(outcomes: Iterable[Outcome], metrics: Iterable[str]) -> list[str]:
+def measured(outcomes: Iterable[JobSummary], metrics: Iterable[str]) -> list[str]:
     present = {metric for outcome in outcomes for metric in outcome.means}
     return [metric for metric in dict.fromkeys(metrics) if metric in present]
 
@@ -37,12 +37,12 @@ def _heading(metric: str) -> str:
     return _SHORT.get(metric, capital(metric_name(metric)))
 
 
-def _gap_note(outcomes: Iterable[Outcome]) -> str:
+def _gap_note(outcomes: Iterable[JobSummary]) -> str:
     partial = any(outcome.cells and not outcome.complete for outcome in outcomes)
     return " * Some splits failed or were skipped." if partial else ""
 
 
-def dataset_table(found: Digest, dataset: str, extras: Sequence[str]) -> Table:
+def dataset_table(found: Analysis, dataset: str, extras: Sequence[str]) -> Table:
     """The methods on one data set: the score with its spread, then the `extras`."""
     outcomes = list(found.by_dataset[dataset].values())
     score = found.score_metric[dataset]
@@ -62,7 +62,7 @@ def dataset_table(found: Digest, dataset: str, extras: Sequence[str]) -> Table:
     return Table("scores", caption, ["Method", *map(_heading, metrics)], rows)
 
 
-def metric_table(found: Digest, metric: str | None, spread: bool = True) -> Table:
+def metric_table(found: Analysis, metric: str | None, spread: bool = True) -> Table:
     """Data sets by methods, for one metric; None is each data set's own score."""
     metrics = found.score_metrics if metric is None else [metric]
     rows: list[list[Entry | str]] = []
@@ -99,7 +99,7 @@ def metric_table(found: Digest, metric: str | None, spread: bool = True) -> Tabl
     return Table(metric or "scores", caption + _gap_note(found.outcomes), header, rows)
 
 
-def blocks_table(found: Digest) -> Table:
+def blocks_table(found: Analysis) -> Table:
     """Each method's mean score over the variants of each data set."""
     rows = []
     for block, labels in found.blocks.items():
@@ -115,7 +115,7 @@ def blocks_table(found: Digest) -> Table:
     return Table("scores-over-variants", caption, ["Data set", *found.by_method], rows)
 
 
-def methods_table(found: Digest, extras: Sequence[str]) -> Table:
+def methods_table(found: Analysis, extras: Sequence[str]) -> Table:
     """Each method's means over the data sets where it has a result."""
     ranks = found.comparison.mean_ranks if found.comparison and len(found.blocks) > 1 else {}
     metrics = measured(found.outcomes, [*found.score_metrics, *extras])
@@ -139,7 +139,7 @@ def methods_table(found: Digest, extras: Sequence[str]) -> Table:
     return Table("methods", caption, header, rows)
 
 
-def intervals_table(found: Digest) -> Table | None:
+def intervals_table(found: Analysis) -> Table | None:
     rows: list[list[Entry | str]] = []
     for outcome in found.outcomes:
         metric = found.score_metric[outcome.dataset]
@@ -163,7 +163,7 @@ def intervals_table(found: Digest) -> Table | None:
     )
 
 
-def top_k_table(found: Digest) -> Table | None:
+def top_k_table(found: Analysis) -> Table | None:
     rows = [
         (o.dataset, o.method, entry(o, "top_k", False), entry(o, "n_selected", False))
         for o in found.outcomes
@@ -181,7 +181,7 @@ def top_k_table(found: Digest) -> Table | None:
     )
 
 
-def top_k_mismatches(found: Digest, limit: int = 3) -> list[str]:
+def top_k_mismatches(found: Analysis, limit: int = 3) -> list[str]:
     lines = [
         f"{o.method} on {o.dataset}: top_k asked for {mean_count(o.means['top_k'])} features, "
         f"and {mean_count(o.means['n_selected'])} were delivered."

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from math import factorial
 
+from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, Pair
+from benchbed.analysis.statistics.friedman import Friedman
 from benchbed.report.document import Entry, Finding, Table
 from benchbed.report.wording import count, listing, number, p_number, p_phrase
-from benchbed.stats.comparison import MAX_PAIRED_METHODS, Comparison, Pair
-from benchbed.stats.friedman import Friedman
 
 
 def verdict(comparison: Comparison, measure: str) -> Finding:

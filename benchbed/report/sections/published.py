@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from benchbed.report.digest import Digest, Outcome
+from benchbed.analysis.study import Analysis, JobSummary
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import metric_name, number
 from benchbed.results.study import Job, Published, Variant
@@ -14,7 +14,7 @@ from benchbed.results.study import Job, Published, Variant
 class Match:
     published: Published
     #: Our jobs of the same method and data that have the metric.
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[JobSummary]
     #: False when we did not run the method on that data at all.
     ran: bool
     #: True when a split of a matching job failed or was skipped.
@@ -37,7 +37,7 @@ def same_data(published: Published, job: Job) -> bool:
     )
 
 
-def beside_ours(found: Digest) -> list[Match]:
+def beside_ours(found: Analysis) -> list[Match]:
     """The published figures for data sets that this study holds."""
     matches = []
     for published in found.study.published:
@@ -52,7 +52,7 @@ def beside_ours(found: Digest) -> list[Match]:
     return matches
 
 
-def published_tables(found: Digest) -> list[Table]:
+def published_tables(found: Analysis) -> list[Table]:
     """One table for each source."""
     by_source: dict[str, list[Match]] = {}
     for match in beside_ours(found):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from benchbed.stats.pairwise import equivalence_p_value, holm, wilcoxon_p_value
+from benchbed.analysis.statistics.pairwise import equivalence_p_value, holm, wilcoxon_p_value
 
 
 @pytest.mark.parametrize("seed", range(6))

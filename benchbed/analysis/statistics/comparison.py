@@ -7,14 +7,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from benchbed.stats.friedman import (
+from benchbed.analysis.statistics.friedman import (
     Friedman,
     critical_difference,
     friedman,
     nemenyi_p_values,
     rank_rows,
 )
-from benchbed.stats.pairwise import equivalence_p_value, holm, wilcoxon_p_value
+from benchbed.analysis.statistics.pairwise import equivalence_p_value, holm, wilcoxon_p_value
 
 #: Pairs grow with the square of the methods, and Holm's correction leaves them no power.
 MAX_PAIRED_METHODS = 40

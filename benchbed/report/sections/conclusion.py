@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from benchbed.report.digest import Digest, Outcome
+from benchbed.analysis.statistics.pairwise import holm
+from benchbed.analysis.study import Analysis, JobSummary
 from benchbed.report.document import Finding
-from benchbed.report.verdict import left_out, verdict
+from benchbed.report.sections.comparison import left_out, verdict
 from benchbed.report.wording import (
     count,
     level,
@@ -14,10 +15,9 @@ from benchbed.report.wording import (
     number,
     p_phrase,
 )
-from benchbed.stats.pairwise import holm
 
 
-def finding(found: Digest) -> Finding:
+def finding(found: Analysis) -> Finding:
     """What the study shows about its methods."""
     if not any(outcome.cells for outcome in found.outcomes):
         return Finding("There is no result: no split succeeded.")
@@ -39,7 +39,7 @@ def finding(found: Digest) -> Finding:
     return Finding(said.headline, [*said.details, *_caveats(found)])
 
 
-def gaps(found: Digest) -> list[str]:
+def gaps(found: Analysis) -> list[str]:
     """A sentence on the cells without a result, if there are any."""
     statuses = sum((outcome.statuses for outcome in found.outcomes), Counter[str]())
     parts = [f"{statuses[kind]:,} {kind}" for kind in ("failed", "skipped") if statuses[kind]]
@@ -51,18 +51,18 @@ def gaps(found: Digest) -> list[str]:
     ]
 
 
-def _no_score(found: Digest) -> str:
+def _no_score(found: Analysis) -> str:
     measure = metric_name(*dict.fromkeys(found.score_metric.values()))
     return f"No job measured {measure}, so the methods are not ranked."
 
 
-def _how_to_score(found: Digest) -> str:
+def _how_to_score(found: Analysis) -> str:
     measured = {metric for outcome in found.outcomes for metric in outcome.means}
     usable = sorted(measured - {"n_features", "n_train", "n_test", "baseline", "top_k"})
     return f"Set stats.metric to one that was measured: {', '.join(usable)}."
 
 
-def _one_job(found: Digest, outcome: Outcome) -> Finding:
+def _one_job(found: Analysis, outcome: JobSummary) -> Finding:
     metric = found.score_metric[outcome.dataset]
     total = count(len(outcome.info.features), "feature")
     using = f"all {total}"
@@ -89,7 +89,7 @@ def _one_job(found: Digest, outcome: Outcome) -> Finding:
     )
 
 
-def _one_method(found: Digest, measure: str) -> Finding:
+def _one_method(found: Analysis, measure: str) -> Finding:
     scored = [(score, o.dataset) for o in found.outcomes if (score := found.score(o)) is not None]
     (low, at_low), (high, at_high) = min(scored), max(scored)
     span = f"from {number(low)} ({at_low}) to {number(high)} ({at_high})"
@@ -101,7 +101,7 @@ def _one_method(found: Digest, measure: str) -> Finding:
     )
 
 
-def _one_dataset(found: Digest, dataset: str, measure: str) -> Finding:
+def _one_dataset(found: Analysis, dataset: str, measure: str) -> Finding:
     assert found.comparison is not None
     outcomes = found.by_dataset[dataset]
     ranked = [outcomes[method] for method in found.comparison.mean_ranks]
@@ -143,7 +143,7 @@ def _one_dataset(found: Digest, dataset: str, measure: str) -> Finding:
     return Finding(headline + ending, [*details, *unscored])
 
 
-def _variants_only(found: Digest, measure: str) -> Finding:
+def _variants_only(found: Analysis, measure: str) -> Finding:
     assert found.comparison is not None
     scores = found.comparison.scores
     if scores.shape[1] < 2 or scores.empty:
@@ -161,7 +161,7 @@ def _variants_only(found: Digest, measure: str) -> Finding:
     )
 
 
-def _caveats(found: Digest) -> list[str]:
+def _caveats(found: Analysis) -> list[str]:
     sentences = []
     if pooled := [block for block, labels in found.blocks.items() if len(labels) > 1]:
         sentences.append(

@@ -7,7 +7,7 @@ from math import factorial, inf, sqrt
 import numpy as np
 from scipy import stats
 
-from benchbed.stats.ties import without_rounding_error
+from benchbed.analysis.statistics.ties import without_rounding_error
 
 #: Past this many data sets Iman and Davenport's approximation decides.
 FEW_BLOCKS = 30

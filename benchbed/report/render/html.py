@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 
 from benchbed.report.document import Block, Chart, Section, Table
-from benchbed.report.markup import to_latex, to_markdown
+from benchbed.report.render.markup import to_latex, to_markdown
 from benchbed.results.atomic import write_atomically
 
 #: The checksum of each figure and table written, so that the next run removes only those.

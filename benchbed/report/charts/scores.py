@@ -6,7 +6,8 @@ from statistics import fmean
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from benchbed.report.canvas import (
+from benchbed.analysis.study import Analysis, JobSummary
+from benchbed.report.charts.canvas import (
     BLUE,
     GREY,
     INK,
@@ -19,7 +20,6 @@ from benchbed.report.canvas import (
     panels,
     render,
 )
-from benchbed.report.digest import Digest, Outcome
 from benchbed.report.document import Chart
 from benchbed.report.wording import capital, level, metric_name
 
@@ -27,7 +27,7 @@ _MAX_DOTS = 200
 _MIN_SPAN = 0.04
 
 
-def splits_chart(found: Digest, dataset: str) -> Chart | None:
+def splits_chart(found: Analysis, dataset: str) -> Chart | None:
     """Every split's score on one data set, under the mean and its interval."""
     metric = found.score_metric[dataset]
     rows = {o.method: o for o in found.by_dataset[dataset].values() if metric in o.values}
@@ -55,9 +55,9 @@ def splits_chart(found: Digest, dataset: str) -> Chart | None:
     return render(figure, "splits", caption + cut_note(MAX_METHODS, len(rows), "methods"))
 
 
-def size_chart(found: Digest) -> Chart | None:
+def size_chart(found: Analysis) -> Chart | None:
     """Score against the number of features: the price of a short list."""
-    by_dataset: dict[str, list[Outcome]] = {}
+    by_dataset: dict[str, list[JobSummary]] = {}
     for outcome in found.outcomes:
         if found.score(outcome) is not None and "n_selected" in outcome.means:
             by_dataset.setdefault(outcome.dataset, []).append(outcome)
@@ -104,7 +104,7 @@ def size_chart(found: Digest) -> Chart | None:
     return render(figure, "score-by-size", caption + cut_note(MAX_METHODS, len(lines), "methods"))
 
 
-def _mean_size_chart(found: Digest, datasets: Sequence[Sequence[Outcome]]) -> Chart | None:
+def _mean_size_chart(found: Analysis, datasets: Sequence[Sequence[JobSummary]]) -> Chart | None:
     methods = list(dict.fromkeys(o.method for outcomes in datasets for o in outcomes))
     shared = [
         {outcome.method: outcome for outcome in outcomes}

@@ -3,22 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import isfinite
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
 
+from benchbed.analysis.statistics.comparison import Comparison, compare
+from benchbed.analysis.statistics.intervals import Estimate, estimate
+from benchbed.analysis.statistics.stability import nogueira
 from benchbed.results.study import LOWER_IS_BETTER, DatasetInfo, Job, Study, Variant
-from benchbed.stats.comparison import Comparison, compare
-from benchbed.stats.intervals import Estimate, estimate
-from benchbed.stats.stability import nogueira
 
 SHARES = frozenset({"accuracy", "balanced_accuracy", "auc", "fdr", "recall", "null_rate", "top_p"})
 
 
-class Outcome:
+class JobSummary:
     """One job, summarised over the splits that succeeded."""
 
     def __init__(self, job: Job, info: DatasetInfo) -> None:
@@ -115,13 +115,13 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False)
-class Digest:
+class Analysis:
     study: Study
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[JobSummary]
     #: By the label of the data set, then of the method.
-    by_dataset: Mapping[str, Mapping[str, Outcome]]
-    by_method: Mapping[str, Sequence[Outcome]]
-    references: Mapping[str, Outcome]
+    by_dataset: Mapping[str, Mapping[str, JobSummary]]
+    by_method: Mapping[str, Sequence[JobSummary]]
+    references: Mapping[str, JobSummary]
     #: The metric that judges methods on each data set.
     score_metric: Mapping[str, str]
     alpha: float
@@ -142,7 +142,7 @@ class Digest:
         """True when the answers for an analyst's tables leave nothing to say of methods."""
         return len(self.by_method) == 1 and set(self.by_dataset) <= set(self.references)
 
-    def score(self, outcome: Outcome) -> float | None:
+    def score(self, outcome: JobSummary) -> float | None:
         return outcome.means.get(self.score_metric[outcome.dataset])
 
     def guessing(self, dataset: str, metric: str) -> float | None:
@@ -186,12 +186,12 @@ class Digest:
         )
 
 
-@lru_cache(maxsize=1)
-def digest(study: Study) -> Digest:
-    """Cached, because the three writers of one command all start here."""
-    outcomes = [Outcome(job, study.datasets[job.dataset.label]) for job in study.jobs]
-    by_dataset: dict[str, dict[str, Outcome]] = {}
-    by_method: dict[str, list[Outcome]] = {}
+def analyse(study: Study | Analysis) -> Analysis:
+    if isinstance(study, Analysis):
+        return study
+    outcomes = [JobSummary(job, study.datasets[job.dataset.label]) for job in study.jobs]
+    by_dataset: dict[str, dict[str, JobSummary]] = {}
+    by_method: dict[str, list[JobSummary]] = {}
     for outcome in outcomes:
         by_dataset.setdefault(outcome.dataset, {})[outcome.method] = outcome
         by_method.setdefault(outcome.method, []).append(outcome)
@@ -202,13 +202,13 @@ def digest(study: Study) -> Digest:
     if metric is None and not measured & {"accuracy", "r2"} and "top_p" in measured:
         # Unlike FDR or recall, it cannot be won by selecting nothing, or everything.
         metric = "top_p"
-    return Digest(
+    return Analysis(
         study,
         outcomes,
         by_dataset,
         by_method,
         references={
-            label: Outcome(job, study.datasets[label]) for label, job in study.references.items()
+            label: JobSummary(job, study.datasets[label]) for label, job in study.references.items()
         },
         score_metric={
             label: metric or ("r2" if study.datasets[label].task == "regression" else "accuracy")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchbed.report.digest import Digest, Outcome
+from benchbed.analysis.study import Analysis, JobSummary
 from benchbed.report.document import Entry, Finding, Table
-from benchbed.report.metric_tables import entry
-from benchbed.report.selections import interaction_sentences
+from benchbed.report.sections.features import interaction_sentences
+from benchbed.report.sections.scores import entry
 from benchbed.report.wording import capital, count, listing, metric_name, number, task_name
 
 MAX_ROWS = 25
@@ -24,7 +24,7 @@ class Family:
     own_votes: int
 
 
-def families(outcome: Outcome) -> list[Family]:
+def families(outcome: JobSummary) -> list[Family]:
     """Most often chosen first. A column joins the family of its most chosen near-duplicate.
 
     Two that are mostly chosen together stay apart: their small difference may be what matters.
@@ -48,7 +48,7 @@ def families(outcome: Outcome) -> list[Family]:
     return sorted(found, key=lambda family: -family.votes)
 
 
-def _chosen_with(outcome: Outcome, name: str) -> list[str]:
+def _chosen_with(outcome: JobSummary, name: str) -> list[str]:
     """Its near-duplicates that more than half of the splits chose beside it."""
     at = outcome.info.features.index
     selections = [cell.selected for cell in outcome.cells if cell.selected is not None]
@@ -59,7 +59,7 @@ def _chosen_with(outcome: Outcome, name: str) -> list[str]:
     ]
 
 
-def _twin_sentences(outcome: Outcome, steady: Sequence[Family]) -> list[str]:
+def _twin_sentences(outcome: JobSummary, steady: Sequence[Family]) -> list[str]:
     sentences, told = [], set()
     for family in steady:
         if family.others:
@@ -77,7 +77,7 @@ def _twin_sentences(outcome: Outcome, steady: Sequence[Family]) -> list[str]:
     return sentences[:5]
 
 
-def _spokesman(candidates: Sequence[Outcome], margin: float) -> Outcome:
+def _spokesman(candidates: Sequence[JobSummary], margin: float) -> JobSummary:
     """Of the methods that score within `margin` of the best, the one with the fewest columns."""
     for preferred in (lambda o: o.selects, _sets_its_own_size, lambda o: o.complete):
         candidates = list(filter(preferred, candidates)) or candidates
@@ -87,12 +87,12 @@ def _spokesman(candidates: Sequence[Outcome], margin: float) -> Outcome:
     return min(near, key=lambda outcome: (outcome.frequencies.sum(), -scores[outcome]))
 
 
-def _sets_its_own_size(outcome: Outcome) -> bool:
+def _sets_its_own_size(outcome: JobSummary) -> bool:
     given = outcome.job.config.get("method", {}).get("features_from")
     return "top_k" not in outcome.means and not given
 
 
-def answer(found: Digest, dataset: str) -> list[Finding | Table]:
+def answer(found: Analysis, dataset: str) -> list[Finding | Table]:
     """The finding for an analyst's table, then the tables behind it."""
     reference = found.references[dataset]
     candidates = [o for o in found.by_dataset.get(dataset, {}).values() if o.cells]
@@ -133,7 +133,7 @@ def answer(found: Digest, dataset: str) -> list[Finding | Table]:
 
 
 def _headline(
-    outcome: Outcome, steady: Sequence[Family], predicts: bool | None, all_predict: bool | None
+    outcome: JobSummary, steady: Sequence[Family], predicts: bool | None, all_predict: bool | None
 ) -> str:
     target = outcome.info.target
     if not outcome.selects:
@@ -161,7 +161,7 @@ def _headline(
     return f"{len(steady):,} of {total} {verb} for {target}: {names}."
 
 
-def _evidence(outcome: Outcome, alpha: float) -> tuple[str, bool | None]:
+def _evidence(outcome: JobSummary, alpha: float) -> tuple[str, bool | None]:
     """The metric to judge by, and whether it shows that the columns predict."""
     metric = _usual_metric(outcome)
     if "spearman" not in outcome.means:
@@ -173,7 +173,7 @@ def _evidence(outcome: Outcome, alpha: float) -> tuple[str, bool | None]:
     return metric, predicts
 
 
-def _usual_metric(outcome: Outcome) -> str:
+def _usual_metric(outcome: JobSummary) -> str:
     """With a rare class, useful columns can leave accuracy at the majority's share."""
     for metric in ("r2", "auc", "balanced_accuracy"):
         if outcome.guessing(metric) is not None:
@@ -181,7 +181,7 @@ def _usual_metric(outcome: Outcome) -> str:
     return "r2" if outcome.info.task == "regression" else "accuracy"
 
 
-def _beats_guessing(outcome: Outcome, metric: str, alpha: float) -> bool | None:
+def _beats_guessing(outcome: JobSummary, metric: str, alpha: float) -> bool | None:
     """A one-sided test over the splits; None where they allow none."""
     guess = outcome.guessing(metric)
     if guess is None:
@@ -198,7 +198,7 @@ def _beats_guessing(outcome: Outcome, metric: str, alpha: float) -> bool | None:
 
 
 def _prediction(
-    outcome: Outcome, reference: Outcome, metric: str, predicts: bool | None, alpha: float
+    outcome: JobSummary, reference: JobSummary, metric: str, predicts: bool | None, alpha: float
 ) -> list[str]:
     if metric not in outcome.means:
         return ["No rows were held out, so whether these columns predict anything is untested."]
@@ -251,7 +251,7 @@ def _columns_table(groups: Sequence[Family], n_splits: int) -> Table:
     return Table("columns", caption, header, rows, text_columns=(0, 3))
 
 
-def _prediction_table(outcome: Outcome, reference: Outcome) -> Table:
+def _prediction_table(outcome: JobSummary, reference: JobSummary) -> Table:
     metrics = [
         metric
         for metric in ("accuracy", "balanced_accuracy", "auc", "r2", "rmse", "spearman")

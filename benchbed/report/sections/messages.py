@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from benchbed.report.digest import Digest
+from benchbed.analysis.study import Analysis
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import count, listing
 
@@ -31,7 +31,7 @@ class Problem:
         return self.message + (" (The numbers vary.)" if self.varies else "")
 
 
-def problems(found: Digest) -> list[Problem]:
+def problems(found: Analysis) -> list[Problem]:
     """Failures first."""
     jobs = [(outcome.method, outcome) for outcome in found.outcomes]
     jobs += [("all columns", outcome) for outcome in found.references.values()]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchbed.stats.stability import nogueira
+from benchbed.analysis.statistics.stability import nogueira
 
 
 def test_it_equals_the_mean_of_kunchevas_index_for_selections_of_one_size():

@@ -1,0 +1,1 @@
+"""Tests and intervals on plain numbers. Nothing here knows of a study."""
