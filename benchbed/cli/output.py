@@ -1,10 +1,13 @@
 """Writing a study's folder, and telling the user where things are."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 
-from benchbed.results.study import Study
+from benchbed.results.folder import ResultFolder
+from benchbed.results.study import Job, Study
+from benchbed.secrets import hide_in_command, hide_in_message, hide_secrets
 
 
 def make_console(stderr: bool = False) -> Console:
@@ -12,11 +15,29 @@ def make_console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
+def without_secrets(study: Study) -> Study:
+    """Also for a stored study: release 0.1.0 left some passwords in its folders."""
+
+    def of_job(job: Job) -> Job:
+        cells = [replace(cell, reason=hide_in_message(cell.reason)) for cell in job.cells]
+        return replace(job, config=hide_secrets(job.config), cells=cells)
+
+    return replace(
+        study,
+        commands=[hide_in_command(command) for command in study.commands],
+        config=hide_secrets(study.config),
+        jobs=[of_job(job) for job in study.jobs],
+        references={label: of_job(job) for label, job in study.references.items()},
+    )
+
+
 def write_results(study: Study, out: Path) -> None:
+    """`out` is a draft from `ResultFolder.draft`."""
     from benchbed.report.files import write_tables
     from benchbed.report.page import write_report
     from benchbed.results.archive import save_study
 
+    study = without_secrets(study)
     save_study(study, out)
     write_tables(study, out)
     write_report(study, out)
@@ -25,7 +46,14 @@ def write_results(study: Study, out: Path) -> None:
 def show_results(study: Study, out: Path, console: Console) -> None:
     from benchbed.report.terminal import print_summary
 
-    print_summary(study, console)
+    print_summary(without_secrets(study), console)
     console.print()
     console.print(f"Report: {out / 'report.html'}", soft_wrap=True)
     console.print(f"Tables: {out / 'results.csv'}, features.csv, summary.json", soft_wrap=True)
+
+
+def save_and_show(study: Study, folder: ResultFolder, console: Console) -> None:
+    """Replace the folder's files by this study's, and print its summary."""
+    with folder.draft() as draft:
+        write_results(study, draft)
+    show_results(study, folder.path, console)

@@ -1,7 +1,6 @@
 """MLflow in a process of its own: its import overlaps ours, and its faults cannot cost a result."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from rich.console import Console
 
 from benchbed.execution.workers import Died, Done, Worker
 from benchbed.loading.targets import describe
+from benchbed.secrets import hide_in_message
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 
@@ -19,7 +19,7 @@ def resolve_uri(uri: str | None) -> str:
 
 
 def without_password(text: str) -> str:
-    return re.sub(r"(://[^/:@\s]*):[^/\s]*@", r"\1:***@", text)
+    return hide_in_message(text, [text])
 
 
 class Tracker:
