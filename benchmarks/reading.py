@@ -17,7 +17,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from benchbed.data.delimited import sniff_separator
+from benchbed.data.tables.delimited import sniff_separator
 from benchbed.plugins.datasets.file import file
 
 SHAPES = [(10_000, 50), (100_000, 50), (70, 5_000), (200, 2_000), (200, 20_000)]

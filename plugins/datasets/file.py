@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 from benchbed.data.dataset import Dataset
-from benchbed.data.names import Columns
-from benchbed.data.table import load_table
-from benchbed.data.tidy import to_dataset
+from benchbed.data.tables import Columns, load_table, to_dataset
 from benchbed.errors import UserError
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from benchbed.data.cells import DATE
 from benchbed.data.dataset import Task
+from benchbed.data.tables.cells import DATE
 
 #: A text column becomes one indicator column a level.
 MAX_LEVELS = 500

@@ -1,7 +1,6 @@
 """Finding a public data set's files: in a mirror, in the user's cache, or by verified download."""
 
 import hashlib
-import logging
 import os
 import shutil
 import tempfile
@@ -11,20 +10,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchbed.data.manifest import File, Manifest, Source, read_manifest
+from benchbed.data.download import transfer
+from benchbed.data.download.manifest import File, Manifest, Source, read_manifest
 from benchbed.errors import UserError
-
-#: Seconds to connect, and seconds of silence during a transfer.
-TIMEOUT = (5, 15)
-
-_log = logging.getLogger(__name__)
 
 
 def fetch(name: str, data_dir: str | Path | None = None) -> list[Path]:
     """Put a data set's files in the user's cache, from the mirror if it has them."""
     manifest = read_manifest(name)
     folder = _cache() / manifest.folder
-    paths = locate(manifest, data_dir)
+    paths = verified_files(manifest, data_dir)
     for path in paths:
         if path.parent != folder:
             with _scratch(folder) as scratch:
@@ -32,7 +27,7 @@ def fetch(name: str, data_dir: str | Path | None = None) -> list[Path]:
     return [folder / path.name for path in paths]
 
 
-def locate(manifest: Manifest, data_dir: str | Path | None = None) -> list[Path]:
+def verified_files(manifest: Manifest, data_dir: str | Path | None = None) -> list[Path]:
     """One verified file for each part of the data set."""
     root = data_dir or os.environ.get("BENCHBED_DATA")
     mirror = Path(root).expanduser() / manifest.folder if root else None
@@ -109,7 +104,7 @@ def _download(part: Sequence[File], folder: Path, scratch: Path, mirror: Path | 
             try:
                 path = _retrieve(source, scratch)
             except (OSError, KeyError, zipfile.BadZipFile, zlib.error) as error:
-                failures.append(f"{source.url} failed: {_reason(error)}.")
+                failures.append(f"{source.url} failed: {transfer.reason(error)}.")
                 continue
             if _is_intact(path, file):
                 return path.replace(folder / file.name)
@@ -124,25 +119,15 @@ def _download(part: Sequence[File], folder: Path, scratch: Path, mirror: Path | 
 
 
 def _retrieve(source: Source, scratch: Path) -> Path:
-    import pooch
-
     path = scratch / hashlib.sha256(source.url.encode()).hexdigest()
     if not path.exists():
-        _log.info("Downloading %s", source.url)
         partial = scratch / "partial"
-        pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=2**16)(source.url, str(partial), None)
+        transfer.download(source.url, partial)
         partial.replace(path)
     if source.member is None:
         return path
     with zipfile.ZipFile(path) as archive:
         return Path(archive.extract(source.member, scratch / "unpacked"))
-
-
-def _reason(error: Exception) -> str:
-    from requests import ConnectionError, Timeout
-
-    # Their own text is a page of nested exceptions.
-    return "no answer" if isinstance(error, ConnectionError | Timeout) else str(error)
 
 
 def _corrupt(path: Path) -> str:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from benchbed.data.cells import as_text, folded
-from benchbed.data.delimited import split_rows
-from benchbed.data.layout import Row
-from benchbed.data.limits import check_size
+from benchbed.data.tables.cells import as_text, folded
+from benchbed.data.tables.delimited import split_rows
+from benchbed.data.tables.layout import Row
+from benchbed.data.tables.limits import check_size
 from benchbed.errors import UserError, unknown
 
 if TYPE_CHECKING:

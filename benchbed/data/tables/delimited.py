@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from benchbed.data.layout import Row
-from benchbed.data.limits import check_size
+from benchbed.data.tables.layout import Row
+from benchbed.data.tables.limits import check_size
 from benchbed.errors import UserError
 
 #: In order of preference on a tie: the later ones are commoner inside a cell.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchbed.data.cells import DATE, folded, listed, read_numbers, trimmed
-from benchbed.data.limits import check_size
+from benchbed.data.tables.cells import DATE, folded, listed, read_numbers, trimmed
+from benchbed.data.tables.limits import check_size
 from benchbed.errors import UserError
 
 #: Rows that are compared with a possible header.
@@ -86,8 +86,8 @@ def _check_widths(body: list[Row], width: int) -> None:
         if len(row.cells) < width or any(map(str.strip, row.cells[width:])):
             raise UserError(
                 f"Line {row.number} has {len(row.cells)} cell(s), but the table has {width} "
-                f"column(s): {listed(row.cells, 5)}. Mend that line, and quote any text that holds "
-                "the separator. If the cells are split wrongly, set dataset.separator."
+                f"column(s): {listed(row.cells, 5)}. Correct that line, and quote any text that "
+                "holds the separator. If the cells are split wrongly, set dataset.separator."
             )
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.table import read_table
-from benchbed.data.tidy import to_dataset
+from benchbed.data.tables.cleaning import to_dataset
+from benchbed.data.tables.reading import read_table
 from benchbed.errors import UserError
 
 N = 200

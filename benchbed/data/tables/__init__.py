@@ -1,0 +1,7 @@
+"""Reading a user's table: from a file to typed columns, and from those to a `Dataset`."""
+
+from benchbed.data.tables.cleaning import to_dataset
+from benchbed.data.tables.names import Columns
+from benchbed.data.tables.reading import load_table, read_table
+
+__all__ = ["Columns", "load_table", "read_table", "to_dataset"]
