@@ -8,9 +8,10 @@ from scipy.linalg.blas import sgemv, sger
 from table import Row, main, side_by_side
 from threadpoolctl import threadpool_limits
 
-from benchbed.nn.bounded import BoundedLoss, Bounds, flatten
-from benchbed.nn.ellipsoid import minimise
+from benchbed.nn.losses import SquaredError
 from benchbed.nn.network import Data, Network
+from benchbed.nn.solvers.ellipsoid import minimise
+from benchbed.plugins.methods.lasso_mobj.bounded import BoundedLoss, Bounds, flatten
 
 ROWS, COLUMNS, UNITS = 300, 48, 6
 STEPS = 2000
@@ -21,7 +22,8 @@ def one_step() -> list[Row]:
     X = rng.standard_normal((ROWS, COLUMNS))
     start = Network.random(COLUMNS, [UNITS], 1, seed=0)
     # The bounds never bind, so every step pays for a gradient.
-    problem = BoundedLoss(Data(X, np.sign(X[:, 0])), np.arange(ROWS), start, Bounds(1e9, 1e9))
+    data = Data(X, np.sign(X[:, 0]), SquaredError())
+    problem = BoundedLoss(data, np.arange(ROWS), start, Bounds(1e9, 1e9))
     point = flatten(start)
     slope, vector = np.empty_like(point), np.full_like(point, 0.01)
     matrix = np.eye(len(point), dtype=np.float32, order="F")

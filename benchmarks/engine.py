@@ -11,19 +11,21 @@ import torch
 from table import Row, main, seconds, side_by_side
 from threadpoolctl import threadpool_limits
 
-from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack
+from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack
+from benchbed.nn.backends.kernels.losses import loss_code
 from benchbed.nn.jobs import Adam, Job
+from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
 from benchbed.nn.train import train
 
 UNITS, PENALTY = 10, 0.01
 
 
-def make_data(rows: int, inputs: int, n_classes: int = 0, seed: int = 0) -> Data:
+def make_data(rows: int, inputs: int, two_classes: bool = False, seed: int = 0) -> Data:
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, inputs))
     y = np.tanh(X[:, :3].sum(axis=1)) + rng.normal(0, 0.5, rows)
-    return Data(X, y > 0 if n_classes else y, n_classes)
+    return Data(X, y > 0, CrossEntropy(2)) if two_classes else Data(X, y, SquaredError())
 
 
 def plain_loop(data: Data, solver: Adam) -> None:
@@ -31,7 +33,7 @@ def plain_loop(data: Data, solver: Adam) -> None:
     X, y = torch.from_numpy(data.X), torch.from_numpy(data.y)[:, None]
     first = torch.nn.Linear(X.shape[1], UNITS)
     model = torch.nn.Sequential(first, torch.nn.Tanh(), torch.nn.Linear(UNITS, 1))
-    criterion = torch.nn.BCEWithLogitsLoss() if data.n_classes else torch.nn.MSELoss()
+    criterion = torch.nn.MSELoss() if data.loss == SquaredError() else torch.nn.BCEWithLogitsLoss()
     optimiser = torch.optim.Adam(model.parameters(), lr=solver.learning_rate)
     for _ in range(solver.epochs):
         for batch in torch.randperm(len(X)).split(solver.batch_size):
@@ -64,7 +66,7 @@ def against_plain_loop(
 def adam() -> list[Row]:
     """The sizes of Dinh and Ho's simulation and, in whole batches, of their Divorce study."""
     narrow = against_plain_loop(make_data(1000, 5), 200, 10_000, 1, "numba")[1]
-    short = against_plain_loop(make_data(160, 54, n_classes=2), 32, 10_000, 1, "numba")[1]
+    short = against_plain_loop(make_data(160, 54, two_classes=True), 32, 10_000, 1, "numba")[1]
     return [
         ("Adam step, 5 inputs, 10 units, batch 200, against a PyTorch loop", narrow, "250"),
         ("Adam step, 54 inputs, 10 units, batch 32, against the same", short, "150"),
@@ -82,7 +84,16 @@ def gradient() -> list[Row]:
     data = make_data(rows, inputs)
     theta, slope = (pack(Network.random(inputs, [units], 1, 0)) for _ in range(2))
     indices = np.arange(rows, dtype=np.uint32), np.arange(inputs, dtype=np.uint32)
-    arguments = data.X, data.y, 0, np.False_, *indices, theta, slope, new_scratch(theta, 0)
+    arguments = (
+        data.X,
+        data.y,
+        loss_code(data.loss),
+        np.False_,
+        *indices,
+        theta,
+        slope,
+        new_scratch(theta, 1),
+    )
     square = np.random.default_rng(0).random((side, side), np.float32)
     tensor = torch.from_numpy(square)
     torch.set_num_threads(1)
@@ -104,8 +115,10 @@ def gpu() -> list[Row]:
     work = "1,200 models of the simulation's Adam recipe, GPU against two cores"
     if not torch.cuda.is_available():
         return [(work, "not run: no GPU", "10")]
-    solver = Adam(epochs=1000)
-    all_jobs = [job for seed in range(100) for job in jobs(make_data(667, 5, 0, seed), solver, 12)]
+    solver = Adam(epochs=1000, batch_size=200)
+    all_jobs = [
+        job for seed in range(100) for job in jobs(make_data(667, 5, seed=seed), solver, 12)
+    ]
     runs: list[Callable[[list[Job]], object]] = [
         partial(train, n_jobs=2, backend="numba"),
         partial(train, backend="torch", device="cuda"),

@@ -5,51 +5,17 @@ mean loss + sum over features k of penalty[k] * norm(k's first-layer weights)
           + first_ridge / 2 * (sum of the squared weights of the first layer).
 """
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
 from benchbed.nn.network import Data, Network
+from benchbed.nn.solvers.adam import Adam
+from benchbed.nn.solvers.prox import Prox
 
-# The constants of the two solvers, which the back ends share.
-MOMENTUM = 0.9
-ADAM_MEMORY = 0.999
-PROX_MEMORY = 0.99
-EPSILON = 1e-8
-#: Steps between two looks at the objective and at the features that are out of the working set.
-ROUND = 20
-#: Rounds in a row without progress that end a fit. Each halves the step size.
-PATIENCE = 3
-#: Past this many working columns their steps shrink, so that together they saturate no unit.
-NARROW = 8
 #: A larger penalty would overflow float32 when squared, and leaves its feature out anyway.
 MAX_PENALTY = 1e15
-
-
-@dataclass(frozen=True)
-class Prox:
-    """Full-batch proximal Adam, which gives exact zeros.
-
-    A feature's weights share one second moment, so the proximal step is a group soft-threshold
-    and the fixed points are the stationary points. Features at zero whose gradient is below their
-    penalty sit out a round.
-    """
-
-    max_steps: int = 2000
-    learning_rate: float = 0.03
-    #: A round makes progress if the objective falls by this share.
-    tolerance: float = 1e-3
-
-
-@dataclass(frozen=True)
-class Adam:
-    """Subgradient Adam on shuffled minibatches, for exactly `epochs`. It gives no exact zeros."""
-
-    epochs: int = 10_000
-    batch_size: int = 200
-    learning_rate: float = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +25,7 @@ class Job:
     data: Data
     #: `Network.random(...)`, or an earlier result for a warm start.
     start: Network
-    solver: Prox | Adam = Prox()
+    solver: Prox | Adam = Prox()  # noqa: RUF009 (it is frozen)
     #: One number, or one per feature. Infinity leaves a feature out.
     penalty: float | np.ndarray = 0.0
     ridge: float = 0.0
@@ -109,13 +75,9 @@ class Fit:
     loss: float
 
 
-def judge(job: Job, network: Network, loss: float, steps: int, converged: bool) -> Fit:
+def checked_fit(job: Job, network: Network, loss: float, steps: int, converged: bool) -> Fit:
     """Give a back end's raw answer its status."""
-    data = job.data
-    loss_of_zero = (
-        math.log(data.n_classes) if data.n_classes else float(data.y @ data.y) / len(data.y)
-    )
     finite = all(np.isfinite(part).all() for part in network.weights + network.biases)
-    if not (finite and loss <= 10 * (1 + loss_of_zero)):
+    if not (finite and loss <= 10 * (1 + job.data.loss.at_zero(job.data.y))):
         return Fit(network, Status.DIVERGED, steps, loss)
     return Fit(network, Status.CONVERGED if converged else Status.STEP_LIMIT, steps, loss)

@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
+from benchbed.nn.losses import CrossEntropy, Loss, SquaredError
+
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
     "relu": lambda z: np.maximum(z, 0),
@@ -60,17 +62,19 @@ class Network:
 class Data:
     """Training data in the engine's form. Make it once, and use it in many jobs.
 
-    `X` is (rows, columns), best standardised. With `n_classes` 0, `y` holds values and the loss is
-    the mean squared error; otherwise it holds codes from 0 and the loss is the cross-entropy.
+    `X` is (rows, columns), best standardised, and `y` is (rows,), as `loss` takes it.
     `feature_of` gives each column's feature, ascending from 0 with no gaps (default: its own).
     """
 
     def __init__(
-        self, X: np.ndarray, y: np.ndarray, n_classes: int = 0, feature_of: np.ndarray | None = None
+        self, X: np.ndarray, y: np.ndarray, loss: Loss, feature_of: np.ndarray | None = None
     ) -> None:
         self.X = np.require(X, np.float32, ["C", "W"])
         self.y = np.require(y, np.float32, ["C", "W"])
-        self.n_classes = int(n_classes)
+        if not isinstance(loss, Loss):  # Until sieve passes a loss.
+            loss = CrossEntropy(int(loss)) if loss else SquaredError()
+        self.n_classes = getattr(loss, "n_classes", 0)
+        self.loss = loss
         columns = self.X.shape[1]
         self.feature_of = np.arange(columns) if feature_of is None else np.asarray(feature_of)
         jumps = np.diff(self.feature_of, prepend=-1)
@@ -87,25 +91,14 @@ class Data:
 
     @property
     def n_outputs(self) -> int:
-        return self.n_classes if self.n_classes > 2 else 1
+        return self.loss.n_outputs
 
     def take(self, columns: np.ndarray) -> "Data":
         """A copy with only `columns`, in that order. Each feature's must stay together."""
         features = self.feature_of[columns]
         renumbered = np.cumsum(np.diff(features, prepend=-1) != 0) - 1
-        return Data(np.take(self.X, columns, axis=1), self.y, self.n_classes, renumbered)
+        return Data(np.take(self.X, columns, axis=1), self.y, self.loss, renumbered)
 
     def losses(self, network: Network, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The loss at each of `rows`."""
-        return row_losses(network.outputs(self.X[rows]), self.y[rows], self.n_classes)
-
-
-def row_losses(outputs: np.ndarray, y: np.ndarray, n_classes: int) -> np.ndarray:
-    """Squared error or cross-entropy, row by row."""
-    outputs = outputs.astype(np.float64)
-    if n_classes == 0:
-        return (outputs - y) ** 2
-    if outputs.ndim == 1:
-        return np.logaddexp(0, outputs) - y * outputs
-    outputs -= outputs.max(axis=1, keepdims=True)
-    return np.log(np.exp(outputs).sum(axis=1)) - outputs[np.arange(len(y)), y.astype(int)]
+        return self.loss.per_row(network.outputs(self.X[rows]), self.y[rows])

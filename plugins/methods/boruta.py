@@ -1,16 +1,22 @@
 """Boruta (Kursa and Rudnicki), through the `boruta` package."""
 
 import warnings
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from benchbed.plugins.methods._rivals import NeedsRivalsExtra, best_column
+from benchbed.plugins.methods.base.constraints import (
+    COUNT,
+    N_JOBS,
+    Interval,
+    StrOptions,
+    at_least,
+)
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra, best_column
 
 
 class Boruta(NeedsRivalsExtra, Selector):
@@ -22,11 +28,11 @@ class Boruta(NeedsRivalsExtra, Selector):
     _package = "boruta"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "n_estimators": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
-        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
-        "max_iter": [Interval(Integral, 2, None, closed="left")],
+        "n_estimators": [StrOptions({"auto"}), COUNT],
+        "max_depth": [COUNT, None],
+        "max_iter": [at_least(2)],
         "alpha": [Interval(Real, 0, 1, closed="neither")],
-        "n_jobs": [Integral, None],
+        "n_jobs": N_JOBS,
     }
 
     def __init__(

@@ -4,17 +4,22 @@ minimise  |targets - basis @ W|^2 / (2 rows) + lambda * sum over features k of s
 """
 
 import warnings
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.interpolate import BSpline
-from sklearn.utils._param_validation import Interval
 
 from benchbed.errors import UnsuitableError
-from benchbed.plugins.methods._margins import MarginPredictor, drop_single_output, signed_targets
-from benchbed.plugins.methods._penalty_choice import RULES, choose_penalty
+from benchbed.plugins.methods.base.constraints import (
+    at_least,
+)
 from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.margins import (
+    MarginPredictor,
+    drop_single_output,
+    signed_targets,
+)
+from benchbed.plugins.methods.base.penalty_choice import RULES, choose_penalty
 from benchbed.plugins.methods.base.problem import Problem
 
 #: Basis functions times outputs. An interior-point step costs the cube of this.
@@ -43,8 +48,8 @@ class ConvexGroupLasso(Selector, MarginPredictor):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "n_knots": [Interval(Integral, 2, None, closed="left")],
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "n_knots": [at_least(2)],
+        "cv": [at_least(2)],
         "rule": [RULES],
     }
 

@@ -1,8 +1,9 @@
 """The empirical risk minimiser: the network on every column, with no group penalty."""
 
-from benchbed.plugins.methods._network import NetworkMethod
-from benchbed.plugins.methods._tuning import Plan, Recipe, Trainer
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.group_lasso.network import NetworkMethod
+from benchbed.plugins.methods.group_lasso.recipe import Recipe
+from benchbed.plugins.methods.group_lasso.tuning import Plan, Trainer
 
 
 class ERM(NetworkMethod):

@@ -1,12 +1,11 @@
 """A random forest, ranking by impurity importance."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.utils._param_validation import Interval
 
+from benchbed.plugins.methods.base.constraints import COUNT, N_JOBS
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
 
@@ -16,8 +15,8 @@ class Forest(Predictor):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Predictor._parameter_constraints,
-        "n_estimators": [Interval(Integral, 1, None, closed="left")],
-        "n_jobs": [Integral, None],
+        "n_estimators": [COUNT],
+        "n_jobs": N_JOBS,
     }
 
     def __init__(

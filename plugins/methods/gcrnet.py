@@ -1,21 +1,24 @@
 """A network with the group MCP penalty (Luo and Halabi), through the `gcrnet` package."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
 
 from benchbed.errors import UnsuitableError
-from benchbed.plugins.methods._rivals import (
+from benchbed.plugins.methods.base.constraints import (
+    COUNT,
+    NON_NEGATIVE,
+    ListOf,
+    at_least,
+)
+from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
 )
-from benchbed.plugins.methods.base.constraints import COUNT, ListOf
-from benchbed.plugins.methods.base.estimator import Predictor, Selector
-from benchbed.plugins.methods.base.problem import Problem
 
 LAMBDA_RANGE = (0.01, 0.5)
 
@@ -35,9 +38,9 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "hidden": [COUNT, ListOf(COUNT)],
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "n_lambdas": [Interval(Integral, 1, None, closed="left")],
-        "epochs": [Interval(Integral, 10, None, closed="left")],
+        "alpha": [NON_NEGATIVE],
+        "n_lambdas": [COUNT],
+        "epochs": [at_least(10)],
     }
 
     def __init__(

@@ -1,18 +1,17 @@
 """The lasso: L1-penalised linear or logistic regression."""
 
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, log_expit
 from sklearn.linear_model import LogisticRegression, lasso_path
-from sklearn.utils._param_validation import Interval
 
-from benchbed.plugins.methods._margins import drop_single_output, signed_targets
-from benchbed.plugins.methods._penalty_choice import RULES, choose_penalty
-from benchbed.plugins.methods._rivals import best_column
+from benchbed.plugins.methods.base.constraints import at_least
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.margins import drop_single_output, signed_targets
+from benchbed.plugins.methods.base.penalty_choice import RULES, choose_penalty
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.rivals import best_column
 
 N_LAMBDAS = 25
 # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
@@ -31,7 +30,7 @@ class Lasso(Selector, Predictor):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "cv": [Interval(Integral, 2, None, closed="left")],
+        "cv": [at_least(2)],
         "rule": [RULES],
     }
 

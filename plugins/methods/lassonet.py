@@ -1,20 +1,26 @@
 """LassoNet (Lemhadri and colleagues), through the `lassonet` package."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from benchbed.plugins.methods._margins import drop_single_output
-from benchbed.plugins.methods._rivals import (
+from benchbed.plugins.methods.base.constraints import (
+    COUNT,
+    POSITIVE,
+    Interval,
+    ListOf,
+    StrOptions,
+    at_least,
+)
+from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.margins import drop_single_output
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
 )
-from benchbed.plugins.methods.base.constraints import COUNT, ListOf
-from benchbed.plugins.methods.base.estimator import Predictor, Selector
-from benchbed.plugins.methods.base.problem import Problem
 
 
 class LassoNet(NeedsRivalsExtra, Selector, Predictor):
@@ -34,11 +40,11 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "hidden": [COUNT, ListOf(COUNT)],
-        "cv": [Interval(Integral, 2, None, closed="left")],
-        "lambda_start": [StrOptions({"auto"}), Interval(Real, 0, None, closed="neither")],
+        "cv": [at_least(2)],
+        "lambda_start": [StrOptions({"auto"}), POSITIVE],
         "path_multiplier": [Interval(Real, 1, None, closed="neither")],
-        "M": [Interval(Real, 0, None, closed="neither")],
-        "epochs": [Interval(Integral, 10, None, closed="left")],
+        "M": [POSITIVE],
+        "epochs": [at_least(10)],
     }
 
     def __init__(

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +10,15 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.svm import SVC, SVR
 from sklearn.utils import gen_batches
-from sklearn.utils._param_validation import Interval
 
-from benchbed.plugins.methods._margins import MarginPredictor, drop_single_output, signed_targets
+from benchbed.plugins.methods.base.constraints import (
+    at_least,
+)
+from benchbed.plugins.methods.base.margins import (
+    MarginPredictor,
+    drop_single_output,
+    signed_targets,
+)
 from benchbed.plugins.methods.base.problem import Problem
 
 #: Kernel widths, as multiples of 1 / (number of columns that vary).
@@ -40,9 +45,9 @@ class TunedSVM(MarginPredictor):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **MarginPredictor._parameter_constraints,
-        "cv": [Interval(Integral, 2, None, closed="left")],
-        "max_tuning_rows": [Interval(Integral, 20, None, closed="left")],
-        "max_exact_rows": [Interval(Integral, 20, None, closed="left")],
+        "cv": [at_least(2)],
+        "max_tuning_rows": [at_least(20)],
+        "max_exact_rows": [at_least(20)],
     }
 
     def __init__(

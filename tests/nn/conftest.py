@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU")
@@ -31,6 +32,6 @@ def make_data():
         y = np.tanh(X[:, 0]) + X[:, min(1, columns - 1)] + rng.normal(0, 0.3, rows)
         if n_classes:
             y = y.argsort().argsort() * n_classes // rows
-        return Data(X, y, n_classes, feature_of)
+        return Data(X, y, CrossEntropy(n_classes) if n_classes else SquaredError(), feature_of)
 
     return make

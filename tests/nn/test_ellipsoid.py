@@ -2,9 +2,9 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from benchbed.nn.bounded import broken_bound, project
-from benchbed.nn.ellipsoid import Stop, _cut, _reach, minimise
-from benchbed.nn.projected_gradient import descend
+from benchbed.nn.solvers.ellipsoid import Stop, _cut, _reach, minimise
+from benchbed.nn.solvers.projected_gradient import descend
+from benchbed.plugins.methods.lasso_mobj.bounded import broken_bound, project
 
 
 class LeastSquares:

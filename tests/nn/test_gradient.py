@@ -9,12 +9,14 @@ import pytest
 import torch
 from numba import njit
 
-from benchbed.nn import gradient, simd
-from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack, unpack
+from benchbed.nn.backends.kernels import gradient, simd
+from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack, unpack
+from benchbed.nn.backends.kernels.losses import loss_code
+from benchbed.nn.backends.kernels.narrow import MAX_INPUTS, narrow_gradient, narrow_table
+from benchbed.nn.backends.torch_batch import Batch
 from benchbed.nn.jobs import Adam, Job
-from benchbed.nn.narrow import MAX_INPUTS, narrow_gradient, narrow_table
+from benchbed.nn.losses import CrossEntropy
 from benchbed.nn.network import Network
-from benchbed.nn.torch_batch import Batch
 from benchbed.nn.train import train
 
 
@@ -38,9 +40,9 @@ def reference_loss(data, rows, tensors, activation="tanh"):
     for depth in range(0, len(tensors), 2):
         values = getattr(torch, activation)(values) if depth else values
         values = values @ tensors[depth] + tensors[depth + 1]
-    if data.n_classes > 2:
+    if data.n_outputs > 1:
         return torch.nn.functional.cross_entropy(values, y.long())
-    if data.n_classes:
+    if data.loss == CrossEntropy(2):
         return torch.nn.functional.binary_cross_entropy_with_logits(values[:, 0], y)
     return torch.nn.functional.mse_loss(values[:, 0], y)
 
@@ -72,19 +74,20 @@ def test_the_fused_kernel_at_any_shape(make_data, n_classes, seed):
     network = random_network(data, hidden, seed)
     theta, slope = pack(network), pack(network)
     columns = np.arange(data.X.shape[1], dtype=np.uint32)
-    problem = data.X, data.y, n_classes, np.bool_(not hidden), rows, columns
-    loss = loss_and_gradient(*problem, theta, slope, new_scratch(theta, n_classes), np.True_)
+    problem = data.X, data.y, loss_code(data.loss), np.bool_(not hidden), rows, columns
+    loss = loss_and_gradient(*problem, theta, slope, new_scratch(theta, data.n_outputs), np.True_)
     expected_loss, expected = autograd(data, rows, network)
     assert loss == pytest.approx(expected_loss, rel=1e-4)
     np.testing.assert_allclose(flat(parts(unpack(slope, network))), expected, 1e-4, 3e-5)
 
 
+@pytest.mark.slow
 def test_the_fused_kernel_with_the_block_of_other_processors(tmp_path):
     features, block = ("", 4) if simd.BLOCK == 8 else ("+avx512f", 8)
     program = f"""
 import pytest, unittest.mock
 with unittest.mock.patch("numba.core.codegen.get_host_cpu_features", lambda: {features!r}):
-    from benchbed.nn.simd import BLOCK
+    from benchbed.nn.backends.kernels.simd import BLOCK
 assert BLOCK == {block}
 raise SystemExit(pytest.main([{__file__!r}, "-q", "-k", "at_any_shape"]))
 """
@@ -100,8 +103,8 @@ def test_the_narrow_kernel(make_data, n_classes, inputs):
     rows = np.random.default_rng(0).permutation(300)[: 36 * inputs].astype(np.uint32)
     network = random_network(data, [units], inputs)
     theta, slope = pack(network), pack(network)
-    table, scratch = narrow_table(data, network, len(rows)), new_scratch(theta, n_classes)
-    narrow_gradient(table, rows, inputs, units, n_classes, theta, slope, scratch)
+    table, scratch = narrow_table(data, network, len(rows)), new_scratch(theta, data.n_outputs)
+    narrow_gradient(table, rows, inputs, units, loss_code(data.loss), theta, slope, scratch)
     expected = autograd(data, rows, network)[1]
     np.testing.assert_allclose(flat(parts(unpack(slope, network))), expected, 1e-4, 3e-5)
 
@@ -120,7 +123,7 @@ def test_a_torch_batch_of_unequal_models(make_data, device, n_classes, hidden, a
     rows, shares = batch.padded_rows(50, 50)
     X, y = batch.take(rows)
     outputs, slopes = batch.gradient(X, y, shares)
-    losses = batch.loss(outputs, y, shares).tolist()
+    losses = batch.mean_loss(outputs, y, shares).tolist()
     for job, loss, slope in zip(jobs, losses, slopes.cpu(), strict=True):
         expected_loss, expected = autograd(job.data, job.rows, job.start)
         assert loss == pytest.approx(expected_loss, rel=1e-4)

@@ -1,17 +1,18 @@
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import torch
 
 from benchbed.errors import UserError
-from benchbed.nn import torch_backend
-from benchbed.nn import train as front_door
+from benchbed.nn.backends import torch_backend
+from benchbed.nn.backends.torch_batch import Batch
 from benchbed.nn.jobs import Adam, Job, Prox, Status
 from benchbed.nn.network import Data, Network
-from benchbed.nn.torch_batch import Batch
-from benchbed.nn.train import GPU_WORTHY, place, train
+from benchbed.nn.train import GPU_WORTHY, choose_backend, prefers_gpu, train
 
 FEATURE_OF = np.array([0, 1, 1, 2, 3, 3, 3, 4])
 
@@ -82,7 +83,7 @@ def test_rows_and_features_that_are_left_out_have_no_effect(make_data, engine, s
     X[100:], y[100:], X[:, 4] = 9, -9, 3
     settings = {"rows": np.arange(100), "penalty": np.array([0.01] * 4 + [np.inf])}
     clean, dirty = (
-        train([job_for(d, solver, **settings)], **engine)[0] for d in (data, Data(X, y))
+        train([job_for(d, solver, **settings)], **engine)[0] for d in (data, Data(X, y, data.loss))
     )
     np.testing.assert_array_equal(clean.network.weights[0], dirty.network.weights[0])
     assert list(clean.network.weights[0].any(axis=1)[[0, 4]]) == [True, False]
@@ -106,12 +107,41 @@ def test_small_memory_splits_a_batch_and_changes_no_fit(make_data, monkeypatch):
         assert alone.loss == pytest.approx(batched.loss, rel=1e-3)
 
 
-@pytest.mark.parametrize("solver", [Prox(max_steps=40), Adam(2, 32)], ids=["prox", "adam"])
-def test_the_torch_loops_read_no_value_on_the_host(make_data, solver):
-    # A tensor on the meta device has no values, so any synchronisation raises.
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_batch_that_runs_out_of_memory_is_halved(make_data, monkeypatch, failures):
+    jobs = [job_for(make_data(80, 4, seed=k), Prox(40), (6, 3), seed=k) for k in range(5)]
+    expected, solve, sizes = train(jobs), torch_backend.solve, []
+
+    def on_a_small_gpu(batch, chunk):
+        sizes.append(len(chunk))
+        if len(chunk) > 4 // 2**failures:
+            raise torch.OutOfMemoryError
+        return solve(batch, chunk)
+
+    monkeypatch.setattr(torch_backend, "solve", on_a_small_gpu)
+    assert [fit.loss for fit in train(jobs)] == pytest.approx([f.loss for f in expected], rel=1e-3)
+    assert (sizes[0], sizes[-1]) == (5, 4 // 2**failures)
+
+
+def test_no_memory_for_one_network_names_the_remedy(make_data, monkeypatch):
+    monkeypatch.setattr(torch_backend, "Batch", Mock(side_effect=torch.OutOfMemoryError))
+    with pytest.raises(UserError, match=r"too little free memory.*device=cpu"):
+        train([job_for(make_data(80, 4), Prox(), (6, 3), seed=k) for k in range(3)])
+
+
+@pytest.mark.parametrize(
+    ("solver", "flags"), [(Prox(), [False, False, True]), (Adam(2, 32), [])], ids=["prox", "adam"]
+)
+def test_the_host_reads_only_the_convergence_flag_and_stops_on_it(
+    make_data, monkeypatch, solver, flags
+):
+    # A tensor on the meta device has no values, so any other read raises.
+    read = Mock(side_effect=flags)
+    monkeypatch.setattr(torch.Tensor, "__bool__", lambda _: read())
     jobs = [job_for(make_data(80, 4, 3), solver, seed=k) for k in range(2)]
     steps, converged = torch_backend.solve(Batch(jobs, "meta"), jobs)
     assert steps.shape == converged.shape == (2,)
+    assert read.call_count == len(flags)
 
 
 @pytest.mark.parametrize("solver", [Prox(100, 1e30), Adam(50, 32, 1e30)], ids=["prox", "adam"])
@@ -138,31 +168,30 @@ def test_bad_rows_never_reach_a_kernel(make_data, rows):
 
 
 @pytest.mark.parametrize(
-    ("hidden", "work", "gpu", "expected"),
+    ("hidden", "backend", "device", "work", "expected"),
     [
-        ([16], GPU_WORTHY, False, ("numba", "cpu")),
-        ([16], GPU_WORTHY / 10, True, ("numba", "cpu")),
-        ([16], GPU_WORTHY, True, ("torch", "cuda")),
-        ([32, 16], 0, False, ("torch", "cpu")),
-        ([32, 16], 0, True, ("torch", "cuda")),
+        ([16], "auto", "auto", GPU_WORTHY / 10, False),
+        ([16], "auto", "auto", GPU_WORTHY, True),
+        ([16], "auto", "cuda", 0, True),
+        ([16], "numba", "auto", GPU_WORTHY, False),
+        ([32, 16], "auto", "auto", 0, True),
+        ([32, 16], "auto", "cpu", GPU_WORTHY, False),
     ],
 )
-def test_auto_picks_by_shape_and_size(monkeypatch, hidden, work, gpu, expected):
-    monkeypatch.setattr(front_door, "_has_gpu", lambda: gpu)
-    assert place(hidden, "tanh", "auto", "auto", work) == expected
+def test_a_gpu_is_preferred_by_shape_and_size(hidden, backend, device, work, expected):
+    assert prefers_gpu(hidden, "tanh", backend, device, work) == expected
 
 
-def test_an_impossible_placement_names_the_remedy(monkeypatch):
-    monkeypatch.setattr(front_door, "_has_gpu", lambda: False)
-    with pytest.raises(UserError, match=r"no GPU.*device=cpu"):
-        place([16], "tanh", "auto", "cuda")
+def test_an_impossible_back_end_names_the_remedy():
+    with pytest.raises(UserError, match=r"no GPU path.*device=cpu"):
+        choose_backend([16], "tanh", "numba", "cuda")
     with pytest.raises(UserError, match="backend=torch"):
-        place([32, 16], "tanh", "numba", "cpu")
+        choose_backend([32, 16], "tanh", "numba", "cpu")
 
 
 def test_the_engine_imports_nothing_of_the_harness():
     code = (
-        "import sys, benchbed.nn.train, benchbed.nn.torch_backend, benchbed.nn.pareto\n"
+        "import sys, benchbed.nn.train, benchbed.nn.backends.torch_backend\n"
         "assert not {'hydra', 'mlflow', 'cvxpy', 'sklearn', 'pandas'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from benchbed.errors import UserError
 from benchbed.methods import ERM, AdaptiveGroupLasso, ERMAdaptiveGroupLasso, GroupLasso
 from benchbed.plugins.datasets.regressions import nn
-from benchbed.plugins.methods import _tuning, group_lasso
+from benchbed.plugins.methods.group_lasso import tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*edge of the grid")
 SHORT_ADAM = {"solver": "adam", "epochs": 300, "learning_rate": 0.003}
@@ -60,7 +60,7 @@ def test_pure_noise_mostly_gives_an_empty_selection():
 def test_a_tall_table_gives_the_same_answer_through_its_sample(monkeypatch):
     X, y = draw(n_samples=4000, n_features=10)
     direct = AdaptiveGroupLasso(random_state=0).fit(X[:3000], y[:3000])
-    monkeypatch.setattr(_tuning, "PILOT_ROWS", 1000)
+    monkeypatch.setattr(tuning, "PILOT_ROWS", 1000)
     piloted = clone(direct).fit(X[:3000], y[:3000])
     assert list(piloted.get_support(True)) == list(direct.get_support(True)) == [0, 1, 2]
     assert not np.array_equal(piloted.predict(X), direct.predict(X))
@@ -71,29 +71,15 @@ def test_a_tall_table_gives_the_same_answer_through_its_sample(monkeypatch):
 @pytest.mark.parametrize("settings", [{}, SHORT_ADAM], ids=["prox", "adam"])
 def test_n_jobs_does_not_change_the_result(settings):
     def scores(n_jobs):
-        group_lasso._recent_stages.clear()
         model = AdaptiveGroupLasso(n_jobs=n_jobs, random_state=3, **settings)
         return model.fit(*draw(n_samples=300)).feature_importances_
 
     np.testing.assert_array_equal(scores(1), scores(2))
 
 
-def test_a_shared_first_stage_changes_no_answer_and_its_time_still_counts():
-    X, y = draw(n_samples=300)
-    group_lasso._recent_stages.clear()
-    alone = AdaptiveGroupLasso(random_state=0, **SHORT_ADAM).fit(X, y)
-    group_lasso._recent_stages.clear()
-    GroupLasso(random_state=0, **SHORT_ADAM).fit(X, y)
-    sharing = clone(alone).fit(X, y)
-    np.testing.assert_array_equal(sharing.feature_importances_, alone.feature_importances_)
-    assert sharing.borrowed_seconds_ > alone.borrowed_seconds_ == 0
-    assert clone(alone).fit(X, y[::-1]).borrowed_seconds_ == 0
-
-
 def test_splits_fitted_together_agree_with_splits_fitted_alone():
     arguments = [dict(zip("Xy", draw(k, n_samples=200 + k), strict=True)) for k in range(2)]
     models = [AdaptiveGroupLasso(backend="torch", cv=2, random_state=k) for k in range(2)]
-    assert models[0].prefers_batch(2, 200, 5)
     AdaptiveGroupLasso.fit_many(models, arguments)
     for model, given in zip(models, arguments, strict=True):
         alone = clone(model).set_params(backend="numba").fit(**given)
@@ -102,7 +88,7 @@ def test_splits_fitted_together_agree_with_splits_fitted_alone():
 
 
 def test_one_lambda_means_no_cross_validation_and_is_in_the_targets_units(monkeypatch):
-    monkeypatch.setattr(_tuning.Trainer, "sweep", None)
+    monkeypatch.setattr(tuning.Trainer, "cross_validate", None)
     X, y = draw()
     small = GroupLasso(lambdas=0.5, random_state=0).fit(X, y)
     large = GroupLasso(lambdas=50, random_state=0).fit(X, 10 * y)

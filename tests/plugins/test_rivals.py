@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import Lasso as PlainLasso
 
 from benchbed.errors import UnsuitableError, UserError
-from benchbed.plugins.methods import _rivals
+from benchbed.plugins.methods.base import rivals
 from benchbed.plugins.methods.boruta import Boruta
 from benchbed.plugins.methods.gcrnet import GCRNet
 from benchbed.plugins.methods.lasso import Lasso
@@ -48,7 +48,7 @@ def test_gcrnet_refuses_three_classes():
 
 @pytest.mark.parametrize("rival", [Boruta, GCRNet, LassoNet])
 def test_a_missing_package_gets_the_install_command(rival, monkeypatch):
-    monkeypatch.setattr(_rivals, "find_spec", lambda name: None)
+    monkeypatch.setattr(rivals, "find_spec", lambda name: None)
     for attempt in (rival.check_installed, lambda: rival().fit(X, Y)):
         with pytest.raises(UserError, match=r'pip install "\.\[rivals\]"'):
             attempt()

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel, inline
-from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack, unpack
-from benchbed.nn.jobs import (
-    ADAM_MEMORY,
-    EPSILON,
-    MOMENTUM,
-    NARROW,
-    PATIENCE,
-    PROX_MEMORY,
-    ROUND,
-    Adam,
-    Fit,
-    Job,
-    judge,
+from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack, unpack
+from benchbed.nn.backends.kernels.losses import loss_code
+from benchbed.nn.backends.kernels.narrow import narrow_gradient, narrow_table
+from benchbed.nn.backends.kernels.simd import (
+    LANES,
+    aligned_zeros,
+    if_less,
+    lane_sum,
+    load,
+    splat,
+    sqrt,
+    store,
 )
-from benchbed.nn.narrow import narrow_gradient, narrow_table
-from benchbed.nn.simd import LANES, aligned_zeros, if_less, lane_sum, load, splat, sqrt, store
+from benchbed.nn.compiled import bare_kernel, inline
+from benchbed.nn.jobs import Fit, Job, checked_fit
+from benchbed.nn.solvers.adam import ADAM_MEMORY, EPSILON, MOMENTUM, Adam
+from benchbed.nn.solvers.prox import FULL_STEP_COLUMNS, PATIENCE, PROX_MEMORY, ROUND
 
 f32 = np.float32
 # Numba would compile its callee once more for a literal `True` and for a literal `False`.
@@ -35,10 +35,10 @@ def fit(job: Job) -> Fit:
     theta = pack(job.start)
     theta[: data.X.shape[1]][np.isinf(penalties)[data.feature_of]] = 0
     rows, units = job.row_indices(), len(job.start.biases[0])
-    problem = data.X, data.y, data.n_classes, not job.start.hidden, rows
+    problem = data.X, data.y, loss_code(data.loss), not job.start.hidden, rows
     objective = data.bounds, penalties, f32(job.ridge), f32(job.first_ridge)
     gradient, mean, square = aligned_zeros(3, *theta.shape)
-    state = theta, gradient, mean, square, new_scratch(theta, data.n_classes)
+    state = theta, gradient, mean, square, new_scratch(theta, data.n_outputs)
     # The features in play, and their columns.
     working = np.empty(data.n_features, np.uint32), np.empty(data.X.shape[1], np.uint32)
     rate = float(solver.learning_rate)
@@ -54,7 +54,7 @@ def fit(job: Job) -> Fit:
     else:
         limits = int(solver.max_steps), float(solver.tolerance), units
         loss, steps, converged = _prox(problem, objective, state, working, rate, *limits)
-    return judge(job, unpack(theta, job.start), loss, steps, converged)
+    return checked_fit(job, unpack(theta, job.start), loss, steps, converged)
 
 
 @inline
@@ -95,12 +95,11 @@ def _adam_update(
 @inline
 def _later_rows(problem: tuple[Any, ...], theta: np.ndarray) -> tuple[int, int, int, int]:
     """Where in `theta` the hidden biases, output weights and output biases begin, and end."""
-    X, _, n_classes, linear, _ = problem
+    X, _, (_, outputs), linear, _ = problem
     width = theta.shape[1]
     start = X.shape[1] * width
     if linear:
         return start, start + width, start + width, start + width
-    outputs = n_classes if n_classes > 2 else 1
     return start, start + width, start + (1 + outputs) * width, theta.size
 
 
@@ -150,7 +149,7 @@ def _adam(
     batch_size: int,
     counter: np.uint64,
 ) -> tuple[float, int, bool]:
-    X, y, n_classes, linear, rows = problem
+    X, y, code, linear, rows = problem
     bounds, penalties, ridge, first_ridge = objective
     theta, gradient, _, _, scratch = state
     table, feature_of, draws, pulls = extras
@@ -180,13 +179,9 @@ def _adam(
 
             batch = rows[first : first + batch_size]
             if len(table):
-                narrow_gradient(
-                    table, batch, X.shape[1], units, n_classes, theta, gradient, scratch
-                )
+                narrow_gradient(table, batch, X.shape[1], units, code, theta, gradient, scratch)
             else:
-                loss_and_gradient(
-                    X, y, n_classes, linear, batch, columns, theta, gradient, scratch, _NO
-                )
+                loss_and_gradient(X, y, code, linear, batch, columns, theta, gradient, scratch, _NO)
 
             for unit in range(0, width, LANES):
                 for column in columns:
@@ -197,7 +192,7 @@ def _adam(
                 decay = ridge if output_layer <= at < output_biases else f32(0)
                 slope = load(gradient, at) + decay * load(theta, at)
                 _adam_update(state, at, slope, step, ADAM_MEMORY, epsilon)
-    loss = loss_and_gradient(X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _YES)
+    loss = loss_and_gradient(X, y, code, linear, rows, columns, theta, gradient, scratch, _YES)
     return loss, steps, False
 
 
@@ -235,7 +230,7 @@ def _prox(
     tolerance: float,
     units: int,
 ) -> tuple[float, int, bool]:
-    X, y, n_classes, linear, rows = problem
+    X, y, code, linear, rows = problem
     bounds, penalties, ridge, first_ridge = objective
     theta, gradient, mean, square, scratch = state
     width = theta.shape[1]
@@ -244,9 +239,7 @@ def _prox(
     while True:
         features = working[0][: _list_allowed(penalties, working[0])]
         columns = working[1][: _list_columns(features, bounds, working[1])]
-        loss = loss_and_gradient(
-            X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _YES
-        )
+        loss = loss_and_gradient(X, y, code, linear, rows, columns, theta, gradient, scratch, _YES)
         value = loss + ridge / 2 * _squared_norm(theta, output_layer, output_biases)
         count = 0
         for k in features:
@@ -274,12 +267,12 @@ def _prox(
 
         features = features[:count]
         columns = working[1][: _list_columns(features, bounds, working[1])]
-        first_rate = rate * math.sqrt(units * NARROW / max(len(columns), NARROW))
+        first_rate = rate * math.sqrt(
+            units * FULL_STEP_COLUMNS / max(len(columns), FULL_STEP_COLUMNS)
+        )
         for step in range(min(ROUND, max_steps - steps)):
             if step > 0:
-                loss_and_gradient(
-                    X, y, n_classes, linear, rows, columns, theta, gradient, scratch, _NO
-                )
+                loss_and_gradient(X, y, code, linear, rows, columns, theta, gradient, scratch, _NO)
                 for k in features:
                     _add_ridge(
                         theta, gradient, bounds[k] * width, bounds[k + 1] * width, first_ridge

@@ -1,18 +1,36 @@
-"""Constraints on parameters, in scikit-learn's form. The harness checks them before any work."""
+"""Constraints on parameters, in scikit-learn's form. The harness checks them before any work.
+
+Only this file imports scikit-learn's private `_param_validation`.
+"""
 
 from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, Options
+from sklearn.utils import _param_validation
 
-COUNT = Interval(Integral, 1, None, closed="left")
+StrOptions = _param_validation.StrOptions
+
+
+class Interval(_param_validation.Interval):
+    """Refuses True and False, which Python counts as integers."""
+
+    def is_satisfied_by(self, value: Any) -> bool:
+        return not isinstance(value, bool) and super().is_satisfied_by(value)
+
+
+def at_least(count: int) -> Interval:
+    return Interval(Integral, count, None, closed="left")
+
+
+COUNT = at_least(1)
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
+N_JOBS = [COUNT, Interval(Integral, None, -1, closed="right"), None]
 
 
-class ListOf(Options):
+class ListOf(_param_validation.Options):
     """Looks inside the list. It is an `Options` because scikit-learn accepts no new kinds."""
 
     def __init__(self, entry: Interval, may_be_empty: bool = False) -> None:

@@ -13,13 +13,15 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state
-from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from benchbed.data.dataset import Task
 from benchbed.errors import UserError
+from benchbed.plugins.methods.base.constraints import (
+    StrOptions,
+)
 from benchbed.plugins.methods.base.problem import Problem
 
 #: With `task="auto"`, whole numbers with more distinct values than this are a regression target.
@@ -40,6 +42,8 @@ class Method(BaseEstimator, ABC):
         "task": [StrOptions({"auto", "classification", "regression"})],
         "random_state": ["random_state"],
     }
+    # So that a Pipeline or a search with metadata routing passes them on unasked.
+    __metadata_request__fit: ClassVar = {"groups": True, "feature_groups": True}
 
     def fit(
         self,

@@ -1,4 +1,4 @@
-"""One tuned stage of a group lasso: a sweep over lambda, a choice, and the fit on all rows."""
+"""One stage of a group lasso: cross-validation of lambda, then the fit on all rows."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 from benchbed.nn.jobs import Fit
 from benchbed.nn.network import Network
-from benchbed.plugins.methods._tuning import Plan, Sweep, Trainer, checked
+from benchbed.plugins.methods.group_lasso.tuning import LambdaPath, Plan, Trainer, unless_diverged
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,35 +16,35 @@ class Stage:
     #: Descending, for the scaled target.
     lambdas: np.ndarray
     #: None for a single lambda.
-    sweep: Sweep | None
+    path: LambdaPath | None
     chosen: int
     fit: Fit
 
     def networks(self) -> list[Network]:
         """One per part, at the chosen lambda."""
-        return [*(self.sweep.networks[self.chosen] if self.sweep else []), self.fit.network]
+        return [*(self.path.networks[self.chosen] if self.path else []), self.fit.network]
 
     def warn(self, selects_any: bool) -> None:
         """Say where the grid, and not the data, may have decided."""
-        sweep, last = self.sweep, len(self.lambdas) - 1
-        if sweep is None:
+        path, last = self.path, len(self.lambdas) - 1
+        if path is None:
             return
         messages = []
-        if not np.isfinite(sweep.errors).all():
+        if not np.isfinite(path.errors).all():
             messages.append("Training diverged at some lambdas, which were left out of the choice.")
         if self.chosen == 0 and selects_any:
             messages.append(
                 "The largest lambda won, at the edge of the grid. A larger one in lambdas may "
                 "select fewer features."
             )
-        if sweep.is_empty(last) and np.isfinite(self.lambdas[0]):
+        if path.is_empty(last) and np.isfinite(self.lambdas[0]):
             messages.append(
                 "Even the smallest lambda, at the edge of the grid, selects nothing. Add smaller "
                 "ones to lambdas."
             )
         elif self.chosen == last:
-            gap, standard_error = sweep.gap(last - 1, last)
-            if gap > max(2 * standard_error, sweep.negligible):
+            gap, standard_error = path.gap(last - 1, last)
+            if gap > max(2 * standard_error, path.negligible):
                 messages.append(
                     "The smallest lambda won, at the edge of the grid, with the error still "
                     "falling. Give lambdas that reach lower."
@@ -58,7 +58,6 @@ def tuned_stage(
     lambdas: np.ndarray,
     weights: Sequence[np.ndarray],
     starts: Sequence[Network],
-    rule: str,
     screening: bool = False,
 ) -> Plan[Stage]:
     """`weights` and `starts` have an entry per part. Infinite weights leave their features out.
@@ -70,9 +69,9 @@ def tuned_stage(
         [each * value if value else np.where(np.isinf(each), np.inf, 0) for each in weights]
         for value in lambdas
     ]
-    sweep, chosen = None, 0
+    path, chosen, rule = None, 0, trainer.recipe.rule
     if trainer.folds:
-        sweep = yield from trainer.sweep(penalties, starts, bounded=rule == "one_se")
-        chosen = sweep.lowest() if screening or rule == "lowest" else sweep.within_one_se()
+        path = yield from trainer.cross_validate(penalties, starts, bounded=rule == "one_se")
+        chosen = path.lowest() if screening or rule == "lowest" else path.within_one_se()
     [fit] = yield from trainer.fits([trainer.job(-1, starts[-1], penalties[chosen][-1])])
-    return Stage(lambdas, sweep, chosen, checked(fit))
+    return Stage(lambdas, path, chosen, unless_diverged(fit))

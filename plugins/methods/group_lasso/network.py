@@ -5,23 +5,27 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import Interval, StrOptions
 
-from benchbed.nn.jobs import Adam, Fit, Prox, Status
+from benchbed.devices import DEVICES, may_have_gpu, resolve_device
+from benchbed.nn.jobs import Fit, Status
 from benchbed.nn.network import ACTIVATIONS
-from benchbed.nn.train import place, train
-from benchbed.plugins.methods._tuning import Plan, Recipe, run_together
-from benchbed.plugins.methods.base.constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.nn.train import prefers_gpu, train
+from benchbed.plugins.methods.base.constraints import (
+    COUNT,
+    N_JOBS,
+    NON_NEGATIVE,
+    POSITIVE,
+    ListOf,
+    StrOptions,
+)
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
-
-#: The spreads of a numeric target that Adam's fixed steps can fit. Others are scaled to the nearer.
-ADAM_SPREADS = (0.1, 20.0)
+from benchbed.plugins.methods.group_lasso.recipe import Recipe, default_recipe, paper_recipe
+from benchbed.plugins.methods.group_lasso.tuning import Plan, run_together
 
 
 class NetworkMethod(Predictor):
@@ -37,8 +41,8 @@ class NetworkMethod(Predictor):
         "learning_rate": [POSITIVE, None],
         "ridge": [NON_NEGATIVE, None],
         "backend": [StrOptions({"auto", "numba", "torch"})],
-        "device": [StrOptions({"auto", "cpu", "cuda"})],
-        "n_jobs": [COUNT, Interval(Integral, None, -1, closed="right"), None],
+        "device": [StrOptions(set(DEVICES))],
+        "n_jobs": N_JOBS,
     }
 
     def __init__(
@@ -75,9 +79,10 @@ class NetworkMethod(Predictor):
         """Set the fitted attributes."""
 
     def prefers_batch(self, n_splits: int, n_rows: int, n_columns: int) -> bool:
-        """Whether `fit_many` would be faster than one `fit` after another."""
+        """Whether `fit_many` would be faster than one `fit` after another, as it is on a GPU."""
         self._validate_params()
-        return self._place(n_splits, n_rows, n_columns)[0] == "torch"
+        wanted = self._prefers_gpu(n_splits, n_rows, n_columns)
+        return wanted and (self.device == "cuda" or may_have_gpu())
 
     @classmethod
     def fit_many(
@@ -97,49 +102,43 @@ class NetworkMethod(Predictor):
     @staticmethod
     def _solve_together(pairs: Sequence[tuple["NetworkMethod", Problem]]) -> None:
         first, sample = pairs[0]
-        backend, device = first._place(len(pairs), *sample.X.shape)
-        plans = [
-            estimator._plan(
-                estimator._in_solver_units(problem),
-                estimator._recipe(len(problem.y), backend, device),
-            )
-            for estimator, problem in pairs
-        ]
-        run_together(plans, partial(train, n_jobs=first.n_jobs, backend=backend, device=device))
+        device = "cpu"
+        if first._prefers_gpu(len(pairs), *sample.X.shape):
+            offered, note = resolve_device(first.device)
+            device = "cpu" if offered == "cpu" else "cuda"
+            if note:
+                warnings.warn(note, stacklevel=2)
+        plans = [estimator._plan_in_solver_units(problem) for estimator, problem in pairs]
+        run_together(
+            plans, partial(train, n_jobs=first.n_jobs, backend=first.backend, device=device)
+        )
 
-    def _in_solver_units(self, problem: Problem) -> Problem:
-        """The paper does not standardise the target, and doing so makes its ERM overfit more."""
-        scale = problem.target_scale
-        self._spread = float(np.clip(scale, *ADAM_SPREADS)) if self.solver == "adam" else 1.0
-        if self._spread == 1:
-            return problem
-        return replace(problem, y=problem.y * self._spread, target_scale=scale / self._spread)
+    def _plan_in_solver_units(self, problem: Problem) -> Plan[None]:
+        recipe, scale = self._recipe(len(problem.y)), problem.target_scale
+        self._spread = spread = float(np.clip(scale, *recipe.spreads))
+        if spread != 1:
+            problem = replace(problem, y=problem.y * spread, target_scale=scale / spread)
+        return self._plan(problem, recipe)
 
-    def _widths(self) -> tuple[int, ...]:
-        default = 16 if self.solver == "prox" else 10
-        return tuple(np.ravel(default if self.hidden is None else self.hidden).tolist())
+    def _recipe(self, n_rows: int) -> Recipe:
+        if self.solver == "prox":
+            recipe = default_recipe(n_rows, self.epochs, self.learning_rate)
+        else:
+            recipe = paper_recipe(self.batch_size, self.epochs, self.learning_rate)
+        hidden = recipe.hidden if self.hidden is None else tuple(np.ravel(self.hidden).tolist())
+        ridge = recipe.ridge if self.ridge is None else self.ridge
+        return replace(recipe, hidden=hidden, activation=self.activation, ridge=ridge)
 
-    def _models_at_once(self, n_rows: int) -> int:
+    def _models_at_once(self, recipe: Recipe) -> int:
         return 1
 
-    def _place(self, n_splits: int, n_rows: int, n_columns: int) -> tuple[str, str]:
-        widths = self._widths()
-        rows = n_rows if self.solver == "prox" else min(n_rows, self.batch_size)
+    def _prefers_gpu(self, n_splits: int, n_rows: int, n_columns: int) -> bool:
+        recipe = self._recipe(n_rows)
+        rows = min(n_rows, getattr(recipe.solver, "batch_size", n_rows))
         # An activation costs about as much as ten more columns.
-        work = 2 * rows * (n_columns + 10) * max(sum(widths), 1)
-        models = n_splits * self._models_at_once(n_rows)
-        return place(widths, self.activation, self.backend, self.device, models * work)
-
-    def _recipe(self, n_rows: int, backend: str, device: str) -> Recipe:
-        solver: Prox | Adam
-        if self.solver == "prox":
-            rate = self.learning_rate or Prox.learning_rate
-            solver, ridge = Prox(self.epochs or Prox.max_steps, rate, tolerance=3e-3), 1 / n_rows
-        else:
-            rate = self.learning_rate or Adam.learning_rate
-            solver, ridge = Adam(self.epochs or Adam.epochs, self.batch_size, rate), 0.0
-        ridge = ridge if self.ridge is None else self.ridge
-        return Recipe(self._widths(), self.activation, solver, ridge, backend, device)
+        work = 2 * rows * (n_columns + 10) * max(sum(recipe.hidden), 1)
+        work *= n_splits * self._models_at_once(recipe)
+        return prefers_gpu(recipe.hidden, self.activation, self.backend, self.device, work)
 
     def _keep(self, fit: Fit) -> None:
         self._network, self.n_iter_ = fit.network, fit.steps

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchbed.nn.bounded import BoundedLoss, Bounds, flatten
-from benchbed.nn.ellipsoid import Stop, minimise
 from benchbed.nn.network import Data, Network
-from benchbed.nn.projected_gradient import descend
-from benchbed.nn.pruning import absolute_sums, insignificant, low_outliers
+from benchbed.nn.solvers.ellipsoid import Stop, minimise
+from benchbed.nn.solvers.projected_gradient import descend
+from benchbed.plugins.methods.lasso_mobj.bounded import BoundedLoss, Bounds, flatten
+from benchbed.plugins.methods.lasso_mobj.pruning import absolute_sums, insignificant, low_outliers
 
 #: The first ellipsoid is a ball around the starting network.
 RADIUS = 4.0

@@ -1,21 +1,27 @@
-"""LASSO-MOBJ (Coelho et al.): an L1 bound on the hidden weights, an L2 bound on the output."""
+"""The estimator: solve for each pair of bounds, and choose from the Pareto set."""
 
 from collections.abc import Sequence
 from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from benchbed.errors import UnsuitableError
-from benchbed.nn.bounded import Bounds, weight_count
+from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
-from benchbed.nn.pareto import Solver, non_dominated, random_start
-from benchbed.nn.pruning import absolute_sums
-from benchbed.plugins.methods._margins import MarginPredictor, signed_targets
-from benchbed.plugins.methods.base.constraints import COUNT, NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.plugins.methods.base.constraints import (
+    COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    ListOf,
+    StrOptions,
+)
 from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.margins import MarginPredictor, signed_targets
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.lasso_mobj.bounded import Bounds, weight_count
+from benchbed.plugins.methods.lasso_mobj.pareto import Solver, non_dominated, random_start
+from benchbed.plugins.methods.lasso_mobj.pruning import absolute_sums
 
 #: An ellipsoid step costs the square of this, and the steps needed grow with it too.
 MAX_ELLIPSOID_WEIGHTS = 1000
@@ -124,5 +130,5 @@ class LassoMOBJ(Selector, MarginPredictor):
 def _engine_data(problem: Problem) -> Data:
     """Squared error as in the paper, but cross-entropy for more than two classes."""
     if problem.task == "multiclass":
-        return Data(problem.X, problem.y, problem.n_classes, problem.feature_of)
-    return Data(problem.X, signed_targets(problem)[:, 0], 0, problem.feature_of)
+        return Data(problem.X, problem.y, CrossEntropy(problem.n_classes), problem.feature_of)
+    return Data(problem.X, signed_targets(problem)[:, 0], SquaredError(), problem.feature_of)

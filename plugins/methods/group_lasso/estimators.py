@@ -1,33 +1,29 @@
-"""Dinh and Ho's three selectors. They differ only in the weights of the group penalty."""
+"""The three selectors. They differ only in the weights of the group penalty."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, ClassVar
 
-import joblib
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from benchbed.nn.network import Network
-from benchbed.plugins.methods._network import NetworkMethod
-from benchbed.plugins.methods._stage import Stage, tuned_stage
-from benchbed.plugins.methods._tuning import Plan, Recipe, Trainer
-from benchbed.plugins.methods.base.constraints import NON_NEGATIVE, POSITIVE, ListOf
+from benchbed.plugins.methods.base.constraints import (
+    NON_NEGATIVE,
+    POSITIVE,
+    ListOf,
+    StrOptions,
+    at_least,
+)
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.group_lasso.network import NetworkMethod
+from benchbed.plugins.methods.group_lasso.recipe import Recipe
+from benchbed.plugins.methods.group_lasso.stage import Stage, tuned_stage
+from benchbed.plugins.methods.group_lasso.tuning import Plan, Trainer
 
-PAPER_LAMBDAS = (0.001, 0.01, 0.1, 1.0)
-#: The norm below which the paper drops a feature, since Adam gives no exact zeros.
-CUT_OFF = 1e-3
 #: With weights scaled to 1 for the strongest feature, these span from keeping only that one to
 #: keeping those a hundred times weaker.
 ADAPTIVE_LAMBDAS = np.array([np.inf, *np.geomspace(0.1, 2e-5, 9)])
-
-#: The latest first stages under Adam and their seconds: `gl` and `agl` on one split share theirs.
-_recent_stages: dict[str, tuple[Stage, float]] = {}
-_REMEMBERED = 4
 
 
 class GroupLasso(Selector, NetworkMethod):
@@ -61,7 +57,7 @@ class GroupLasso(Selector, NetworkMethod):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **NetworkMethod._parameter_constraints,
         "lambdas": [NON_NEGATIVE, ListOf(NON_NEGATIVE), None],
-        "cv": [Interval(Integral, 2, None, closed="left"), None],
+        "cv": [at_least(2), None],
         "rule": [StrOptions({"one_se", "lowest"}), None],
     }
 
@@ -103,42 +99,30 @@ class GroupLasso(Selector, NetworkMethod):
         self.rule = rule
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
-        trainer = Trainer(problem, recipe, self._folds(len(problem.y)))
+        trainer = Trainer(problem, recipe, recipe.folds)
         stage = yield from self._group_lasso(trainer, screening=False)
         self._conclude(trainer, stage, _visited(stage))
 
     def _group_lasso(self, trainer: Trainer, screening: bool) -> Plan[Stage]:
-        problem, rule = trainer.problem, self._rule()
+        problem = trainer.problem
         weights = [_size_weights(problem)] * len(trainer.parts)
         # Chance gradients shrink with the root of the rows. Well below them, nothing is dropped.
         floor = 0.03 / np.sqrt(len(problem.y))
-        lambdas = self._given_lambdas(problem)
+        lambdas = _given_lambdas(trainer)
         if lambdas is None:
             lambdas = np.array([np.inf, *np.geomspace(0.2, floor, 8)])
-        if trainer.warm:
+        if trainer.recipe.warm:
             # From a dense network: at zero weights the gradient is blind to interactions.
             dense = yield from trainer.fresh_fits(min(floor, lambdas[-1]) * weights[0])
             starts = [fit.network for fit in dense]
-            return (yield from tuned_stage(trainer, lambdas, weights, starts, rule, screening))
-
-        plan = tuned_stage(trainer, lambdas, weights, trainer.random_starts(), rule, screening)
-        if trainer.recipe.backend == "torch":  # A batch has no seconds of its own to lend.
-            return (yield from plan)
-        settings = trainer.recipe, len(trainer.folds), lambdas, rule, screening and rule != "lowest"
-        key = joblib.hash((problem, settings), hash_name="sha1")
-        stage, self.borrowed_seconds_ = _recent_stages.get(key, (None, 0.0))
-        if stage is None:
-            start = time.perf_counter()
-            stage = yield from plan
-            _recent_stages[key] = stage, time.perf_counter() - start
-            for stale in list(_recent_stages)[:-_REMEMBERED]:
-                _recent_stages.pop(stale, None)
-        return stage
+        else:
+            starts = trainer.random_starts()
+        return (yield from tuned_stage(trainer, lambdas, weights, starts, screening))
 
     def _conclude(self, trainer: Trainer, stage: Stage, visited: Sequence[Network]) -> None:
         problem, network = trainer.problem, stage.fit.network
         norms = network.norms(problem.feature_of)
-        selected = norms > (0 if trainer.warm else CUT_OFF)
+        selected = norms > trainer.recipe.cut_off
         kept_weights = network.weights[0] * selected[problem.feature_of, None]
         self._keep(replace(stage.fit, network=network.with_first_layer(kept_weights)))
         self.lambda_ = float(stage.lambdas[stage.chosen] * problem.target_scale**2)
@@ -147,26 +131,15 @@ class GroupLasso(Selector, NetworkMethod):
         self._answer(selected, np.where(selected, norms, faint))
         stage.warn(bool(selected.any()))
 
-    def _grid(self) -> np.ndarray | None:
-        lambdas = PAPER_LAMBDAS if self.lambdas is None and self.solver == "adam" else self.lambdas
-        return None if lambdas is None else np.unique(lambdas)[::-1]
+    def _recipe(self, n_rows: int) -> Recipe:
+        recipe = super()._recipe(n_rows)
+        lambdas = recipe.lambdas if self.lambdas is None else tuple(np.unique(self.lambdas)[::-1])
+        return replace(
+            recipe, lambdas=lambdas, cv=self.cv or recipe.cv, rule=self.rule or recipe.rule
+        )
 
-    def _given_lambdas(self, problem: Problem) -> np.ndarray | None:
-        """For the scaled target, whose squared error is smaller by the square of the scale."""
-        grid = self._grid()
-        return None if grid is None else grid / problem.target_scale**2
-
-    def _folds(self, n_rows: int) -> int:
-        if (grid := self._grid()) is not None and len(grid) == 1:
-            return 0
-        return self.cv or (5 if self.solver == "prox" and n_rows < 500 else 3)
-
-    def _rule(self) -> str:
-        return self.rule or ("one_se" if self.solver == "prox" else "lowest")
-
-    def _models_at_once(self, n_rows: int) -> int:
-        grid = self._grid()
-        return max(1, self._folds(n_rows) * len(ADAPTIVE_LAMBDAS if grid is None else grid))
+    def _models_at_once(self, recipe: Recipe) -> int:
+        return max(1, recipe.folds * len(recipe.lambdas or ADAPTIVE_LAMBDAS))
 
 
 class AdaptiveGroupLasso(GroupLasso):
@@ -225,16 +198,16 @@ class AdaptiveGroupLasso(GroupLasso):
         return stage.networks(), _visited(stage)
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
-        trainer = Trainer(problem, recipe, self._folds(len(problem.y)))
+        trainer = Trainer(problem, recipe, recipe.folds)
         first, visited = yield from self._first_networks(trainer)
-        if trainer.warm:
+        if trainer.recipe.warm:
             # Weights from all rows would have seen each fold's validation rows, and would
             # make the columns that fit their noise look useful.
             starts = first
         else:
             first, starts = first[-1:] * len(trainer.parts), trainer.random_starts()
         norms = [network.norms(problem.feature_of) for network in first]
-        lambdas = self._given_lambdas(problem)
+        lambdas = _given_lambdas(trainer)
         units = [(each.max() or 1.0) if lambdas is None else 1.0 for each in norms]
         with np.errstate(divide="ignore", over="ignore"):
             weights = [
@@ -243,7 +216,7 @@ class AdaptiveGroupLasso(GroupLasso):
             ]
         if lambdas is None:
             lambdas = ADAPTIVE_LAMBDAS
-        stage = yield from tuned_stage(trainer, lambdas, weights, starts, self._rule())
+        stage = yield from tuned_stage(trainer, lambdas, weights, starts)
         self._conclude(trainer, stage, visited)
         self.lambda_ *= float(units[-1] ** self.gamma)
 
@@ -252,9 +225,15 @@ class ERMAdaptiveGroupLasso(AdaptiveGroupLasso):
     """The adaptive group lasso, with the norms of a network that has no group penalty."""
 
     def _first_networks(self, trainer: Trainer) -> Plan[tuple[list[Network], list[Network]]]:
-        parts = trainer if trainer.warm else Trainer(trainer.problem, trainer.recipe)
+        parts = trainer if trainer.recipe.warm else Trainer(trainer.problem, trainer.recipe)
         networks = [fit.network for fit in (yield from parts.fresh_fits(0.0))]
         return networks, networks
+
+
+def _given_lambdas(trainer: Trainer) -> np.ndarray | None:
+    """For the scaled target, whose squared error is smaller by the square of the scale."""
+    grid = trainer.recipe.lambdas
+    return None if grid is None else np.array(grid) / trainer.problem.target_scale**2
 
 
 def _size_weights(problem: Problem) -> np.ndarray:
@@ -263,7 +242,7 @@ def _size_weights(problem: Problem) -> np.ndarray:
 
 
 def _visited(stage: Stage) -> list[Network]:
-    if stage.sweep is None:
+    if stage.path is None:
         return [stage.fit.network]
-    rows = zip(stage.sweep.networks, stage.sweep.errors, strict=True)
+    rows = zip(stage.path.networks, stage.path.errors, strict=True)
     return [network for by_fold, errors in rows if np.isfinite(errors).all() for network in by_fold]

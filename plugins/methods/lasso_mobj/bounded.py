@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack
+from benchbed.nn.backends.kernels.losses import LossCode, loss_code
 from benchbed.nn.compiled import kernel
-from benchbed.nn.gradient import loss_and_gradient, new_scratch, pack
 from benchbed.nn.network import Data, Network
 
 
@@ -47,13 +48,13 @@ class BoundedLoss:
         self._arguments = (
             data.X,
             data.y,
-            data.n_classes,
+            loss_code(data.loss),
             np.arange(len(data.X), dtype=np.uint32)[rows],
             np.arange(self.inputs, dtype=np.uint32),
             _places(theta.shape[1], self.inputs, self.units, data.n_outputs),
             theta,
             gradient,
-            new_scratch(theta, data.n_classes),
+            new_scratch(theta, data.n_outputs),
         )
 
     def loss(self, point: np.ndarray, slope: np.ndarray) -> float:
@@ -89,7 +90,7 @@ def _loss(
     slope: np.ndarray,
     X: np.ndarray,
     y: np.ndarray,
-    n_classes: int,
+    code: LossCode,
     rows: np.ndarray,
     columns: np.ndarray,
     places: np.ndarray,
@@ -101,7 +102,7 @@ def _loss(
     for i in range(len(places)):
         flat_theta[places[i]] = point[i]
     loss = loss_and_gradient(
-        X, y, n_classes, np.False_, rows, columns, theta, gradient, scratch, np.True_
+        X, y, code, np.False_, rows, columns, theta, gradient, scratch, np.True_
     )
     for i in range(len(places)):
         slope[i] = flat_gradient[places[i]]

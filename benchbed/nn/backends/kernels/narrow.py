@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel, inline
-from benchbed.nn.gradient import CHUNK, row_starts, softmax_residuals, tanh
-from benchbed.nn.network import Data, Network
-from benchbed.nn.simd import (
+from benchbed.nn.backends.kernels.gradient import row_starts, tanh
+from benchbed.nn.backends.kernels.losses import CHUNK, LossCode, residuals_and_loss
+from benchbed.nn.backends.kernels.simd import (
     LANES,
     TILE,
     aligned_zeros,
@@ -29,11 +28,13 @@ from benchbed.nn.simd import (
     store_each,
     transposed,
 )
+from benchbed.nn.compiled import bare_kernel, inline
+from benchbed.nn.network import Data, Network
 
 MAX_INPUTS = TILE - 1
 
 # The scratch space, in lines of CHUNK numbers: the batch by columns with its target last; two for
-# the cross-entropy; outputs, then residuals; one per unit; and per row of `theta`, one vector of
+# the loss; outputs, then residuals; one per unit; and per row of `theta`, one vector of
 # partial sums per unit.
 _LINES = tuple(line * CHUNK for line in range(TILE))
 _TARGETS = MAX_INPUTS * CHUNK
@@ -56,7 +57,7 @@ def narrow_table(data: Data, network: Network, batch_size: int) -> np.ndarray:
 
 @inline
 def _both_passes(lines: tuple[int, ...], theta_rows: tuple[int, ...], arguments: Any) -> None:
-    count, units, n_classes, theta, scratch = arguments
+    count, units, loss, theta, scratch = arguments
     biases = len(lines) * LANES
     for unit in range(units):
         weights = spread(theta, theta_rows, unit)
@@ -67,7 +68,7 @@ def _both_passes(lines: tuple[int, ...], theta_rows: tuple[int, ...], arguments:
             store(scratch, _HIDDEN + unit * CHUNK + i, hidden)
             store(scratch, _OUTPUTS + i, load(scratch, _OUTPUTS + i) + outgoing * hidden)
 
-    _residuals(scratch, count, n_classes)
+    _residuals(scratch, count, loss)
 
     for unit in range(units):
         by_input = load_each(scratch, lines, 0) * 0.0
@@ -86,13 +87,8 @@ def _both_passes(lines: tuple[int, ...], theta_rows: tuple[int, ...], arguments:
 
 
 @bare_kernel
-def _residuals(scratch: np.ndarray, count: int, n_classes: int) -> None:
-    for i in range(0, count, LANES):
-        if n_classes:
-            softmax_residuals(scratch, _TARGETS + i, _OUTPUTS + i, 1, 1 / count, count - i)
-        else:
-            error = load(scratch, _OUTPUTS + i) - load(scratch, _TARGETS + i)
-            store(scratch, _OUTPUTS + i, head(error * (2 / count), count - i))
+def _residuals(scratch: np.ndarray, count: int, loss: LossCode) -> None:
+    residuals_and_loss((loss[0], 1), scratch, _TARGETS, count, 1 / count, np.False_, 0.0)
 
 
 @bare_kernel
@@ -101,7 +97,7 @@ def narrow_gradient(
     rows: np.ndarray,
     inputs: int,
     units: int,
-    n_classes: int,
+    loss: LossCode,
     theta: np.ndarray,
     gradient: np.ndarray,
     scratch: np.ndarray,
@@ -113,7 +109,7 @@ def narrow_gradient(
         store_each(scratch, _LINES, i, tile)
         store(scratch, _OUTPUTS + i, spread(theta, (output_bias,), 0))
 
-    arguments = len(rows), units, n_classes, theta, scratch
+    arguments = len(rows), units, loss, theta, scratch
     if inputs == 1:
         _both_passes(_LINES[:1], _THETA_ROWS[:1], arguments)
     elif inputs == 2:

@@ -1,7 +1,10 @@
 """Choosing a penalty from cross-validated losses."""
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
+
+from benchbed.plugins.methods.base.constraints import (
+    StrOptions,
+)
 
 RULES = StrOptions({"lowest", "one_se"})
 

@@ -8,20 +8,17 @@ whole vectors. Its rows are: one per input; the hidden biases; one per output; t
 The units that pad the width have zero weights and zero gradients.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel, inline
-from benchbed.nn.network import Network
-from benchbed.nn.simd import (
+from benchbed.nn.backends.kernels.losses import CHUNK, LossCode, residuals_and_loss
+from benchbed.nn.backends.kernels.simd import (
     BLOCK,
     LANES,
     TILE,
     aligned_zeros,
     dot,
-    head,
     if_less,
     lane_sum,
     lane_sums,
@@ -30,13 +27,12 @@ from benchbed.nn.simd import (
     load_tile,
     repeated,
     splat,
-    split_power_of_two,
     spread,
     store,
 )
+from benchbed.nn.compiled import bare_kernel, inline
+from benchbed.nn.network import Network
 
-#: Rows handled at a time, so that their activations stay in the first-level cache.
-CHUNK = 256
 _BLOCK_ROWS = tuple(range(BLOCK))
 
 f32 = np.float32
@@ -54,15 +50,6 @@ def tanh(x: Any) -> Any:
     top = ((s + f32(569.0909353)) * s + f32(30466.63911)) * s + f32(247013.3325)
     bottom = ((f32(35.85971873) * s + f32(5237.057652)) * s + f32(112802.9121)) * s
     return x * top / (bottom + f32(247013.3325))
-
-
-@inline
-def _exp(x: Any) -> Any:
-    """For a vector of x <= 0. It stops at e^-30, so that no gradient becomes denormal."""
-    power, rest = split_power_of_two(if_less(x, -30.0, -30.0, x) * math.log2(math.e))
-    r = rest * math.log(2.0)
-    series = 1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))
-    return power * (1.0 + r * (1.0 + r * (0.5 + r * series)))
 
 
 def pack(network: Network) -> np.ndarray:
@@ -91,9 +78,9 @@ def unpack(theta: np.ndarray, like: Network) -> Network:
     return Network(weights[: len(like.weights)], biases[: len(like.weights)], like.activation)
 
 
-def new_scratch(theta: np.ndarray, n_classes: int) -> np.ndarray:
+def new_scratch(theta: np.ndarray, outputs: int) -> np.ndarray:
     """The work space of `loss_and_gradient`. Threads cannot share one."""
-    return aligned_zeros((theta.shape[1] + 24 + n_classes) * CHUNK)
+    return aligned_zeros((theta.shape[1] + 24 + outputs) * CHUNK)
 
 
 @inline
@@ -112,39 +99,11 @@ def row_starts(X: np.ndarray, rows: np.ndarray, at: int) -> tuple[int, ...]:
     )
 
 
-@inline
-def softmax_residuals(
-    scratch: np.ndarray, targets: int, logits: int, outputs: int, scale: float, count: int
-) -> None:
-    """Turn 16 rows of logits into the loss's derivatives, and leave the two terms of its value."""
-    # One output is the second of two classes, beside a logit fixed at zero.
-    binary = outputs == 1
-    top = splat(0.0 if binary else -math.inf)
-    for k in range(outputs):
-        logit = load(scratch, logits + k * CHUNK)
-        top = if_less(top, logit, logit, top)
-    total = _exp(0.0 - top) if binary else splat(0.0)
-    margin = top
-    for k in range(outputs):
-        logit = load(scratch, logits + k * CHUNK)
-        gap = load(scratch, targets) - f32(k + binary)
-        margin = if_less(gap * gap, 0.25, top - logit, margin)
-        odds = _exp(logit - top)
-        total = total + odds
-        store(scratch, logits + k * CHUNK, odds)
-    for k in range(outputs):
-        gap = load(scratch, targets) - f32(k + binary)
-        residual = load(scratch, logits + k * CHUNK) / total - if_less(gap * gap, 0.25, 1.0, 0.0)
-        store(scratch, logits + k * CHUNK, head(residual * scale, count))
-    store(scratch, targets + CHUNK, total)
-    store(scratch, targets + 2 * CHUNK, margin)
-
-
 @bare_kernel
 def loss_and_gradient(
     X: np.ndarray,
     y: np.ndarray,
-    n_classes: int,
+    loss: LossCode,
     linear: bool,
     rows: np.ndarray,
     columns: np.ndarray,
@@ -155,11 +114,11 @@ def loss_and_gradient(
 ) -> float:
     """Write the mean loss's gradient over `rows`, and return that loss if `want_loss`.
 
-    `X`, `y` and `n_classes` are those of a `Data`. `rows` and `columns` are uint32 indices, and
+    `X` and `y` are those of a `Data`. `rows` and `columns` are uint32 indices, and
     the rows of `theta` and `gradient` for other columns are not touched. `linear` leaves out tanh.
     """
     inputs, width = X.shape[1], theta.shape[1]
-    outputs = n_classes if n_classes > 2 else 1
+    outputs = loss[1]
     hidden_bias, output_layer = inputs * width, (inputs + 1) * width
     output_bias = output_layer + outputs * width
     targets = width * CHUNK
@@ -172,7 +131,7 @@ def loss_and_gradient(
     for at in range(hidden_bias, theta.size, LANES):
         store(gradient, at, splat(0.0))
 
-    loss = 0.0
+    total_loss = 0.0
     for first in range(0, len(rows), CHUNK):
         count = min(CHUNK, len(rows) - first)
         for i in range(count):
@@ -196,19 +155,7 @@ def loss_and_gradient(
                     output = output + lane_sums(upper * weights, lower * weights)
                 store(scratch, residuals + k * CHUNK + i, output)
 
-        if n_classes == 0:
-            squares = splat(0.0)
-            for i in range(0, count, LANES):
-                error = head(load(scratch, residuals + i) - load(scratch, targets + i), count - i)
-                squares = squares + error * error
-                store(scratch, residuals + i, error * (scale + scale))
-            loss += lane_sum(squares)
-        else:
-            for i in range(0, count, LANES):
-                softmax_residuals(scratch, targets + i, residuals + i, outputs, scale, count - i)
-            if want_loss:
-                for i in range(targets + CHUNK, targets + CHUNK + count):
-                    loss += math.log(scratch[i]) + scratch[i + CHUNK]
+        total_loss = residuals_and_loss(loss, scratch, targets, count, scale, want_loss, total_loss)
 
         for k in range(outputs):
             total = splat(0.0)
@@ -233,4 +180,4 @@ def loss_and_gradient(
                 for column in columns:
                     at = column * width + unit
                     store(gradient, at, dot(spread(X, starts, column), back, load(gradient, at)))
-    return loss / len(rows)
+    return total_loss / len(rows)

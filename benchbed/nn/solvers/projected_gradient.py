@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from benchbed.nn.ellipsoid import Minimum, Stop
+from benchbed.nn.solvers.ellipsoid import Minimum, Stop
 
 #: A step must improve on the worst of this many recent values, not on the last alone.
 MEMORY = 10

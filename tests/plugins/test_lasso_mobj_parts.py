@@ -2,16 +2,23 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from benchbed.nn import pareto
-from benchbed.nn.bounded import BoundedLoss, Bounds, flatten, project, weight_count
+from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
-from benchbed.nn.pruning import insignificant, low_outliers
+from benchbed.plugins.methods.lasso_mobj import pareto
+from benchbed.plugins.methods.lasso_mobj.bounded import (
+    BoundedLoss,
+    Bounds,
+    flatten,
+    project,
+    weight_count,
+)
+from benchbed.plugins.methods.lasso_mobj.pruning import insignificant, low_outliers
 
 
-@pytest.mark.parametrize(("n_classes", "units"), [(0, 3), (3, 17)])
-def test_the_loss_and_gradient_are_the_networks(n_classes, units):
+@pytest.mark.parametrize(("kind", "units"), [(SquaredError(), 3), (CrossEntropy(3), 17)])
+def test_the_loss_and_gradient_are_the_networks(kind, units):
     rng = np.random.default_rng(0)
-    data = Data(rng.normal(size=(50, 4)), rng.integers(3, size=50), n_classes)
+    data = Data(rng.normal(size=(50, 4)), rng.integers(3, size=50), kind)
     rows, like = np.arange(5, 45), Network.random(4, [units], data.n_outputs, 0)
     problem = BoundedLoss(data, rows, like, Bounds(1, 1))
     point = rng.normal(0, 0.5, weight_count(4, units, data.n_outputs)).astype(np.float32)
@@ -47,7 +54,7 @@ def test_the_outlier_rule_is_the_papers():
 def test_features_that_stand_in_for_each_other_do_not_all_go():
     rng = np.random.default_rng(0)
     signs = rng.choice([-1.0, 1.0], 200)
-    data = Data(np.column_stack([signs] * 4 + [rng.normal(size=200)]), signs)
+    data = Data(np.column_stack([signs] * 4 + [rng.normal(size=200)]), signs, SquaredError())
     first = np.array([[3.0], [3.1], [3.2], [3.3], [0.01]])
     network = Network((first, np.ones((1, 1))), (np.zeros(1), np.zeros(1)))
     dropped = insignificant(network, data, np.arange(200), 2, noise=0.01)
@@ -56,7 +63,7 @@ def test_features_that_stand_in_for_each_other_do_not_all_go():
 
 def xor_data():
     X = np.random.default_rng(0).normal(size=(300, 4))
-    return Data(X, np.sign(X[:, 0] * X[:, 1]))
+    return Data(X, np.sign(X[:, 0] * X[:, 1]), SquaredError())
 
 
 def solve(data, bounds, ellipsoid=True):

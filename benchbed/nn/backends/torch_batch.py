@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchbed.nn.backends.torch_losses import TORCH_LOSSES
 from benchbed.nn.jobs import Job
 from benchbed.nn.network import Network
 
@@ -22,7 +23,7 @@ class Batch:
 
     def __init__(self, jobs: Sequence[Job], device: str) -> None:
         self.device, self._like = device, jobs[0].start
-        self.n_classes, self.n_features = jobs[0].data.n_classes, jobs[0].data.n_features
+        self._loss = TORCH_LOSSES[type(jobs[0].data.loss)]
         tables = list(dict.fromkeys(job.data for job in jobs))
         self._X = self.tensor(np.concatenate([data.X for data in tables]))
         self._y = self.tensor(np.concatenate([data.y for data in tables]))
@@ -85,7 +86,7 @@ class Batch:
             sums = torch.baddbmm(bias[..., None], weights.mT, values[-1])
             values.append(sums if depth == len(layers) else activate(sums))
         outputs = values.pop()
-        slope = self._residuals(outputs, y) * shares[:, None]
+        slope = self._loss.derivative(outputs, y) * shares[:, None]
         parts: list[Tensor] = []
         for weights, _ in reversed(layers):
             below = values.pop()
@@ -96,14 +97,8 @@ class Batch:
                 slope = differentiate(through, below)
         return outputs, torch.cat(parts, 1).addcmul_(self.decay, self.theta)
 
-    def loss(self, outputs: Tensor, y: Tensor, shares: Tensor) -> Tensor:
-        if self.n_classes == 0:
-            losses = (outputs - y).square()
-        elif self.n_classes == 2:
-            losses = torch.nn.functional.softplus(outputs * (1 - 2 * y))
-        else:
-            losses = -outputs.log_softmax(1).gather(1, y.long())
-        return (losses[:, 0] * shares).sum(1)
+    def mean_loss(self, outputs: Tensor, y: Tensor, shares: Tensor) -> Tensor:
+        return (self._loss.per_row(outputs, y)[:, 0] * shares).sum(1)
 
     def networks(self) -> list[Network]:
         layers = [(w.numpy(), b.numpy()) for w, b in self._layers(self.theta.cpu())]
@@ -115,14 +110,6 @@ class Batch:
             )
             for i in range(len(self.rows))
         ]
-
-    def _residuals(self, outputs: Tensor, y: Tensor) -> Tensor:
-        if self.n_classes == 0:
-            return 2 * (outputs - y)
-        if self.n_classes == 2:
-            return outputs.sigmoid() - y
-        classes = torch.arange(self.n_classes, device=self.device)[:, None]
-        return outputs.softmax(1) - (y == classes).float()
 
     def _layers(self, flat: Tensor) -> list[tuple[Tensor, Tensor]]:
         shapes = [weights.shape for weights in self._like.weights]

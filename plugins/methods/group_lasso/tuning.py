@@ -13,9 +13,12 @@ from typing import TypeVar
 import numpy as np
 
 from benchbed.errors import UserError
-from benchbed.nn.jobs import Adam, Fit, Job, Prox, Status
+from benchbed.nn.jobs import Fit, Job, Status
 from benchbed.nn.network import Data, Network
+from benchbed.nn.solvers.prox import Prox
+from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.group_lasso.recipe import Recipe
 
 Result = TypeVar("Result")
 Plan = Generator[list[Job], list[Fit], Result]
@@ -39,7 +42,7 @@ def run_together(plans: Sequence[Plan[None]], train: Callable[[list[Job]], list[
                 waiting[plan] = plan.send(list(islice(fits, len(jobs))))
 
 
-def checked(fit: Fit) -> Fit:
+def unless_diverged(fit: Fit) -> Fit:
     if fit.status == Status.DIVERGED:
         raise UserError(
             f"Training diverged: the loss is {fit.loss:.3g} after {fit.steps} steps. "
@@ -48,20 +51,8 @@ def checked(fit: Fit) -> Fit:
     return fit
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """An estimator's parameters, with the solver's defaults filled in."""
-
-    hidden: tuple[int, ...]
-    activation: str
-    solver: Prox | Adam
-    ridge: float
-    backend: str
-    device: str
-
-
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class LambdaPath:
     """Each lambda, tried on each fold."""
 
     #: By lambda from the largest, then by fold.
@@ -103,11 +94,9 @@ class Trainer:
 
     def __init__(self, problem: Problem, recipe: Recipe, folds: int = 0) -> None:
         self.problem, self.recipe = problem, recipe
-        self.data = Data(problem.X, problem.y, problem.n_classes, problem.feature_of)
+        self.data = Data(problem.X, problem.y, loss_for(problem), problem.feature_of)
         self.folds = problem.folds(folds) if folds else []
         self.parts = [*(training for training, _ in self.folds), None]
-        #: Prox starts from earlier fits, and Adam, as in the paper, always afresh.
-        self.warm = isinstance(recipe.solver, Prox)
 
     def random_starts(self) -> list[Network]:
         """One per part. A constant column starts at zero, and having no gradient, stays there."""
@@ -125,7 +114,7 @@ class Trainer:
     def fits(self, jobs: list[Job]) -> Plan[list[Fit]]:
         """Each job's fit on all its rows. On a tall table it starts from one on a sample."""
         n_rows = len(self.data.y)
-        if not self.warm or n_rows <= 2 * PILOT_ROWS:
+        if not self.recipe.warm or n_rows <= 2 * PILOT_ROWS:
             return (yield jobs)
         ranks = np.random.default_rng(self.problem.seed).permutation(n_rows)
 
@@ -146,16 +135,13 @@ class Trainer:
             patient = replace(solver, tolerance=solver.tolerance / 10)
             jobs = [replace(job, solver=patient) for job in jobs]
         fits = yield from self.fits(jobs)
-        return [checked(fit) for fit in fits]
+        return [unless_diverged(fit) for fit in fits]
 
-    def sweep(
+    def cross_validate(
         self, penalties: Sequence[Sequence[np.ndarray]], starts: Sequence[Network], bounded: bool
-    ) -> Plan[Sweep]:
-        """`penalties` is by lambda, then by part.
-
-        With `bounded`, a class's error is (1 - its probability) squared, and not the cross-entropy,
-        which a few confident mistakes dominate.
-        """
+    ) -> Plan[LambdaPath]:
+        """`penalties` is by lambda, then by part. With `bounded`, errors are `Loss.bounded`."""
+        to_errors = self.data.loss.bounded if bounded else np.asarray
         folds = range(len(self.folds))
         jobs = [self.job(k, starts[k], by_part[k]) for by_part in penalties for k in folds]
         fits = yield from self.fits(jobs)
@@ -164,16 +150,9 @@ class Trainer:
         for row, by_fold in zip(errors, table, strict=True):
             for fit, (_, held_out) in zip(by_fold, self.folds, strict=True):
                 if fit.status != Status.DIVERGED:
-                    row[held_out] = self._errors(self.data.losses(fit.network, held_out), bounded)
+                    row[held_out] = to_errors(self.data.losses(fit.network, held_out))
         if not np.isfinite(errors).all(axis=1).any():
-            checked(next(fit for fit in fits if fit.status == Status.DIVERGED))
+            unless_diverged(next(fit for fit in fits if fit.status == Status.DIVERGED))
         networks = [[fit.network for fit in by_fold] for by_fold in table]
-        constant_error = self._errors(self._constant_losses(), bounded).mean()
-        return Sweep(networks, errors, NEGLIGIBLE * float(constant_error))
-
-    def _errors(self, losses: np.ndarray, bounded: bool) -> np.ndarray:
-        return np.expm1(-losses) ** 2 if bounded and self.data.n_classes else losses
-
-    def _constant_losses(self) -> np.ndarray:
-        y = self.problem.y
-        return -np.log(np.bincount(y)[y] / len(y)) if self.data.n_classes else y**2
+        constant_error = to_errors(self.data.loss.of_best_constant(self.problem.y)).mean()
+        return LambdaPath(networks, errors, NEGLIGIBLE * float(constant_error))

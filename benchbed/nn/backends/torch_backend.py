@@ -6,27 +6,17 @@ are captured in CUDA graphs. A model that has converged stays in its batch with 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from benchbed.nn.jobs import (
-    ADAM_MEMORY,
-    EPSILON,
-    MOMENTUM,
-    NARROW,
-    PATIENCE,
-    PROX_MEMORY,
-    ROUND,
-    Adam,
-    Fit,
-    Job,
-    Prox,
-    judge,
-)
-from benchbed.nn.torch_batch import Batch
+from benchbed.errors import UserError
+from benchbed.nn.backends.torch_batch import Batch
+from benchbed.nn.jobs import Fit, Job, checked_fit
+from benchbed.nn.solvers.adam import ADAM_MEMORY, EPSILON, MOMENTUM, Adam
+from benchbed.nn.solvers.prox import FULL_STEP_COLUMNS, PATIENCE, PROX_MEMORY, ROUND, Prox
 
 #: Bytes of tensors in one batch on the CPU, where a larger batch only falls out of the cache.
 CPU_MEMORY = 32 * 2**20
@@ -37,14 +27,31 @@ def fit_all(jobs: Sequence[Job], device: str) -> list[Fit]:
     memory = torch.cuda.mem_get_info()[0] // 2 if device == "cuda" else CPU_MEMORY
     fits: dict[Job, Fit] = {}
     with torch.no_grad(), _one_thread():
-        for chunk in chunks(jobs, memory):
-            batch = Batch(chunk, device)
-            steps, converged = (each.tolist() for each in solve(batch, chunk))
-            for i, (job, network) in enumerate(zip(chunk, batch.networks(), strict=True)):
-                with np.errstate(all="ignore"):
-                    loss = float(job.data.losses(network, job.row_indices()).mean())
-                fits[job] = judge(job, network, loss, steps[i], converged[i])
+        waiting = list(chunks(jobs, memory))
+        while waiting:
+            chunk = waiting.pop()
+            with suppress(torch.OutOfMemoryError):
+                fits.update(zip(chunk, _fit_batch(chunk, device), strict=True))
+                continue
+            # Other programs may take memory at any time. By here the failed batch is released.
+            if len(chunk) == 1:
+                raise UserError(
+                    "The GPU has too little free memory for even one network on this table. "
+                    "Stop other programs that use it, or use device=cpu."
+                )
+            torch.cuda.empty_cache()
+            memory = min(memory, len(chunk) * max(map(_bytes, chunk))) // 2
+            waiting = list(chunks([job for job in jobs if job not in fits], memory))
     return [fits[job] for job in jobs]
+
+
+def _fit_batch(jobs: Sequence[Job], device: str) -> Iterator[Fit]:
+    batch = Batch(jobs, device)
+    steps, converged = (each.tolist() for each in solve(batch, jobs))
+    for i, (job, network) in enumerate(zip(jobs, batch.networks(), strict=True)):
+        with np.errstate(all="ignore"):
+            loss = float(job.data.losses(network, job.row_indices()).mean())
+        yield checked_fit(job, network, loss, steps[i], converged[i])
 
 
 def chunks(jobs: Sequence[Job], memory: int) -> Iterator[list[Job]]:
@@ -54,7 +61,7 @@ def chunks(jobs: Sequence[Job], memory: int) -> Iterator[list[Job]]:
         data, solver = job.data, job.solver
         minibatches = -(-_row_count(job) // solver.batch_size) if isinstance(solver, Adam) else 1
         network = tuple(weights.shape for weights in job.start.weights), job.start.activation
-        alike[solver, minibatches, network, data.n_classes, data.n_features].append(job)
+        alike[solver, minibatches, network, data.loss, data.n_features].append(job)
     for group in alike.values():
         size = max(1, memory // max(map(_bytes, group)))
         yield from (group[first : first + size] for first in range(0, len(group), size))
@@ -114,24 +121,6 @@ def _captured(step: Callable[[], None], state: Sequence[Tensor]) -> Callable[[],
     return graph.replay
 
 
-def _all_true(flags: Tensor) -> Callable[[], bool]:
-    """A test of `flags` that never waits for a GPU, and so may notice a few calls late."""
-    if not flags.is_cuda:
-        return lambda: flags.is_cpu and bool(flags.all())
-    answer, arrived = torch.zeros(1, dtype=torch.bool).pin_memory(), torch.cuda.Event()
-
-    def poll() -> bool:
-        if not arrived.query():
-            return False
-        if answer.item():
-            return True
-        answer.copy_(flags.all(), non_blocking=True)
-        arrived.record()
-        return False
-
-    return poll
-
-
 def _adam(batch: Batch, solver: Adam, seeds: Sequence[int]) -> tuple[Tensor, Tensor]:
     theta, longest = batch.theta, max(map(len, batch.rows))
     size = min(solver.batch_size, longest)
@@ -188,12 +177,12 @@ def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
     best, done = batch.tensor(np.full(models, np.inf)), batch.tensor(np.full(models, False))
     steps, stalls = (batch.tensor(np.zeros(models, np.int64)) for _ in range(2))
 
-    def look() -> None:
-        """Judge progress, and choose the working set."""
+    def check() -> None:
+        """Measure progress, and choose the working set."""
         outputs, gradient = batch.gradient(X, y, shares)
         norms, slopes = batch.squared_norms(theta).sqrt(), batch.squared_norms(gradient)
         ridge = (batch.decay * theta.square()).sum(1) / 2
-        value = (batch.loss(outputs, y, shares) + ridge + (penalties * norms).sum(1))[:, None]
+        value = (batch.mean_loss(outputs, y, shares) + ridge + (penalties * norms).sum(1))[:, None]
         progress = value < best * (1 - solver.tolerance) - solver.tolerance**2
         stalls.add_(1).mul_(~progress)
         done.logical_or_(stalls == PATIENCE)
@@ -204,8 +193,10 @@ def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
         joining = (norms == 0) | (steps == 0)
         shared_square.copy_(slopes.where(joining, shared_square))
         first(mean).copy_(first(gradient).where(batch.per_column(joining), first(mean)))
-        columns = batch.per_column(working).sum(1).clamp(min=NARROW)
-        first_rates.copy_(rate * (first(theta).shape[2] * NARROW / columns).sqrt() * working)
+        columns = batch.per_column(working).sum(1).clamp(min=FULL_STEP_COLUMNS)
+        first_rates.copy_(
+            rate * (first(theta).shape[2] * FULL_STEP_COLUMNS / columns).sqrt() * working
+        )
 
     def step() -> None:
         _, gradient = batch.gradient(X, y, shares)
@@ -223,14 +214,14 @@ def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
         steps.add_(~done)
 
     state = [theta, mean, square, shared_square, first_rates, rate, best, done, steps, stalls]
-    run_look, run_step = _captured(look, state), _captured(step, state)
-    all_done = _all_true(done)
+    run_check, run_step = _captured(check, state), _captured(step, state)
     for taken in range(0, solver.max_steps, ROUND):
-        run_look()
-        if all_done():
+        run_check()
+        # The one value that the host waits for, once a round.
+        if done.all():
             break
         for _ in range(min(ROUND, solver.max_steps - taken)):
             run_step()
     else:
-        run_look()
+        run_check()
     return steps[:, 0], done[:, 0]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from benchbed.nn.network import Data, Network, row_losses
+from benchbed.nn.network import Data, Network
+from benchbed.plugins.methods.base.margins import drop_single_output
 
 OUTLIER_Z = -2.0
 
@@ -38,7 +39,7 @@ def insignificant(
 
     def losses(inputs: np.ndarray) -> np.ndarray:
         outputs = np.tanh(inputs) @ second + output_bias
-        return row_losses(outputs[:, 0] if data.n_outputs == 1 else outputs, y, data.n_classes)
+        return data.loss.per_row(drop_single_output(outputs), y)
 
     sums = absolute_sums(network, data.feature_of)
     dropped = sums == 0

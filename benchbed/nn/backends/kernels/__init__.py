@@ -1,0 +1,1 @@
+"""The Numba back end's losses and gradients, in explicit vector code."""

@@ -1,0 +1,1 @@
+"""Optimisers. `Adam` and `Prox` are settings, which each back end implements."""
