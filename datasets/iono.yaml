@@ -9,6 +9,7 @@ parts:
         sources:
           - url: https://archive.ics.uci.edu/static/public/52/ionosphere.zip
             member: ionosphere.data
+          - url: https://raw.githubusercontent.com/JackDunnNZ/uci-data/9f22016b515c0619a3d7e92f72862daf5cb91848/datafiles/classification/ionosphere/ionosphere.data.orig
 columns: ["signal{1..34}", quality]
 caveats:
   - signal2 is always 0. It is kept, as the paper's 34 features include it.

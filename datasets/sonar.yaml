@@ -9,6 +9,7 @@ parts:
         sources:
           - url: https://archive.ics.uci.edu/static/public/151/connectionist+bench+sonar+mines+vs+rocks.zip
             member: sonar.all-data
+          - url: https://raw.githubusercontent.com/JackDunnNZ/uci-data/9f22016b515c0619a3d7e92f72862daf5cb91848/datafiles/classification/connectionist-bench-sonar/connectionist-bench-sonar.data.orig
 columns: ["band{1..60}", object]
 caveats:
   - M is metal and R is rock. The rows are sorted by class.

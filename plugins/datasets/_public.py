@@ -22,7 +22,10 @@ class PublicFiles:
     def read(self, sep: str = ",", skiprows: int = 0) -> pd.DataFrame:
         """All parts, one below the other, under the manifest's column names."""
         names = list(self.manifest.columns) or None
-        parts = [pd.read_csv(path, sep=sep, names=names, skiprows=skiprows) for path in self.paths]
+        parts = [
+            pd.read_csv(path, sep=sep, names=names, skiprows=skiprows, na_values="?")
+            for path in self.paths
+        ]
         return pd.concat(parts, ignore_index=True)
 
     def dataset(self, frame: pd.DataFrame, task: Task = "binary", **fields: Any) -> Dataset:

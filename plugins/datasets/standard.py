@@ -43,6 +43,55 @@ def airfoil(data_dir: str | None = None) -> Dataset:
     return files.dataset(files.read("\t"), "regression")
 
 
+def abalone(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("abalone", data_dir)
+    return files.dataset(files.read().astype({"rings": float}), "regression")
+
+
+def arrhythmia(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("arrhythmia", data_dir)
+    frame = files.read()
+    return files.dataset(frame.assign(rhythm=np.where(frame["rhythm"] == 1, "normal", "abnormal")))
+
+
+def biodeg(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("biodeg", data_dir)
+    return files.dataset(files.read(";"))
+
+
+def cnae(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("cnae", data_dir)
+    frame = files.read()
+    return files.dataset(frame[[*frame.columns[1:], "activity"]], "multiclass")
+
+
+def libras(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("libras", data_dir)
+    return files.dataset(files.read(), "multiclass")
+
+
+def magic(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("magic", data_dir)
+    return files.dataset(files.read())
+
+
+def ozone(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("ozone", data_dir)
+    return files.dataset(files.read().drop(columns="date").astype({"ozone_day": int}))
+
+
+def spambase(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("spambase", data_dir)
+    return files.dataset(files.read())
+
+
+def wpbc(data_dir: str | None = None) -> Dataset:
+    files = PublicFiles("wpbc", data_dir)
+    frame = files.read()
+    # The time is that of the recurrence where there was one, so it is part of the outcome.
+    return files.dataset(frame[[*frame.columns[3:], "recurrence"]])
+
+
 def colon(data_dir: str | None = None) -> Dataset:
     return _microarray("colon", data_dir)
 

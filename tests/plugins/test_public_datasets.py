@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 from benchbed.data.manifest import manifest_names, read_manifest
+from benchbed.errors import UserError
 from benchbed.plugins.datasets import papers, standard
+from benchbed.plugins.datasets.hiv import hiv, position_of
 
 MICE = {"c-CS-m": 150, "c-SC-m": 150, "t-CS-s": 105} | dict.fromkeys(
     ["c-CS-s", "c-SC-s", "t-CS-m", "t-SC-m", "t-SC-s"], 135
@@ -27,6 +29,14 @@ CLASSIFICATION = [
     (standard.colon, (62, 2000), {-1: 40, 1: 22}),
     (standard.leukemia, (72, 7070), {-1: 47, 1: 25}),
     (standard.prostate, (102, 5966), {1: 50, 2: 52}),
+    (standard.arrhythmia, (452, 279), {"normal": 245, "abnormal": 207}),
+    (standard.biodeg, (1055, 41), {"RB": 356, "NRB": 699}),
+    (standard.cnae, (1080, 856), dict.fromkeys(range(1, 10), 120)),
+    (standard.libras, (360, 90), dict.fromkeys(range(1, 16), 24)),
+    (standard.magic, (19020, 10), {"g": 12332, "h": 6688}),
+    (standard.ozone, (2534, 72), {1: 160, 0: 2374}),
+    (standard.spambase, (4601, 57), {1: 1813, 0: 2788}),
+    (standard.wpbc, (198, 32), {"R": 47, "N": 151}),
 ]
 
 
@@ -43,8 +53,8 @@ def test_shape_and_class_counts(shared_data, load, shape, counts):
     assert Counter(data.y) == counts
     assert data.task == ("binary" if len(counts) == 2 else "multiclass")
     assert list(data.X.select_dtypes(exclude=float)) == (["sex"] if load is papers.ilpd else [])
-    missing = {papers.ilpd: 4, standard.mice: 1396}.get(load, 0)
-    assert data.X.isna().to_numpy().sum() == missing
+    missing = {"ilpd": 4, "mice": 1396, "arrhythmia": 408, "ozone": 14937, "wpbc": 4}
+    assert data.X.isna().to_numpy().sum() == missing.get(load.__name__, 0)
 
 
 def test_airfoil(shared_data):
@@ -53,8 +63,45 @@ def test_airfoil(shared_data):
     assert (data.y.min(), data.y.max()) == (103.38, 140.987)
 
 
+def test_abalone(shared_data):
+    data = standard.abalone(shared_data)
+    assert (data.X.shape, data.task) == ((4177, 8), "regression")
+    assert (data.y.min(), data.y.max()) == (1, 29)
+    assert list(data.X.select_dtypes(exclude=float)) == ["sex"]
+
+
+def test_the_time_to_recurrence_is_no_feature_of_wpbc(shared_data):
+    assert not {"id", "months"} & set(standard.wpbc(shared_data).X)
+
+
+@pytest.mark.parametrize(("drug", "shape"), [("APV", (767, 201)), ("atv", (328, 147))])
+def test_hiv_has_a_column_per_mutation_and_a_true_one_per_listed_position(shared_data, drug, shape):
+    data = hiv(shared_data, drug)
+    assert data.X.shape == shape
+    assert data.X.sum().min() >= 3
+    assert not data.X.T.duplicated().any()
+    listed = [position_of(column) for column in data.roles.true]
+    assert len(listed) == len(set(listed)) == 34
+    for column in data.X:
+        original = data.roles.copies.get(column, column)
+        assert position_of(original) == position_of(column)
+        assert (original in data.roles.true) == (position_of(column) in listed)
+
+
+def test_hiv_reads_a_cell_with_two_amino_acids_as_both(shared_data):
+    data = hiv(shared_data, "IDV")
+    assert data.y[0] == pytest.approx(np.log(32.7))
+    assert data.X.loc[0, ["P37.D", "P37.N", "P37.S"]].tolist() == [1, 1, 0]
+
+
+def test_hiv_names_its_drugs():
+    with pytest.raises(UserError, match=r"Unknown dataset.drug .AZT.*APV, ATV"):
+        hiv(drug="AZT")
+
+
 def test_every_manifest_is_loaded_above_and_says_where_its_files_come_from():
-    assert manifest_names() == sorted([row[0].__name__ for row in CLASSIFICATION] + ["airfoil"])
+    loaded = [row[0].__name__ for row in CLASSIFICATION] + ["abalone", "airfoil", "hiv"]
+    assert manifest_names() == sorted(loaded)
     for manifest in map(read_manifest, manifest_names()):
         assert manifest.credit
         assert manifest.licence

@@ -1,0 +1,130 @@
+"""Real columns with a known outcome."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.metadata import entry_points
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from benchbed.data.dataset import Dataset
+from benchbed.data.table import load_table
+from benchbed.data.tidy import to_dataset
+from benchbed.errors import UserError, unknown
+from benchbed.loading.targets import DATASET_KEYS, build, locate
+from benchbed.plugins.datasets._generated import check_count
+from benchbed.plugins.datasets.planting import N_CLASSES, Planting, plant
+
+
+def planted(
+    seed: int = 0,
+    base: str | None = None,
+    shape: str = "mixed",
+    n_true: int | None = None,
+    signal: float = 0.7,
+    task: str = "regression",
+    max_rows: int | None = None,
+    data_dir: str | None = None,
+    **options: Any,
+) -> Dataset:
+    """The columns of another data set, with an outcome made from a random few of them.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        Decides the rows, the true columns, their effects and the noise.
+    base : str, optional
+        A data set's name, or `file`. By default `file` if `path` is given, and else `wdbc`.
+    shape : {"linear", "curved", "step", "product", "mixed"}, default "mixed"
+    n_true : int, optional
+        The number of true columns. By default 5, or 3 under 150 rows. With 0 the outcome is noise.
+    signal : float, default 0.7
+        The share of the outcome's variance that they explain, before any cut into classes.
+    task : {"regression", "binary", "multiclass"}, default "regression"
+        A number, or that number cut into two or three classes of equal size.
+    max_rows : int, optional
+        Draw at most this many of the rows.
+    data_dir : str, optional
+        The mirror of the public data sets.
+    **options
+        The base's own settings, such as `path`. A table's `target`, if named, is left out.
+    """
+    settings = Planting(shape, n_true, signal, task)
+    if max_rows is not None:
+        check_count("max_rows", max_rows, 10)
+    if base is None:
+        base = "file" if "path" in options else "wdbc"
+    source = _load(str(base), options, {"seed": seed, "data_dir": data_dir})
+    # Apart from the stream of a base that is itself generated from this seed.
+    rng = np.random.default_rng(seed).spawn(1)[0]
+    rows = np.sort(rng.permutation(len(source.X))[:max_rows])
+    X = source.X.iloc[rows].reset_index(drop=True)
+    y, roles = plant(X, rng, settings)
+    return Dataset(
+        X,
+        y,
+        "binary" if N_CLASSES[task] == 2 else task,  # type: ignore[arg-type]
+        groups=None if source.groups is None else source.groups[rows],
+        roles=roles,
+        test_rows=None if source.test_rows is None else source.test_rows[rows],
+        target="planted outcome",
+        # A public data set's notes are about its own outcome. A file's say how it was read.
+        notes=source.notes if base == "file" else (),
+    )
+
+
+def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> Dataset:
+    config = _config(base)
+    parameters = inspect.signature(locate(config["_target_"])).parameters
+    own = [*inspect.signature(planted).parameters][:-1]
+    for key in options:
+        if key not in parameters:
+            keys = dict.fromkeys(f"dataset.{k}" for k in (*own, *parameters) if k not in context)
+            raise unknown(f"setting of planted on {base}:", f"dataset.{key}", keys)
+    if base == "file" and options.get("path") is None:
+        raise UserError("Name the table: dataset=planted dataset.base=file dataset.path=my.csv")
+    if base == "file" and options.get("target") is None:
+        return _without_target(**options)
+    supplied = {key: value for key, value in context.items() if key in parameters}
+    return build({**config, **options}, skip=DATASET_KEYS, **supplied)
+
+
+def _config(base: str) -> dict[str, Any]:
+    """Of a built-in data set, of one that a package provides, or of `file.py:function`."""
+    if ".py:" in base:
+        return {"_target_": base}
+    built_in = {
+        path.stem: path for path in Path(str(files("benchbed.conf"))).glob("dataset/*.yaml")
+    }
+    del built_in["planted"]
+    if base in built_in:
+        return yaml.safe_load(built_in[base].read_text(encoding="utf-8"))
+    provided = entry_points(group="benchbed.datasets")
+    if base in provided.names:
+        return {"_target_": provided[base].value}
+    if Path(base).suffix:
+        raise UserError(
+            f"dataset.base takes a data set's name, not '{base}'. For a table, write "
+            "dataset.base=file dataset.path=my.csv; for a function, dataset.base=mine.py:NAME."
+        )
+    raise unknown("dataset.base", base, sorted({*built_in, *provided.names}))
+
+
+def _without_target(
+    path: str,
+    target: None = None,
+    drop: Any = None,
+    keep: Any = None,
+    groups: Any = None,
+    **reading: Any,
+) -> Dataset:
+    table = load_table(str(path), **reading)
+    # Reading needs a target. One of noise flags no column as a leak.
+    name = "planted outcome"
+    frame = table.frame.assign(**{name: np.random.default_rng(0).random(len(table.frame))})
+    dataset = to_dataset(frame, name, drop, groups, "regression", keep)
+    return replace(dataset, notes=[*table.notes, *dataset.notes])

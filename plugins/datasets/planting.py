@@ -1,0 +1,167 @@
+"""Planting a known outcome on a table's columns."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from benchbed.data.dataset import Roles
+from benchbed.errors import UserError, unknown
+from benchbed.plugins.datasets._generated import check_count
+
+SHAPES = ("linear", "curved", "step", "product", "mixed")
+#: The classes of each task. A number has none.
+N_CLASSES = {"regression": 0, "binary": 2, "classification": 2, "multiclass": 3}
+#: A true column differs from its commonest value in this share of the rows, or more.
+MIN_VARIED_SHARE = 0.05
+#: A text column with more levels is closer to an identifier than to a cause.
+MAX_LEVELS = 20
+
+#: Of a column with mean about 0 and variance about 1.
+_CURVES: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
+    np.square,
+    np.abs,
+    lambda z: np.sin(2 * z),
+    lambda z: np.tanh(2 * z),
+    lambda z: np.exp(-(z**2)),
+    lambda z: np.maximum(z, 0),
+)
+
+
+@dataclass(frozen=True)
+class Planting:
+    """What to plant. `planted` describes the fields."""
+
+    shape: str = "mixed"
+    n_true: int | None = None
+    signal: float = 0.7
+    task: str = "regression"
+
+    def __post_init__(self) -> None:
+        if self.shape not in SHAPES:
+            raise unknown("dataset.shape", self.shape, SHAPES)
+        if self.task not in tuple(N_CLASSES):
+            raise unknown("dataset.task", self.task, N_CLASSES)
+        if self.n_true is not None:
+            check_count("n_true", self.n_true, 0)
+        signal: object = self.signal
+        if isinstance(signal, bool) or not isinstance(signal, Real) or not 0 <= float(signal) <= 1:
+            raise UserError(
+                f"dataset.signal is a share of the variance, from 0 to 1, not {signal!r}."
+            )
+
+
+def plant(
+    frame: pd.DataFrame, rng: np.random.Generator, settings: Planting
+) -> tuple[np.ndarray, Roles]:
+    """An outcome for each row of `frame`, and the columns that it depends on.
+
+    With one generator state, all shapes, strengths and tasks have the same true columns and noise.
+    """
+    noise = rng.normal(size=len(frame))
+    values, is_text = _as_numbers(frame)
+    outcome, roles = noise, Roles([])
+    if settings.signal > 0 and settings.n_true != 0:
+        copies = _choose(values, is_text, rng, settings.n_true)
+        columns = [
+            _level_effects(values[:, j], rng) if is_text[j] else values[:, j] for j in copies
+        ]
+        effect = _effect([_standard(column) for column in columns], settings.shape, rng)
+        outcome = math.sqrt(settings.signal) * effect + math.sqrt(1 - settings.signal) * noise
+        names = list(map(str, frame.columns))
+        roles = Roles(
+            [names[j] for j in sorted(copies)],
+            {names[copy]: names[j] for j, same in copies.items() for copy in same},
+        )
+    if n_classes := N_CLASSES[settings.task]:
+        outcome = ((rankdata(outcome) - 0.5) * n_classes / len(outcome)).astype(int)
+    return outcome, roles
+
+
+def _as_numbers(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Text becomes codes, with missing as a level. A missing number becomes its column's median."""
+    is_text = np.array([dtype.kind not in "biuf" for dtype in frame.dtypes])
+    values = np.empty(frame.shape)
+    values[:, ~is_text] = frame.loc[:, ~is_text].to_numpy(float, na_value=np.nan)
+    for j in np.flatnonzero(is_text):
+        values[:, j] = pd.factorize(frame.iloc[:, j], use_na_sentinel=False)[0]
+    known = np.isfinite(values)
+    for j in np.flatnonzero(~known.all(axis=0)):
+        values[~known[:, j], j] = np.median(values[known[:, j], j]) if known[:, j].any() else 0.0
+    return values, is_text
+
+
+def _choose(
+    values: np.ndarray, is_text: np.ndarray, rng: np.random.Generator, n_true: int | None
+) -> dict[int, list[int]]:
+    """Each true column, with its exact copies: those that differ from it only in their unit."""
+    wanted = n_true or (3 if len(values) < 150 else 5)
+    standard = _standard(values)
+    chosen: dict[int, list[int]] = {}
+    taken: set[int] = set()
+    for j in rng.permutation(values.shape[1]).tolist():
+        counts = np.unique(values[:, j], return_counts=True)[1]
+        varies = counts.max() <= (1 - MIN_VARIED_SHARE) * len(values)
+        if j in taken or not varies or (is_text[j] and len(counts) > MAX_LEVELS):
+            continue
+        same = np.flatnonzero(np.abs(standard[:, j] @ standard) > (1 - 1e-12) * len(values))
+        taken.update(same.tolist())
+        chosen[j] = [copy for copy in same.tolist() if copy != j]
+        if len(chosen) == wanted:
+            return chosen
+    if chosen and n_true is None:
+        return chosen
+    remedy = f"Set dataset.n_true to {len(chosen)} or less." if chosen else "Choose another table."
+    raise UserError(
+        f"Only {len(chosen)} different column(s) can carry an effect, not {wanted}. A column "
+        f"must differ from its commonest value in {MIN_VARIED_SHARE:.0%} of the rows, and text "
+        f"may have at most {MAX_LEVELS} levels. {remedy}"
+    )
+
+
+def _level_effects(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.normal(size=int(codes.max()) + 1)[codes.astype(int)]
+
+
+def _effect(columns: list[np.ndarray], shape: str, rng: np.random.Generator) -> np.ndarray:
+    """A sum of terms of random sign and similar size, with variance 1."""
+    shapes = rng.permutation(SHAPES[:-1]).tolist() if shape == "mixed" else [shape]
+    terms: list[np.ndarray] = []
+    while columns:
+        column, kind = columns.pop(), shapes[len(terms) % len(shapes)]
+        if kind == "curved":
+            curve = _CURVES[rng.integers(len(_CURVES))]
+            term = curve(_bounded(column, rng) - rng.uniform(-0.5, 0.5))
+        elif kind == "step":
+            term = _step(column, rng)
+        elif kind == "product" and columns:
+            term = _bounded(column, rng) * _bounded(columns.pop(), rng)
+        else:
+            term = column
+        # A curve can be flat over all the values of a column that has few.
+        terms.append(_standard(term if np.ptp(term) > 1e-9 else column))
+    weights = rng.choice([-1, 1], len(terms)) * rng.uniform(0.7, 1.3, len(terms))
+    return _standard(weights @ np.array(terms))
+
+
+def _bounded(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Its ranks or its clipped values, so that a few far rows do not hold a whole effect."""
+    return _standard(rankdata(column) if rng.random() < 0.5 else np.clip(column, -3, 3))
+
+
+def _step(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whether a value lies above a cut near a random quantile, which leaves rows on both sides."""
+    levels, counts = np.unique(column, return_counts=True)
+    below = np.cumsum(counts[:-1]) / len(column)
+    return (column > levels[np.abs(below - rng.uniform(0.25, 0.75)).argmin()]).astype(float)
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    """Mean 0 and variance 1 in each column, whatever its magnitude. A constant becomes 0."""
+    span = np.ptp(values, axis=0)
+    unit = (values - values.min(axis=0)) / np.where(span > 0, span, 1)
+    return (unit - unit.mean(axis=0)) / np.where(span > 0, unit.std(axis=0), 1)
