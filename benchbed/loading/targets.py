@@ -1,7 +1,8 @@
 """Reaching a plugin through its `_target_`: a dotted name, or `/path/file.py:name`."""
 
+import copy
 import functools
-import importlib.util
+import importlib
 import pkgutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -10,46 +11,60 @@ from types import ModuleType
 from typing import Any
 
 from benchbed.errors import UserError, unknown
-from benchbed.seeds import digest
+from benchbed.loading.calls import ending_forks
+from benchbed.loading.snapshot import active, current
 
 #: Keys that the harness reads, and does not pass to the plugin.
 METHOD_KEYS = ("name", "top_k", "features_from", "size_from", "leaky_top")
 DATASET_KEYS = ("name", "explain")
+#: Keys that say how to call the target, as in Hydra.
+DIRECTIVES = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
+_CONVERSIONS = ("none", "partial", "object", "all")
 
 
 def locate(target: str) -> Any:
     file, _, name = target.rpartition(":")
-    try:
-        if not file.endswith(".py"):
-            return pkgutil.resolve_name(target)
+    if file.endswith(".py"):
         module = load_file(Path(file))
+        if not hasattr(module, name):
+            raise unknown(f"name in {file}", name, defined_in(module))
+        return getattr(module, name)
+    if (snapshot := active()) is not None:
+        top = target.replace(":", ".").partition(".")[0]
+        if top not in ("", "benchbed") and not snapshot.is_library(top):
+            snapshot.turn_to()
+            snapshot.reach([module_of(target)])
+    try:
+        with ending_forks():
+            return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(
             f"Cannot load {target}: {error}. Check the name, and that its package is installed."
         ) from error
-    if not hasattr(module, name):
-        raise unknown(f"name in {file}", name, defined_in(module))
-    return getattr(module, name)
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{target} fails on import: {describe(error)}") from error
+
+
+def module_of(target: str) -> str:
+    """A dotted name that starts with the target's module."""
+    place = target.rpartition(":")[0] or target
+    if place.endswith(".py") and place != target:
+        return current().read_file(Path(place).absolute()).name
+    return place
 
 
 def load_file(path: Path) -> ModuleType:
-    """Import a local file once per content. It may import the files beside it."""
-    if not path.is_file():
-        raise UserError(f"There is no file {path}. Check the path.")
-    name = f"benchbed_local_{digest(str(path), path.read_bytes())[:16]}"
+    """Import a local file once per command. It may import the files beside it."""
+    snapshot = current()
+    name = snapshot.read_file(path.absolute()).name
+    snapshot.turn_to(name)
     if name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            # From source: bytecode can outlive an edit that keeps the file's size and time.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except Exception as error:
-            del sys.modules[name]
-            raise UserError(f"{path.name} fails on import: {describe(error)}") from error
-    return sys.modules[name]
+        snapshot.reach([name])
+    try:
+        with ending_forks():
+            return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{path.name} fails on import: {describe(error)}") from error
 
 
 def defined_in(module: ModuleType) -> dict[str, Any]:
@@ -62,19 +77,28 @@ def defined_in(module: ModuleType) -> dict[str, Any]:
 
 
 def build(config: Any, skip: tuple[str, ...] = (), **extra: Any) -> Any:
-    """Call `_target_` with the other keys. Nested targets, `_args_` and `_partial_` as in Hydra."""
+    """Call `_target_` with the other keys. Nested targets and the directives are as in Hydra.
+
+    Lists and mappings arrive as Python's own, whichever `_convert_` is given.
+    """
     if isinstance(config, list):
         return [build(item) for item in config]
     if not isinstance(config, Mapping):
         return config
-    arguments = {key: build(value) for key, value in config.items() if key not in skip}
-    if "_target_" not in arguments:
-        return arguments
-    target = arguments.pop("_target_")
+    if "_target_" not in config:
+        return {key: build(value) for key, value in config.items() if key not in skip}
+    if config.get("_convert_", "all") not in _CONVERSIONS:
+        raise unknown("_convert_", config["_convert_"], _CONVERSIONS)
+    for key in ("_recursive_", "_partial_"):
+        if not isinstance(config.get(key, True), bool):
+            raise UserError(f"{key} is true or false, not {config[key]!r}.")
+    make: Any = build if config.get("_recursive_", True) else copy.deepcopy
+    arguments = {k: make(v) for k, v in config.items() if k not in (*skip, *DIRECTIVES)}
+    target, positional = config["_target_"], make(config.get("_args_", []))
     function = target if callable(target) else locate(target)
-    positional, partial = arguments.pop("_args_", ()), arguments.pop("_partial_", False)
     call = functools.partial(function, *positional, **arguments, **extra)
-    return call if partial else call()
+    with ending_forks():
+        return call if config.get("_partial_") else call()
 
 
 def targets_in(config: Any) -> Iterator[str]:
