@@ -154,7 +154,9 @@ class Snapshot:
                 continue  # As in Python, a folder with no __init__.py comes last.
             # A package that Python finds anyway may be an editable install, which needs its name.
             is_found = spec.origin and ordinary and ordinary.origin == spec.origin
-            return top if is_found and place not in self.all_added_paths() else local_name(place, top)
+            return (
+                top if is_found and place not in self.all_added_paths() else local_name(place, top)
+            )
         return None
 
     def all_added_paths(self) -> set[str]:

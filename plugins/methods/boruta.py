@@ -59,9 +59,9 @@ class Boruta(NeedsRivalsExtra, Selector):
         from boruta import BorutaPy
 
         forest = (
-            RandomForestRegressor()
-            if problem.task == "regression"
-            else RandomForestClassifier(class_weight="balanced")
+            RandomForestClassifier(class_weight="balanced")
+            if problem.task.has_classes
+            else RandomForestRegressor()
         )
         search = BorutaPy(
             forest.set_params(max_depth=self.max_depth, n_jobs=self.n_jobs),

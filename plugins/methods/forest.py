@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from benchbed.plugins.methods.base.constraints import COUNT, N_JOBS
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.tasks import BINARY
 
 
 class Forest(Predictor):
@@ -33,7 +34,7 @@ class Forest(Predictor):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
-        kind = RandomForestRegressor if problem.task == "regression" else RandomForestClassifier
+        kind = RandomForestClassifier if problem.task.has_classes else RandomForestRegressor
         self._forest = kind(self.n_estimators, n_jobs=self.n_jobs, random_state=problem.seed)
         # Threads would add up the trees' predictions in a varying order.
         self._forest.fit(problem.X, problem.y).set_params(n_jobs=1)
@@ -41,7 +42,7 @@ class Forest(Predictor):
         self.feature_importances_ = self._per_column(scores)
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        if self.task_ == "regression":
+        if not self.task_.has_classes:
             return self._forest.predict(X)
         logits = np.log(np.maximum(self._forest.predict_proba(X), 1e-12))
-        return logits[:, 1] - logits[:, 0] if self.task_ == "binary" else logits
+        return logits[:, 1] - logits[:, 0] if self.task_ == BINARY else logits

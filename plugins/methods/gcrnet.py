@@ -19,6 +19,7 @@ from benchbed.plugins.methods.base.rivals import (
     best_column,
     isolated_torch,
 )
+from benchbed.tasks import MULTICLASS
 
 LAMBDA_RANGE = (0.01, 0.5)
 
@@ -62,7 +63,7 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
 
     def _solve(self, problem: Problem) -> None:
         self.check_installed()
-        if problem.task == "multiclass":
+        if problem.task == MULTICLASS:
             raise UnsuitableError(
                 f"gcrnet handles two classes or regression, and there are {problem.n_classes}."
             )
@@ -80,7 +81,7 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
                 lam=lambdas,
                 alpha=self.alpha,
                 batch_size=len(fit),
-                task_type="regression" if problem.task == "regression" else "classification",
+                task_type=problem.task.kind,
                 drop_input=True,
             )
             network.fit(problem.X[fit], problem.y[fit], self.epochs, self.epochs // 10, False)

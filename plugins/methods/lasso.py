@@ -12,6 +12,7 @@ from benchbed.plugins.methods.base.margins import drop_single_output, signed_tar
 from benchbed.plugins.methods.base.penalty_choice import RULES, choose_penalty
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.rivals import best_column
+from benchbed.tasks import MULTICLASS
 
 N_LAMBDAS = 25
 # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
@@ -44,7 +45,7 @@ class Lasso(Selector, Predictor):
 
     def _solve(self, problem: Problem) -> None:
         X, targets = problem.X, signed_targets(problem)
-        linear = problem.task == "regression"
+        linear = not problem.task.has_classes
         means = targets if linear else (targets + 1) / 2
         emptying = np.abs(X.T @ (means - means.mean(axis=0))).max() / len(X) or 1.0
         depth = 1e-3 if len(X) > X.shape[1] else 1e-2
@@ -71,7 +72,7 @@ class Lasso(Selector, Predictor):
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         outputs = X @ self._weights + self._offsets
-        return log_expit(outputs) if self.task_ == "multiclass" else drop_single_output(outputs)
+        return log_expit(outputs) if self.task_ == MULTICLASS else drop_single_output(outputs)
 
 
 def _paths(

@@ -21,6 +21,7 @@ from benchbed.plugins.methods.base.rivals import (
     best_column,
     isolated_torch,
 )
+from benchbed.tasks import BINARY
 
 
 class LassoNet(NeedsRivalsExtra, Selector, Predictor):
@@ -73,7 +74,7 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
         from lassonet import LassoNetClassifierCV, LassoNetRegressorCV
 
         kind, y = LassoNetRegressorCV, problem.y
-        if problem.task != "regression":
+        if problem.task.has_classes:
             # The package sizes its output by the largest code that a fold holds, so that code
             # goes to the commonest class.
             self._output_of_code = np.argsort(np.argsort(np.bincount(y), kind="stable"))
@@ -114,7 +115,7 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
 
         with isolated_torch(0), torch.no_grad():
             outputs = self._network.double()(torch.tensor(X)).numpy()
-        if self.task_ == "regression":
+        if not self.task_.has_classes:
             return drop_single_output(outputs)
         logits = outputs[:, self._output_of_code]
-        return logits[:, 1] - logits[:, 0] if self.task_ == "binary" else logits
+        return logits[:, 1] - logits[:, 0] if self.task_ == BINARY else logits

@@ -20,7 +20,7 @@ class MutualInfo(Method):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
-        regression = problem.task == "regression"
+        regression = not problem.task.has_classes
         if len(problem.y) <= max(NEIGHBOURS, problem.n_classes):
             raise UnsuitableError(
                 f"Mutual information needs more than {NEIGHBOURS} rows, and more rows than classes."

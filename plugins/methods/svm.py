@@ -134,7 +134,7 @@ def _best_approximation(problem: Problem, gamma: float) -> _NystroemMachine:
 
 
 def _libsvm(problem: Problem, cost: float) -> Any:
-    model = (SVR if problem.task == "regression" else SVC)(kernel="precomputed", C=cost)
+    model = (SVC if problem.task.has_classes else SVR)(kernel="precomputed", C=cost)
     # Both would draw an unused seed from NumPy's global generator, and SVR has no parameter for it.
     model.random_state = 0
     return model

@@ -5,10 +5,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchbed import devices
 from benchbed.errors import UserError
 from benchbed.methods import ERM, AdaptiveGroupLasso, ERMAdaptiveGroupLasso, GroupLasso
 from benchbed.plugins.datasets.regressions import nn
-from benchbed.plugins.methods.group_lasso import tuning
+from benchbed.plugins.methods.group_lasso import network, tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*edge of the grid")
 SHORT_ADAM = {"solver": "adam", "epochs": 300, "learning_rate": 0.003}
@@ -42,6 +43,7 @@ def test_an_interaction_with_no_main_effect_is_found(kind):
     assert model.score(*xor(seed=1)) > 0.93
 
 
+@pytest.mark.slow
 def test_a_deeper_network_goes_through_torch():
     model = AdaptiveGroupLasso(hidden=[12, 6], activation="relu", random_state=0).fit(*xor())
     assert list(model.get_support(indices=True)) == [0, 1]
@@ -85,6 +87,24 @@ def test_splits_fitted_together_agree_with_splits_fitted_alone():
         alone = clone(model).set_params(backend="numba").fit(**given)
         assert list(model.get_support()) == list(alone.get_support())
         assert model.score(**given) == pytest.approx(alone.score(**given), abs=0.005)
+
+
+@pytest.mark.parametrize("gpu", [False, True])
+def test_a_batch_is_asked_for_only_on_a_gpu(monkeypatch, gpu):
+    monkeypatch.setattr(network, "may_have_gpu", lambda: gpu)
+    assert AdaptiveGroupLasso(hidden=[32, 16]).prefers_batch(10, 200, 5) == gpu
+    assert AdaptiveGroupLasso().prefers_batch(10, 5000, 50) == gpu
+    assert not AdaptiveGroupLasso().prefers_batch(2, 200, 5)
+    assert not AdaptiveGroupLasso(hidden=[32, 16], device="cpu").prefers_batch(10, 200, 5)
+
+
+def test_a_gpu_that_fails_leaves_the_fit_to_the_cpu(monkeypatch):
+    monkeypatch.setattr(devices, "may_have_gpu", lambda: True)
+    monkeypatch.setattr(devices, "_gpu_fault", lambda: "the driver is too old")
+    with pytest.warns(UserWarning, match="The CPU is used, since the driver is too old"):
+        assert ERM(hidden=[8, 4], random_state=0).fit(*xor()).score(*xor(seed=1)) > 0.8
+    with pytest.raises(UserError, match=r"too old.*device=cpu"):
+        ERM(device="cuda").fit(*xor())
 
 
 def test_one_lambda_means_no_cross_validation_and_is_in_the_targets_units(monkeypatch):

@@ -11,21 +11,18 @@ from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from benchbed.data.dataset import Task
 from benchbed.errors import UserError
 from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
 from benchbed.plugins.methods.base.problem import Problem
-
-#: With `task="auto"`, whole numbers with more distinct values than this are a regression target.
-MAX_INFERRED_CLASSES = 20
+from benchbed.scaling import Standardiser
+from benchbed.tasks import BINARY, infer_task
 
 
 class Method(BaseEstimator, ABC):
@@ -75,9 +72,7 @@ class Method(BaseEstimator, ABC):
         table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         target = self._encode_target(target)
-        self._scaler = StandardScaler().set_output(transform="default").fit(table)
-        table = self._scaler.transform(table)
-        table[:, np.ptp(table, axis=0) == 0] = 0
+        self._scaler, table = _standardise(table, "a column")
         labels = _codes(feature_groups, table.shape[1], "feature_groups", "column")
         self._order, self._feature_of_input = _neutral_order(table, labels, seed)
         return Problem(
@@ -86,27 +81,29 @@ class Method(BaseEstimator, ABC):
             task=self.task_,
             feature_of=self._feature_of_input[self._order],
             groups=None if groups is None else _codes(groups, len(table), "groups", "row"),
-            target_scale=self._target_scale,
+            target_scale=self._target_scale(),
             seed=seed,
         )
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
-        self.task_: Task
-        self._target_mean, self._target_scale = 0.0, 1.0
-        if self.task == "regression" or (self.task == "auto" and _looks_continuous(y)):
-            self.task_ = "regression"
-            y = y.astype(np.float64)
-            self._target_mean, self._target_scale = float(y.mean()), float(y.std()) or 1.0
-            return (y - self._target_mean) / self._target_scale
-        check_classification_targets(y)
+        self.task_ = infer_task(y, self.task)
+        if not self.task_.has_classes:
+            self._target_scaler, scaled = _standardise(y.astype(np.float64)[:, None], "the target")
+            return scaled[:, 0]
+        if self.task != "auto" or y.dtype.kind != "f":
+            check_classification_targets(y)
         # Codes follow first appearance, so the spelling of the labels cannot matter.
         codes, appearing = pd.factorize(y)
         if len(appearing) < 2:
             raise UserError("The training rows hold one class only. At least two are needed.")
         self._code_of_class = np.argsort(appearing)
         self.classes_ = np.asarray(appearing)[self._code_of_class]
-        self.task_ = "binary" if len(appearing) == 2 else "multiclass"
         return codes
+
+    def _target_scale(self) -> float:
+        if self.task_.has_classes or np.isinf(self._target_scaler.spread[0]):
+            return 1.0
+        return float(self._target_scaler.spread[0] * self._target_scaler.unit[0])
 
     def _per_column(self, per_feature: np.ndarray) -> np.ndarray:
         """Spread one value per feature of the `Problem` over the caller's columns."""
@@ -150,18 +147,18 @@ class Predictor(Method):
     def _logits(self, X: ArrayLike) -> np.ndarray:
         """Ordered like `classes_`; for two classes, the logit of the second."""
         outputs = self._raw_outputs(X)
-        if self.task_ == "binary":
+        if self.task_ == BINARY:
             return outputs if self._code_of_class[1] == 1 else -outputs
         return outputs[:, self._code_of_class]
 
     def _classifies(self) -> bool:
-        return getattr(self, "task_", self.task) != "regression"
+        return self.task_.has_classes if hasattr(self, "task_") else self.task != "regression"
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Class labels or target values, shape (rows,)."""
         check_is_fitted(self)
-        if self.task_ == "regression":
-            return self._raw_outputs(X) * self._target_scale + self._target_mean
+        if not self.task_.has_classes:
+            return self._target_scaler.inverse_transform(self._raw_outputs(X))
         logits = self._logits(X)
         return self.classes_[(logits > 0).astype(int) if logits.ndim == 1 else logits.argmax(1)]
 
@@ -176,28 +173,35 @@ class Predictor(Method):
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Accuracy, or r2 for regression."""
         predicted = self.predict(X)
-        if self.task == "auto" and self._classifies() and not np.isin(y, self.classes_).all():
+        if not self.task_.has_classes:
+            unit = self._target_scaler.unit[0]  # So that no square overflows or vanishes.
+            return float(r2_score(np.asarray(y, dtype=np.float64) / unit, predicted / unit))
+        if self.task == "auto" and not np.isin(y, self.classes_).all():
             warnings.warn(
                 "Some classes in y were not in the training rows. If scikit-learn made the folds, "
                 'set task="classification", so that it stratifies them.',
                 stacklevel=2,
             )
-        return float((r2_score if self.task_ == "regression" else accuracy_score)(y, predicted))
+        return float(accuracy_score(y, predicted))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        task = getattr(self, "task_", self.task)
-        if task == "regression":
+        if not self._classifies():
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        elif task != "auto":
+        elif self.task != "auto" or hasattr(self, "task_"):
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
 
 
-def _looks_continuous(y: np.ndarray) -> bool:
-    if y.dtype.kind in "iuf" and len(np.unique(y)) > MAX_INFERRED_CLASSES:
-        return True
-    return bool(type_of_target(y, raise_unknown=True) == "continuous")
+def _standardise(values: np.ndarray, name: str) -> tuple[Standardiser, np.ndarray]:
+    scaler = Standardiser.fit(values)
+    if (values < scaler.limits[0]).any() or (values > scaler.limits[1]).any():
+        warnings.warn(
+            f"Some values of {name} lie extremely far from the rest. The fit takes the nearest "
+            "ordinary value for each. Correct them or, if they are real, use a logarithm.",
+            stacklevel=2,
+        )
+    return scaler, scaler.transform(values)
 
 
 def _codes(labels: ArrayLike | None, count: int, name: str, unit: str) -> np.ndarray:

@@ -5,4 +5,4 @@ from benchbed.plugins.methods.base.problem import Problem
 
 
 def loss_for(problem: Problem) -> Loss:
-    return CrossEntropy(problem.n_classes) if problem.task != "regression" else SquaredError()
+    return CrossEntropy(problem.n_classes) if problem.task.has_classes else SquaredError()

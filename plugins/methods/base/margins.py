@@ -6,6 +6,7 @@ from sklearn.utils.metaestimators import available_if
 
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.tasks import BINARY
 
 
 class MarginPredictor(Predictor):
@@ -24,10 +25,10 @@ class MarginPredictor(Predictor):
 
 def signed_targets(problem: Problem) -> np.ndarray:
     """Shape (rows, outputs): the standardised target, or -1 and 1 for a class against the rest."""
-    if problem.task == "regression":
+    if not problem.task.has_classes:
         return problem.y[:, None]
     signs = 2 * np.eye(problem.n_classes)[problem.y] - 1
-    return signs[:, 1:] if problem.task == "binary" else signs
+    return signs[:, 1:] if problem.task == BINARY else signs
 
 
 def drop_single_output(outputs: np.ndarray) -> np.ndarray:

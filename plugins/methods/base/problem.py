@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchbed.data.dataset import Task
 from benchbed.errors import UnsuitableError
+from benchbed.tasks import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Problem:
     @property
     def n_classes(self) -> int:
         """0 for regression."""
-        return 0 if self.task == "regression" else int(self.y.max()) + 1
+        return int(self.y.max()) + 1 if self.task.has_classes else 0
 
     def folds(self, count: int, repeat: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
         """Up to `count` (training rows, validation rows) pairs: stratified, groups kept whole.

@@ -125,7 +125,7 @@ class GroupLasso(Selector, NetworkMethod):
         selected = norms > trainer.recipe.cut_off
         kept_weights = network.weights[0] * selected[problem.feature_of, None]
         self._keep(replace(stage.fit, network=network.with_first_layer(kept_weights)))
-        self.lambda_ = float(stage.lambdas[stage.chosen] * problem.target_scale**2)
+        self.lambda_ = float(stage.lambdas[stage.chosen] * _target_variance(problem))
         elsewhere = np.mean([each.norms(problem.feature_of) for each in visited], axis=0)
         faint = 1e-3 * norms[selected].min(initial=1) * elsewhere / (1 + elsewhere)
         self._answer(selected, np.where(selected, norms, faint))
@@ -233,7 +233,12 @@ class ERMAdaptiveGroupLasso(AdaptiveGroupLasso):
 def _given_lambdas(trainer: Trainer) -> np.ndarray | None:
     """For the scaled target, whose squared error is smaller by the square of the scale."""
     grid = trainer.recipe.lambdas
-    return None if grid is None else np.array(grid) / trainer.problem.target_scale**2
+    return None if grid is None else np.array(grid) / _target_variance(trainer.problem)
+
+
+def _target_variance(problem: Problem) -> float:
+    """Within limits that keep lambda a finite number above zero, whatever the units."""
+    return float(np.clip(problem.target_scale, 1e-100, 1e100)) ** 2
 
 
 def _size_weights(problem: Problem) -> np.ndarray:

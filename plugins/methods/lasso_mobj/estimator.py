@@ -22,6 +22,7 @@ from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.lasso_mobj.bounded import Bounds, weight_count
 from benchbed.plugins.methods.lasso_mobj.pareto import Solver, non_dominated, random_start
 from benchbed.plugins.methods.lasso_mobj.pruning import absolute_sums
+from benchbed.tasks import MULTICLASS
 
 #: An ellipsoid step costs the square of this, and the steps needed grow with it too.
 MAX_ELLIPSOID_WEIGHTS = 1000
@@ -129,6 +130,6 @@ class LassoMOBJ(Selector, MarginPredictor):
 
 def _engine_data(problem: Problem) -> Data:
     """Squared error as in the paper, but cross-entropy for more than two classes."""
-    if problem.task == "multiclass":
+    if problem.task == MULTICLASS:
         return Data(problem.X, problem.y, CrossEntropy(problem.n_classes), problem.feature_of)
     return Data(problem.X, signed_targets(problem)[:, 0], SquaredError(), problem.feature_of)
