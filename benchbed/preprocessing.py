@@ -1,60 +1,59 @@
-"""Filling, encoding and scaling, all learnt from the training rows alone."""
+"""Filling, coding and scaling a table, all learnt from the training rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from benchbed.data.encoded import Encoded
-from benchbed.model_selection import Split
+from benchbed.scaling import Standardiser
 
-#: Rarer levels of a text column share the all-zero code, as do levels seen only in test rows.
+#: Rarer levels of a text column share the all-zero code, as do levels not seen in training.
 MAX_LEVELS = 64
+_MISSING_LEVEL = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
-    train: np.ndarray
-    test: np.ndarray
-    #: The position in the data set of the feature that each column comes from.
+class Preprocessor:
+    """From encoded values (rows, features) to the columns that an estimator is given."""
+
+    #: The feature that each column comes from.
     feature_of: np.ndarray
+    #: For each column, the level of its text feature that it marks; NaN for a number.
+    level_of: np.ndarray
+    #: For each column, what a missing number becomes.
+    fillers: np.ndarray
+    #: None leaves the units as they are.
+    standardiser: Standardiser | None
 
-    def only(self, kept: np.ndarray) -> "Prepared":
-        """The columns of the features where `kept` is True."""
-        columns = kept[self.feature_of]
-        return Prepared(self.train[:, columns], self.test[:, columns], self.feature_of[columns])
+    @classmethod
+    def fit(cls, values: np.ndarray, is_text: np.ndarray, scale: bool = True) -> Self:
+        blocks = [_commonest(values[:, j]) if text else [np.nan] for j, text in enumerate(is_text)]
+        feature_of = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
+        fillers = np.median(values, axis=0)
+        for j in np.flatnonzero(np.isnan(fillers)):
+            known = values[~np.isnan(values[:, j]), j]
+            fillers[j] = np.median(known) if len(known) else 0.0
+        raw = cls(feature_of, np.concatenate(blocks), fillers[feature_of], None)
+        return replace(raw, standardiser=Standardiser.fit(raw.transform(values))) if scale else raw
+
+    def transform(self, values: np.ndarray) -> np.ndarray:
+        table = np.take(values, self.feature_of, axis=1)
+        text = ~np.isnan(self.level_of)
+        table[:, text] = np.nan_to_num(table[:, text], nan=_MISSING_LEVEL) == self.level_of[text]
+        np.copyto(table, self.fillers, where=np.isnan(table))
+        return table if self.standardiser is None else self.standardiser.transform(table)
+
+    def only(self, kept: np.ndarray) -> Self:
+        """Gives the columns of the features where `kept` is True, and reads no others."""
+        columns = np.flatnonzero(kept[self.feature_of])
+        scaler = self.standardiser and self.standardiser.only(columns)
+        return type(self)(
+            self.feature_of[columns], self.level_of[columns], self.fillers[columns], scaler
+        )
 
 
-def prepare(data: Encoded, split: Split) -> Prepared:
-    table, feature_of = _expand_text(data, split.train)
-    train, test = table[split.train], table[split.test]
-    for column in np.flatnonzero(np.isnan(table).any(axis=0)):
-        known = train[~np.isnan(train[:, column]), column]
-        filler = np.median(known) if len(known) else 0.0
-        for part in (train[:, column], test[:, column]):
-            part[np.isnan(part)] = filler
-    mean, spread = train.mean(axis=0), train.std(axis=0)
-    # A column that is constant in training taught the model nothing: it becomes 0 everywhere.
-    spread[(np.ptp(train, axis=0) == 0) | (spread == 0)] = np.inf
-    for part in (train, test):
-        part -= mean
-        part /= spread
-    return Prepared(train, test, feature_of)
-
-
-def _expand_text(data: Encoded, train_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    features = np.arange(len(data.features))
-    if not data.is_text.any():
-        return data.values, features
-    blocks = [
-        _indicators(data.values[:, j], train_rows) if data.is_text[j] else data.values[:, j, None]
-        for j in features
-    ]
-    return np.hstack(blocks), np.repeat(features, [block.shape[1] for block in blocks])
-
-
-def _indicators(codes: np.ndarray, train_rows: np.ndarray) -> np.ndarray:
-    """A column per level, commonest first. Missing is a level; two levels need one column."""
-    codes = np.nan_to_num(codes, nan=-1)
-    levels, first, counts = np.unique(codes[train_rows], return_index=True, return_counts=True)
-    levels = levels[np.lexsort((first, -counts))]
-    return (codes[:, None] == levels[: 1 if len(levels) == 2 else MAX_LEVELS]).astype(np.float64)
+def _commonest(codes: np.ndarray) -> np.ndarray:
+    """Missing is a level. Two levels need one column."""
+    codes = np.nan_to_num(codes, nan=_MISSING_LEVEL)
+    levels, first, counts = np.unique(codes, return_index=True, return_counts=True)
+    return levels[np.lexsort((first, -counts))][: 1 if len(levels) == 2 else MAX_LEVELS]

@@ -2,6 +2,11 @@
 
 import hashlib
 import json
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
 
 
 def digest(*parts: object) -> str:
@@ -13,3 +18,21 @@ def digest(*parts: object) -> str:
 def derive_seed(*parts: object) -> int:
     """A seed below 2**31, which every library accepts."""
     return int(digest(*parts)[:8], 16) >> 1
+
+
+def best_first(scores: np.ndarray, seed: int) -> np.ndarray:
+    """Positions from the highest score down. Ties fall at random, and missing scores come last."""
+    return np.lexsort((np.random.default_rng(seed).random(len(scores)), -scores))
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """Make code that draws from the global generators repeatable too."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002

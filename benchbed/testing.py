@@ -8,7 +8,10 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from benchbed.errors import UnsuitableError, unknown
-from benchbed.estimators import reading as answer
+from benchbed.estimators.building import set_context
+from benchbed.estimators.reading import read_scores, read_support
+from benchbed.seeds import global_seed as seeded
+from benchbed.tasks import BINARY, REGRESSION, Task
 
 __all__ = ["check_method"]
 
@@ -59,39 +62,39 @@ class _Answer:
 class _Trial:
     """An easy table for one task, and the estimator's first answer on it."""
 
-    def __init__(self, estimator: Any, task: str) -> None:
+    def __init__(self, estimator: Any, task: Task) -> None:
         self.estimator, self.task = estimator, task
         rng = np.random.default_rng(0)
         X = rng.standard_normal((_ROWS, _COLUMNS))
         self.X = (X - X.mean(axis=0)) / X.std(axis=0)
         y = self.X[:, _SIGNAL] + 0.2 * rng.standard_normal(_ROWS)
-        self.y = y if task == "regression" else (y > 0).astype(int)
+        self.y = (y > 0).astype(int) if task.has_classes else y
         self.first = self.ask(self.X, self.y)
 
     def ask(self, X: np.ndarray, y: np.ndarray, global_seed: int = 0) -> _Answer:
         estimator = clone(self.estimator)
-        answer.set_context(estimator, seed=0, task=self.task, device="cpu", threads=1)
-        with answer.global_seed(global_seed):
+        set_context(estimator, seed=0, task=self.task, device="cpu", threads=1)
+        with seeded(global_seed):
             estimator.fit(X.copy(), y.copy())
             next_draw = np.random.random()  # noqa: NPY002
-        support = answer.read_support(estimator, X.shape[1])
+        support = read_support(estimator, X.shape[1])
         # After an empty selection the harness predicts a constant by itself.
         predicts = hasattr(estimator, "predict") and (support is None or support.any())
         return _Answer(
             support,
-            answer.read_scores(estimator, X.shape[1]),
+            read_scores(estimator, X.shape[1]),
             np.ravel(estimator.predict(X.copy())).astype(float) if predicts else None,
             drew_globally=next_draw != np.random.RandomState(global_seed).random(),
         )
 
 
-def _tasks(estimator: Any) -> list[str]:
+def _tasks(estimator: Any) -> list[Task]:
     fixed = estimator.get_params().get("task")
     if is_regressor(estimator) or fixed == "regression":
-        return ["regression"]
+        return [REGRESSION]
     if is_classifier(estimator) or fixed == "classification":
-        return ["binary"]
-    return ["binary", "regression"]
+        return [BINARY]
+    return [BINARY, REGRESSION]
 
 
 def _seeding(trial: _Trial) -> str | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchbed.metrics.standard import measure
+from benchbed.metrics.scoring import measure
 from benchbed.results.archive import load_study
 from benchbed.results.store import Store
 
@@ -75,7 +75,7 @@ def test_every_record_gives_the_metrics_that_it_gave(stored):
     cells = [cell for study in studies for job in study.jobs for cell in job.cells]
     assert len(cells) == 23
     for cell in cells:
-        metrics = measure(cache.load(cell.record))
+        metrics = measure(cache.load(cell.record))[0]
         assert {name: metrics[name] for name in cell.metrics} == pytest.approx(cell.metrics)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from benchbed.errors import UserError, unknown
+from benchbed.tasks import as_task
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -28,7 +29,8 @@ class Dataset:
     #: Numeric columns, and text columns (any other dtype). Cells may be missing.
     X: pd.DataFrame
     y: np.ndarray
-    task: Task
+    #: "binary", "multiclass" or "regression".
+    task: str
     #: Rows with one label stay on one side of every split.
     groups: np.ndarray | None = None
     roles: Roles | None = None
@@ -66,25 +68,12 @@ class Dataset:
                     raise unknown("column in roles", name, columns)
 
     def _check_target(self) -> None:
-        if self.task not in get_args(Task):
-            raise unknown("task", self.task, get_args(Task))
+        task = as_task(self.task)
         if pd.isna(self.y).any():
             raise UserError(f"The target '{self.target}' has missing values. Drop those rows.")
-        distinct = len(pd.unique(self.y))
-        if distinct < 2:
+        if len(pd.unique(self.y)) < 2:
             raise UserError(
                 f"The target '{self.target}' has a single class or value, so there is nothing "
                 "to predict. Choose another target, or add rows with another outcome."
             )
-        if self.task == "binary" and distinct > 2:
-            raise UserError(
-                f"The target '{self.target}' has {distinct} values, so the task is not binary. "
-                "Use multiclass or regression."
-            )
-        if self.task == "regression" and not (
-            self.y.dtype.kind in "biuf" and np.isfinite(self.y).all()
-        ):
-            raise UserError(
-                f"Regression needs finite numbers in the target '{self.target}'. "
-                "For labels, use binary or multiclass."
-            )
+        task.check(self.y, self.target)

@@ -1,27 +1,57 @@
 """A data set as arrays. Nothing here is learnt from the rows, so nothing here can leak."""
 
 import hashlib
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from benchbed.data.dataset import Dataset, Roles, Task
+from benchbed.data.dataset import Dataset, Roles
+from benchbed.errors import UserError
 from benchbed.seeds import digest
+from benchbed.tasks import Task, as_task, positive_class
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The names behind the codes."""
+
+    task: Task
+    features: list[str]
+    #: For each text feature, the level that each code stands for.
+    levels: Mapping[str, list[str]]
+    classes: list[str]
+    #: Of two classes, the code of the one that scores are about.
+    positive: int | None
+
+    @cached_property
+    def is_text(self) -> np.ndarray:
+        return np.array([name in self.levels for name in self.features])
+
+    def encode(self, frame: pd.DataFrame, needed: Collection[str]) -> np.ndarray:
+        """New rows as `Encoded.values`. An unseen level gets a code of its own."""
+        frame = frame.rename(columns=str)
+        if absent := [name for name in needed if name not in frame]:
+            raise UserError(f"The table lacks the columns {absent}, which the model reads.")
+        values = np.full((len(frame), len(self.features)), np.nan)
+        for name in needed:
+            column = frame[name]
+            if (levels := self.levels.get(name)) is not None:
+                codes = column.astype(str).map({level: code for code, level in enumerate(levels)})
+                column = codes.fillna(len(levels)).mask(column.isna())
+            values[:, self.features.index(name)] = column.to_numpy(np.float64, na_value=np.nan)
+        return np.where(np.isfinite(values), values, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    features: list[str]
+    schema: Schema
     #: (rows, features). A text column holds the code of its level. Missing cells are NaN.
     values: np.ndarray
-    is_text: np.ndarray
     #: Class codes, or the regression target.
     y: np.ndarray
-    task: Task
-    #: The label of each class code.
-    classes: list[str]
     groups: np.ndarray | None
     roles: Roles | None
     test_rows: np.ndarray | None
@@ -29,37 +59,42 @@ class Encoded:
     @cached_property
     def digest(self) -> str:
         """Changes whenever anything that a cell can see does."""
-        arrays = (self.values, self.is_text, self.y, self.groups, self.test_rows)
+        schema = self.schema
+        arrays = (self.values, schema.is_text, self.y, self.groups, self.test_rows)
         contents = [
             None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
             for array in arrays
         ]
         roles = self.roles and (list(self.roles.true), dict(self.roles.copies))
-        return digest(self.features, self.task, self.classes, roles, contents)
+        return digest(schema.features, schema.task, schema.classes, roles, contents)
+
+    @cached_property
+    def originals(self) -> list[int] | None:
+        """For each feature, the true feature that it is or copies, or -1 for noise."""
+        if self.roles is None:
+            return None
+        position = {name: index for index, name in enumerate(self.schema.features)}
+        original = {**self.roles.copies, **{name: name for name in self.roles.true}}
+        return [position[original[name]] if name in original else -1 for name in position]
 
 
 def encode(dataset: Dataset) -> Encoded:
     """Codes follow first appearance, so the spelling of labels and levels cannot matter."""
-    table = dataset.X
+    table, task, groups = dataset.X, as_task(dataset.task), dataset.groups
     is_text = np.array([dtype.kind not in "biuf" for dtype in table.dtypes])
-    values = np.empty(table.shape)
+    values, levels = np.empty(table.shape), {}
     values[:, ~is_text] = table.loc[:, ~is_text].to_numpy(dtype=np.float64, na_value=np.nan)
     for position in np.flatnonzero(is_text):
-        codes = pd.factorize(table.iloc[:, position])[0]
+        codes, found = pd.factorize(table.iloc[:, position])
         values[:, position] = np.where(codes < 0, np.nan, codes)
+        levels[table.columns[position]] = [str(level) for level in found]
     values[~np.isfinite(values)] = np.nan
-    if dataset.task == "regression":
-        y, labels = dataset.y.astype(np.float64), []
-    else:
-        y, labels = pd.factorize(dataset.y)
-    groups = dataset.groups
+    y, classes = task.encode(dataset.y)
+    positive = positive_class(classes, y) if len(classes) == 2 else None
     return Encoded(
-        features=list(table.columns),
+        schema=Schema(task, list(table.columns), levels, classes, positive),
         values=values,
-        is_text=is_text,
         y=y,
-        task=dataset.task,
-        classes=[str(label) for label in labels],
         groups=None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0],
         roles=dataset.roles,
         test_rows=None if dataset.test_rows is None else dataset.test_rows.astype(bool),

@@ -1,56 +1,74 @@
-"""Seeding any scikit-learn estimator, and reading what it answers once fitted."""
+"""Reading what a fitted estimator answers. Each part is checked here, where it enters."""
 
-import inspect
-import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.pipeline import Pipeline
 
 from benchbed.errors import UserError
+from benchbed.estimators.building import set_context  # noqa: F401
+from benchbed.seeds import global_seed  # noqa: F401
+
+#: The further tables that an estimator may hold as `<name>_`, with their numbers of columns.
+EXTRAS = {"pareto_front": 4}
 
 
-def set_context(estimator: Any, *, seed: int, task: str, device: str, threads: int) -> None:
-    """Fill the parameters that the run decides, in nested estimators too."""
-    settings: dict[str, Any] = {}
-    for path, value in estimator.get_params(deep=True).items():
-        name = path.rpartition("__")[2]
-        if name == "random_state" and value is None:
-            settings[path] = seed
-        elif name == "task" and value == "auto":
-            settings[path] = "regression" if task == "regression" else "classification"
-        elif name == "device" and value == "auto":
-            settings[path] = device
-        elif name == "n_jobs" and (value is not None or _is_ours(estimator)):
-            # Elsewhere None already means one core, and some estimators warn if it is set.
-            settings[path] = threads
-    estimator.set_params(**settings)
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """By feature. What the estimator does not say is None, or empty."""
+
+    selected: np.ndarray | None
+    #: Higher is better; NaN where it says nothing.
+    scores: np.ndarray | None
+    sets: list[list[int]] | None
+    set_probabilities: list[float] | None
+    interactions: list[list[int]]
+    extras: dict[str, list[list[float]]]
 
 
-def _is_ours(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith("benchbed.")
+def read_selection(estimator: Any, feature_of: np.ndarray, n_features: int) -> Selection:
+    """A feature is selected if any of its columns is, and scores as its best column."""
+    support, column_scores = (
+        read(estimator, len(feature_of)) for read in (read_support, read_scores)
+    )
+    selected = scores = sets = probabilities = None
+    if support is not None:
+        selected = np.isin(np.arange(n_features), feature_of[support])
+    if column_scores is not None:
+        scores = np.full(n_features, np.nan)
+        np.fmax.at(scores, feature_of, column_scores)
+    interactions, extras = set(), {}
+    for part, given, _ in _parts(estimator, len(feature_of)):
+        for each in _feature_lists(part, "interactions_", feature_of[given]) or ():
+            interactions.add(tuple(sorted(each)))
+        if (own := _feature_lists(part, "sets_", feature_of[given])) is not None:
+            sets, probabilities = _findings(own, getattr(part, "set_probabilities_", None))
+        for name, width in EXTRAS.items():
+            if (table := getattr(part, f"{name}_", None)) is not None:
+                extras[name] = as_numbers(table, f"{name}_", (None, width)).tolist()
+    if sets is not None and selected is None:
+        selected = np.isin(np.arange(n_features), [each[0] for each in sets])
+    together = [list(each) for each in sorted(interactions) if len(each) > 1]
+    return Selection(selected, scores, sets, probabilities, together, extras)
 
 
-@contextmanager
-def global_seed(seed: int) -> Iterator[None]:
-    """Make a method that draws from the global generators repeatable too."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
+def as_numbers(values: Any, name: str, shape: tuple[int | None, ...]) -> np.ndarray:
+    """None in `shape` stands for any length but 0."""
+    wanted = f"({', '.join('rows' if n is None else str(n) for n in shape)})"
     try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
-
-
-def accepted_by_fit(estimator: Any, **optional: Any) -> dict[str, Any]:
-    """Those of the keyword arguments that have a value and that `fit` names."""
-    names = inspect.signature(estimator.fit).parameters
-    return {name: value for name, value in optional.items() if name in names and value is not None}
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{name} must be an array of numbers of shape {wanted}.") from error
+    if array.ndim != len(shape) or any(
+        has == 0 if needs is None else has != needs
+        for has, needs in zip(array.shape, shape, strict=True)
+    ):
+        raise UserError(f"{name} has shape {array.shape}. It needs shape {wanted}.")
+    return array
 
 
 def read_support(estimator: Any, n_columns: int) -> np.ndarray | None:
@@ -66,9 +84,15 @@ def read_scores(estimator: Any, n_columns: int) -> np.ndarray | None:
     for part, given, _ in _parts(estimator, n_columns):
         if (own := _own_scores(part, len(given))) is not None:
             scores = np.full(n_columns, np.nan)
-            scores[given] = own
+            scores[given] = np.clip(own, -1e150, 1e150)  # A perfect F statistic is infinite.
             return scores
     return None
+
+
+def keeps_columns(step: Any) -> bool:
+    """Whether a pipeline's step gives one column for each. An imputer has nothing to do here."""
+    imputes = type(step).__module__.startswith("sklearn.impute")
+    return imputes or isinstance(step, OneToOneFeatureMixin)
 
 
 def _parts(estimator: Any, n_columns: int) -> Iterator[tuple[Any, np.ndarray, np.ndarray | None]]:
@@ -88,18 +112,14 @@ def _parts(estimator: Any, n_columns: int) -> Iterator[tuple[Any, np.ndarray, np
             columns = columns[support]
         else:
             yield part, columns, None
-            if not (isinstance(part, OneToOneFeatureMixin) or _only_fills(part)):
+            if not keeps_columns(part):
                 return
-
-
-def _only_fills(step: Any) -> bool:
-    """An imputer, which has nothing to do on prepared rows."""
-    return type(step).__module__.startswith("sklearn.impute")
 
 
 def _own_support(estimator: Any, n_columns: int) -> np.ndarray | None:
     if not hasattr(estimator, "get_support"):
-        return None
+        weights = _coefficient_sizes(estimator, n_columns)
+        return None if weights is None else weights > 0
     support = np.asarray(estimator.get_support())
     if support.shape != (n_columns,) or not np.isin(support, (0, 1)).all():
         raise UserError(
@@ -113,17 +133,54 @@ def _own_scores(estimator: Any, n_columns: int) -> np.ndarray | None:
     for name, direction in (("feature_importances_", 1), ("scores_", 1), ("ranking_", -1)):
         values = getattr(estimator, name, None)
         # Some estimators keep other things in scores_, such as a table of validation scores.
-        if values is not None and np.shape(values) == (n_columns,):
-            scores = direction * np.asarray(values, dtype=np.float64)
-            return np.clip(scores, -1e150, 1e150)  # A perfect F statistic is infinite.
-        if values is not None and name == "feature_importances_":
+        if values is not None and (
+            name == "feature_importances_" or _has_length(values, n_columns)
+        ):
+            return direction * as_numbers(values, name, (n_columns,))
+    return _coefficient_sizes(estimator, n_columns)
+
+
+def _has_length(values: Any, n_columns: int) -> bool:
+    return np.asarray(values, dtype=object).shape == (n_columns,)
+
+
+def _coefficient_sizes(estimator: Any, n_columns: int) -> np.ndarray | None:
+    """Of a linear model: the norm of each column's coefficients, over classes."""
+    weights: Any = getattr(estimator, "coef_", None)
+    weights = np.asarray(weights.toarray() if sparse.issparse(weights) else weights)
+    if weights.dtype.kind not in "iuf" or weights.shape[-1:] != (n_columns,):
+        return None
+    return np.asarray(np.hypot.reduce(np.abs(weights.reshape(-1, n_columns)), axis=0))
+
+
+def _feature_lists(part: Any, name: str, feature_of: np.ndarray) -> list[list[int]] | None:
+    """An attribute that lists arrays of column positions, as lists of distinct features."""
+    found: Any = getattr(part, name, None)
+    if found is None:
+        return None
+    arrays = [np.asarray(each) for each in found] if np.iterable(found) else [np.empty(0)]
+    for each in arrays:
+        whole = each.ndim == 1 and each.size and each.dtype.kind in "iu"
+        if not whole or each.min() < 0 or each.max() >= len(feature_of):
             raise UserError(
-                f"feature_importances_ has shape {np.shape(values)}. "
-                f"It needs one score for each of the {n_columns} columns."
+                f"{name} must list arrays of column positions from 0 to {len(feature_of) - 1}, "
+                f"and holds {each.tolist()!r:.80}."
             )
-    return None
+    if name == "sets_" and len(columns := [j for each in arrays for j in each]) > len(set(columns)):
+        raise UserError("sets_ must be disjoint, and a column is there twice.")
+    return [list(dict.fromkeys(feature_of[each].tolist())) for each in arrays]
 
 
-def best_first(scores: np.ndarray, seed: int) -> np.ndarray:
-    """Positions from the highest score down. Ties fall at random, and missing scores come last."""
-    return np.lexsort((np.random.default_rng(seed).random(len(scores)), -scores))
+def _findings(sets: list[list[int]], chances: Any) -> tuple[list[list[int]], list[float] | None]:
+    """Sets that share a text feature, through different levels of it, become one."""
+    known = chances is not None
+    chances = as_numbers(chances, "set_probabilities_", (len(sets),)) if known else [1] * len(sets)
+    if not all(0 <= chance <= 1 + 1e-6 for chance in chances):
+        raise UserError("set_probabilities_ must lie between 0 and 1.")
+    merged: list[tuple[list[int], float]] = []
+    for features, chance in zip(sets, chances, strict=True):
+        for other in [other for other in merged if not set(other[0]).isdisjoint(features)]:
+            merged.remove(other)
+            features, chance = list(dict.fromkeys(other[0] + features)), max(other[1], chance)
+        merged.append((features, min(float(chance), 1.0)))
+    return [each for each, _ in merged], [chance for _, chance in merged] if known else None

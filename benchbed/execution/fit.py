@@ -1,38 +1,41 @@
-"""Fitting a method on the training rows of a split, and recording what it answers."""
+"""The two steps of a cell: fitting the method, and predicting from a selection downstream."""
 
-import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
 
 from benchbed.data.encoded import Encoded
-from benchbed.errors import UnsuitableError, UserError
-from benchbed.estimators import reading as answer
-from benchbed.loading.targets import METHOD_KEYS, build
+from benchbed.errors import UserError
+from benchbed.estimators.building import check_suits, make_estimator, set_context
+from benchbed.estimators.reading import Selection, read_selection
+from benchbed.estimators.routing import accepted_by_fit, fit_with_groups
+from benchbed.execution.spec import Config
+from benchbed.loading.calls import plugin_call
+from benchbed.model import FittedModel
 from benchbed.model_selection import Split
-from benchbed.preprocessing import Prepared, prepare
-from benchbed.results.record import Record
+from benchbed.preprocessing import Preprocessor
+from benchbed.record import Record
+from benchbed.seeds import best_first, global_seed
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """All that decides a record, apart from the code."""
+    """All that decides a fit, apart from the code."""
 
     data: Encoded
     split: Split
     seed: int
-    method: Mapping[str, Any]
-    #: Predicts for a method that does not, or whose selection `top_k` has replaced.
-    downstream: Mapping[str, Any]
+    #: `_target_` and its arguments.
+    call: Config
     device: str
-    top_k: int | None
-    #: The names of the only features that the method is given, if not all.
-    given: Sequence[str] | None
+    scale: bool = True
+    #: The positions of the only features that the estimator is given, if not all.
+    given: Sequence[int] | None = None
 
 
 @dataclass
@@ -41,175 +44,164 @@ class _Effort:
     warnings: list[str] = field(default_factory=list)
 
 
-def fit_cells(requests: Sequence[Request], threads: int) -> list[Record]:
-    """Several requests, all for one method, go through its `fit_many` hook."""
-    cells = [_Fit(request, threads) for request in requests]
-    to_fit = [cell for cell in cells if cell.table.train.size]
-    estimators = [cell.estimator for cell in to_fit]
-    with _watch(requests[0].seed) as effort:
-        if len(to_fit) > 1:
-            arguments = [cell.arguments(cell.estimator, cell.table) for cell in to_fit]
-            estimators[0].fit_many(estimators, arguments)
-        elif to_fit:
-            to_fit[0].fit(estimators[0], to_fit[0].table)
-    share = _Effort(effort.seconds / len(cells), effort.warnings)
-    return [cell.record(share) for cell in cells]
-
-
 @contextmanager
 def _watch(seed: int) -> Iterator[_Effort]:
     effort = _Effort()
-    with warnings.catch_warnings(record=True) as caught, answer.global_seed(seed):
+    with warnings.catch_warnings(record=True) as caught, global_seed(seed):
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", DeprecationWarning)
         warnings.simplefilter("ignore", ResourceWarning)
-        start = time.perf_counter()
-        yield effort
-        effort.seconds = time.perf_counter() - start
+        with plugin_call() as call:
+            yield effort
+        effort.seconds = call.seconds
     effort.warnings = list(dict.fromkeys(str(warning.message) for warning in caught))
 
 
-class _Fit:
+class Fit:
+    """One estimator on the training rows of a split."""
+
     def __init__(self, request: Request, threads: int) -> None:
-        self.request, self.threads, self.data = request, threads, request.data
-        self.y = self.data.y[request.split.train]
-        self.n_features = len(self.data.features)
-        self.estimator = self._make(request.method)
-        self.table = prepare(self.data, request.split)
-        self.given = None
-        if request.given is not None:
-            self.given = np.isin(self.data.features, list(request.given))
-            self.table = self.table.only(self.given)
-
-    def _make(self, config: Mapping[str, Any]) -> Any:
-        estimator = build(config, skip=METHOD_KEYS)
-        request, task = self.request, self.data.task
-        answer.set_context(
-            estimator, seed=request.seed, task=task, device=request.device, threads=self.threads
+        self.request, data, rows = request, request.data, request.split.train
+        self.schema, self.y = data.schema, data.y[rows]
+        self.groups = None if data.groups is None else data.groups[rows]
+        self.estimator = make_estimator(request.call)
+        task = self.schema.task
+        set_context(
+            self.estimator, seed=request.seed, task=task, device=request.device, threads=threads
         )
-        if hasattr(estimator, "__sklearn_tags__"):
-            if task == "regression" and is_classifier(estimator):
-                raise UnsuitableError("It is a classifier, and the target is continuous.")
-            if task != "regression" and is_regressor(estimator):
-                raise UnsuitableError("It is a regressor, and the target has classes.")
-        return estimator
+        check_suits(self.estimator, task)
+        self.preprocessor = Preprocessor.fit(data.values[rows], self.schema.is_text, request.scale)
+        if request.given is not None:
+            self.preprocessor = self.preprocessor.only(self._mask(request.given))
+        self.has_columns = bool(len(self.preprocessor.feature_of))
 
-    def arguments(self, estimator: Any, table: Prepared) -> dict[str, Any]:
-        groups = None if self.data.groups is None else self.data.groups[self.request.split.train]
-        extra = answer.accepted_by_fit(estimator, groups=groups, feature_groups=table.feature_of)
-        # Copies, since an estimator may overwrite its input and the downstream model comes after.
-        return {"X": table.train.copy(), "y": self.y.copy(), **extra}
+    def _mask(self, features: Sequence[int]) -> np.ndarray:
+        return np.isin(np.arange(len(self.schema.features)), features)
 
-    def fit(self, estimator: Any, table: Prepared) -> None:
-        arguments = self.arguments(estimator, table)
-        estimator.fit(arguments.pop("X"), arguments.pop("y"), **arguments)
+    def arguments(self) -> dict[str, Any]:
+        """Copies, since an estimator may overwrite its input."""
+        X = self.preprocessor.transform(self.request.data.values[self.request.split.train])
+        feature_groups = self.preprocessor.feature_of.copy()
+        return {"X": X, "y": self.y.copy(), "groups": self.groups, "feature_groups": feature_groups}
+
+    def run(self) -> _Effort:
+        arguments = self.arguments()
+        with _watch(self.request.seed) as effort:
+            if self.has_columns:
+                fit_with_groups(self.estimator, **arguments, seed=self.request.seed)
+        return effort
+
+    @cached_property
+    def selection(self) -> Selection:
+        found = Selection(None, None, None, None, [], {})
+        if self.has_columns:
+            feature_of, n_features = self.preprocessor.feature_of, len(self.schema.features)
+            found = read_selection(self.estimator, feature_of, n_features)
+        if found.scores is not None and np.isnan(found.scores).all():
+            raise UserError(
+                "All its scores are NaN, so its choice means nothing. Check that it suits "
+                f"a {self.schema.task} target: SelectKBest, for one, needs the right score_func."
+            )
+        if found.selected is None and self.request.given is not None:
+            return replace(found, selected=self._mask(self.request.given))
+        return found
+
+    def model(self, empty: bool = False) -> FittedModel:
+        """After an `empty` selection it predicts a constant."""
+        empty |= not self.has_columns
+        preprocessor = self.preprocessor.only(self._mask([])) if empty else self.preprocessor
+        n_classes = len(self.schema.classes)
+        shares = np.array([np.mean(self.y == code) for code in range(n_classes)])
+        guess = self.schema.task.guess(self.y)
+        return FittedModel(
+            self.schema, preprocessor, None if empty else self.estimator, guess, shares
+        )
+
+    def predicted(self, record: Record, empty: bool = False) -> Record:
+        """`record`, with this estimator's predictions of the test rows."""
+        with _watch(self.request.seed) as effort:
+            test = self.request.data.values[self.request.split.test]
+            values, scores = self.model(empty).predict_encoded(test)
+        return replace(
+            _warned(record, effort),
+            predictions=values.tolist(),
+            class_scores=None if scores is None else scores.tolist(),
+        )
 
     def record(self, effort: _Effort) -> Record:
-        request, data = self.request, self.data
-        with _watch(request.seed) as afterwards:
-            own, scores = self._read()
-            selected = self.given if own is None else own
-            predicts = hasattr(self.estimator, "predict")
-            if request.top_k is not None and scores is not None:
-                selected, predicts = self._top(scores, own), False
-            elif request.top_k is not None and self.table.train.size:
-                warnings.warn("top_k was not applied: the method does not rank.", stacklevel=1)
-            if selected is None and not predicts:
-                raise UserError(
-                    "The method neither selects (get_support) nor predicts. If it ranks, "
-                    "set method.top_k to the number of features to keep."
-                )
-            predictions, class_scores = self._predict(selected, predicts)
-        front = getattr(self.estimator, "pareto_front_", None)
-        return Record(
-            task=data.task,
-            features=data.features,
-            classes=data.classes,
-            truth=_truth(data),
-            seed=request.seed,
+        """The method's selection, with no predictions yet."""
+        data, test = self.request.data, self.request.split.test
+        with _watch(self.request.seed) as afterwards:
+            found = self.selection
+        record = Record(
+            task=self.schema.task,
+            features=self.schema.features,
+            classes=self.schema.classes,
+            positive=self.schema.positive,
+            truth=data.originals,
+            seed=self.request.seed,
             n_train=len(self.y),
-            test_rows=request.split.test.tolist(),
-            y_test=data.y[request.split.test].tolist(),
-            guess=self._guess(),
-            selected=None if selected is None else np.flatnonzero(selected).tolist(),
-            scores=None if scores is None else scores.tolist(),
-            top_k=request.top_k,
-            predictions=predictions.tolist(),
-            class_scores=None if class_scores is None else class_scores.tolist(),
-            interactions=self._interactions(),
-            pareto_front=None if front is None else np.asarray(front, dtype=float).tolist(),
-            seconds=effort.seconds + getattr(self.estimator, "borrowed_seconds_", 0.0),
-            warnings=list(dict.fromkeys(effort.warnings + afterwards.warnings)),
+            test_rows=test.tolist(),
+            y_test=data.y[test].tolist(),
+            guess=self.schema.task.guess(self.y),
+            selected=None if found.selected is None else np.flatnonzero(found.selected).tolist(),
+            scores=None if found.scores is None else found.scores.tolist(),
+            sets=found.sets,
+            set_probabilities=found.set_probabilities,
+            interactions=found.interactions,
+            extras=found.extras,
+            predicts=hasattr(self.estimator, "predict"),
+            seconds=effort.seconds + float(getattr(self.estimator, "borrowed_seconds_", 0.0)),
+            warnings=effort.warnings,
         )
-
-    def _read(self) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """By feature: it is selected if any of its columns is, and scores as its best column."""
-        feature_of = self.table.feature_of
-        if not len(feature_of):
-            return None, None
-        support = answer.read_support(self.estimator, len(feature_of))
-        column_scores = answer.read_scores(self.estimator, len(feature_of))
-        selected = scores = None
-        if support is not None:
-            selected = np.isin(np.arange(self.n_features), feature_of[support])
-        if column_scores is not None:
-            if np.isnan(column_scores).all():
-                raise UserError(
-                    "All its scores are NaN, so its choice means nothing. Check that it suits "
-                    f"a {self.data.task} target: SelectKBest, for one, needs the right score_func."
-                )
-            scores = np.full(self.n_features, np.nan)
-            np.fmax.at(scores, feature_of, column_scores)
-        return selected, scores
-
-    def _top(self, scores: np.ndarray, own: np.ndarray | None) -> np.ndarray:
-        """Never padded with features of which the method said nothing."""
-        silent = np.isnan(scores) if own is None else np.isnan(scores) | (~own & (scores == 0))
-        order = answer.best_first(scores, self.request.seed)
-        return np.isin(np.arange(self.n_features), order[~silent[order]][: self.request.top_k])
-
-    def _guess(self) -> float:
-        is_regression = self.data.task == "regression"
-        return float(self.y.mean() if is_regression else np.bincount(self.y).argmax())
-
-    def _predict(
-        self, selected: np.ndarray | None, predicts: bool
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        n_test, n_classes = len(self.request.split.test), len(self.data.classes)
-        if not n_test or (selected is not None and not selected.any()):
-            flat = np.zeros((n_test, n_classes)) if n_classes else None
-            return np.full(n_test, self._guess()), flat
-        model, table = self.estimator, self.table
-        if not predicts:
-            assert selected is not None
-            model, table = self._make(self.request.downstream), table.only(selected)
-            self.fit(model, table)
-        predictions = np.asarray(model.predict(table.test.copy()), dtype=float).reshape(n_test)
-        if not np.isfinite(predictions).all():
-            raise UserError("Its predictions are not all finite numbers.")
-        return predictions, self._class_scores(model, table.test) if n_classes else None
-
-    def _class_scores(self, model: Any, X: np.ndarray) -> np.ndarray | None:
-        scorer = getattr(model, "predict_proba", None) or getattr(model, "decision_function", None)
-        if scorer is None:
-            return None
-        scores = np.asarray(scorer(X), dtype=float)
-        if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
-        # A class that is absent from the training rows scores the same in every row.
-        complete = np.zeros((len(X), len(self.data.classes)))
-        complete[:, np.unique(self.y)] = scores
-        return complete
-
-    def _interactions(self) -> list[list[int]]:
-        found = getattr(self.estimator, "interactions_", ())
-        sets = {tuple(np.unique(self.table.feature_of[list(each)]).tolist()) for each in found}
-        return [list(features) for features in sorted(sets) if len(features) > 1]
+        return _warned(record, afterwards)
 
 
-def _truth(data: Encoded) -> list[int] | None:
-    if data.roles is None:
-        return None
-    position = {name: index for index, name in enumerate(data.features)}
-    original = {**data.roles.copies, **{name: name for name in data.roles.true}}
-    return [position[original[name]] if name in original else -1 for name in data.features]
+def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Record]]:
+    """Several requests, all for one method, go through its `fit_many` hook."""
+    fits = [Fit(request, threads) for request in requests]
+    batch = [fit for fit in fits if fit.has_columns]
+    if len(batch) < 2:
+        return [(fit, fit.record(fit.run())) for fit in fits]
+    estimators = [fit.estimator for fit in batch]
+    arguments = [fit.arguments() for fit in batch]
+    for each in arguments:
+        optional = {name: each.pop(name) for name in ("groups", "feature_groups")}
+        each |= accepted_by_fit(estimators[0], **optional)
+    with _watch(requests[0].seed) as effort:
+        estimators[0].fit_many(estimators, arguments)
+    effort.seconds /= len(fits)
+    return [(fit, fit.record(effort)) for fit in fits]
+
+
+def with_top_k(record: Record, top_k: int | None) -> Record:
+    """The `top_k` best-scored features, never padded with those of which the method said nothing."""
+    if top_k is None:
+        return record
+    if record.scores is None:
+        said = [] if record.selected == [] else ["top_k was not applied: the method does not rank."]
+        return replace(record, top_k=top_k, warnings=[*record.warnings, *said])
+    scores = np.array(record.scores)
+    silent = np.isnan(scores)
+    if record.selected is not None:
+        silent |= (scores == 0) & ~np.isin(np.arange(len(scores)), record.selected)
+    order = best_first(scores, record.seed)
+    selected = sorted(order[~silent[order]][:top_k].tolist())
+    return replace(record, top_k=top_k, selected=selected, sets=None, set_probabilities=None)
+
+
+def predict_downstream(record: Record, request: Request, threads: int) -> Record:
+    """`request` is for the downstream model, which is given the record's selection."""
+    if record.selected is None and not record.predicts:
+        raise UserError(
+            "The method neither selects (get_support) nor predicts. If it ranks, "
+            "set method.top_k to the number of features to keep."
+        )
+    if not record.test_rows:
+        return replace(record, predictions=[], class_scores=None)
+    fit = Fit(replace(request, given=record.selected), threads)
+    return fit.predicted(_warned(record, fit.run()))
+
+
+def _warned(record: Record, effort: _Effort) -> Record:
+    return replace(record, warnings=list(dict.fromkeys(record.warnings + effort.warnings)))

@@ -16,13 +16,13 @@ _BLOCK = 256
 def find_interchangeable(data: Encoded, chosen: np.ndarray) -> dict[str, list[str]]:
     """For each of the `chosen` positions that has any, its near-duplicates by name."""
     twins = _numeric_twins(data, chosen)
-    if data.is_text.any():
+    if data.schema.is_text.any():
         levels = np.nan_to_num(data.values, nan=np.inf)
         counts = np.array([len(np.unique(column)) for column in levels.T])
-        discrete = np.flatnonzero((counts > 1) & (data.is_text | (counts <= MAX_LEVELS)))
+        discrete = np.flatnonzero((counts > 1) & (data.schema.is_text | (counts <= MAX_LEVELS)))
         codes = {j: np.unique(levels[:, j], return_inverse=True)[1] for j in discrete}
         for j in np.intersect1d(chosen, discrete):
-            others = discrete if data.is_text[j] else discrete[data.is_text[discrete]]
+            others = discrete if data.schema.is_text[j] else discrete[data.schema.is_text[discrete]]
             twins[j] = twins.get(j, []) + [
                 int(k)
                 for k in others
@@ -30,13 +30,13 @@ def find_interchangeable(data: Encoded, chosen: np.ndarray) -> dict[str, list[st
                 and max(counts[j], counts[k]) <= 2 * min(counts[j], counts[k])
                 and adjusted_mutual_info_score(codes[j], codes[k]) >= MIN_SHARED_INFORMATION
             ]
-    names = data.features
+    names = data.schema.features
     return {names[j]: [names[k] for k in sorted(found)] for j, found in twins.items() if found}
 
 
 def _numeric_twins(data: Encoded, chosen: np.ndarray) -> dict[int, list[int]]:
     ranks = rankdata(data.values, axis=0, nan_policy="omit")
-    known = ~np.isnan(ranks) & ~data.is_text
+    known = ~np.isnan(ranks) & ~data.schema.is_text
     ranks = np.where(known, ranks / (known.sum(axis=0) + 1) - 0.5, 0)
     squares, present = ranks**2, known.astype(float)
     twins = {}

@@ -1,10 +1,11 @@
 """The jobs of a command, with those that they need: sources of features, and references."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from benchbed.errors import UserError
+from benchbed.execution.spec import JobSpec, MethodSpec
 from benchbed.results.labels import dataset_variants, method_variants
 from benchbed.results.study import Variant
 from benchbed.seeds import digest
@@ -14,61 +15,57 @@ Role = Literal["listed", "source", "reference"]
 
 @dataclass(frozen=True)
 class PlannedJob:
-    #: method, dataset, protocol, downstream, seed, device and, for a dependent method, source.
-    config: Mapping[str, Any]
+    spec: JobSpec
     method: Variant
     dataset: Variant
     role: Role
     #: The position in the plan of the job whose selection this one uses.
     source: int | None
 
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.spec.to_config()
 
-def make_plan(configs: Sequence[Mapping[str, Any]]) -> list[PlannedJob]:
+
+def make_plan(specs: Sequence[JobSpec]) -> list[PlannedJob]:
     """The listed jobs come first, each once."""
-    jobs: dict[str, tuple[Mapping[str, Any], Role]] = {}
+    specs = [s if isinstance(s, JobSpec) else JobSpec.from_config(s) for s in specs]
+    jobs: dict[str, tuple[JobSpec, Role]] = {}
 
-    def add(config: Mapping[str, Any], role: Role) -> str:
-        jobs.setdefault(key := digest(config), (config, role))
+    def add(spec: JobSpec, role: Role) -> str:
+        jobs.setdefault(key := digest(spec.to_config()), (spec, role))
         return key
 
-    for config in configs:
-        add(config, "listed")
-    listed = [config for config, _ in jobs.values()]
-    source_of = {}
-    for config in listed:
-        if "source" in config:
-            source_of[digest(config)] = add(_source_config(config, listed), "source")
-    for config in listed:
-        if config["dataset"].get("explain"):
-            reference = _with_method(config, {**config["downstream"], "name": "all columns"})
-            add(reference, "reference")
+    listed = {add(spec, "listed"): spec for spec in specs}
+    source_of = {
+        key: add(_source_job(spec, spec.source, specs), "source")
+        for key, spec in listed.items()
+        if spec.source is not None
+    }
+    for spec in listed.values():
+        if spec.dataset.explain:
+            everything = MethodSpec(spec.downstream.call, "all columns")
+            add(replace(spec, method=everything, source=None, score_with="own"), "reference")
     position = {key: index for index, key in enumerate(jobs)}
-    everything = [config for config, _ in jobs.values()]
-    methods = method_variants(listed)
-    methods += [Variant(config["method"]["name"]) for config in everything[len(listed) :]]
+    configs = [spec.to_config() for spec, _ in jobs.values()]
+    methods = method_variants(configs[: len(listed)])
+    methods += [Variant(config["method"]["name"]) for config in configs[len(listed) :]]
     return [
-        PlannedJob(config, method, dataset, role, position.get(source_of.get(key, "")))
-        for (key, (config, role)), method, dataset in zip(
-            jobs.items(), methods, dataset_variants(everything), strict=True
+        PlannedJob(spec, method, dataset, role, position.get(source_of.get(key, "")))
+        for (key, (spec, role)), method, dataset in zip(
+            jobs.items(), methods, dataset_variants(configs), strict=True
         )
     ]
 
 
-def _with_method(config: Mapping[str, Any], method: Mapping[str, Any]) -> dict[str, Any]:
-    return {**{key: value for key, value in config.items() if key != "source"}, "method": method}
-
-
-def _source_config(
-    config: Mapping[str, Any], listed: Sequence[Mapping[str, Any]]
-) -> Mapping[str, Any]:
-    wanted = _with_method(config, config["source"])
-    if not config["method"].get("leaky_top"):
+def _source_job(spec: JobSpec, source: MethodSpec, listed: Sequence[JobSpec]) -> JobSpec:
+    wanted = replace(spec, method=source, source=None)
+    if not spec.method.leaky_top:
         return wanted
     for other in listed:
-        same_but_protocol = {**other, "protocol": wanted["protocol"]} == wanted
-        if same_but_protocol and other["protocol"]["name"] == "full":
+        if other.protocol.name == "full" and replace(other, protocol=spec.protocol) == wanted:
             return other
     raise UserError(
-        f"method.leaky_top needs the same command to run {wanted['method']['name']} with "
+        f"method.leaky_top needs the same command to run {source.name} with "
         "protocol=full. Add that job, or remove leaky_top to select inside each split."
     )

@@ -1,33 +1,31 @@
-"""Running cells: load, split, then reuse the record or fit and store it, and score it."""
+"""Running cells: load and split, then reuse or compute each step, and score the record."""
 
-import dataclasses
-import inspect
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from benchbed.data.dataset import Dataset
-from benchbed.data.encoded import Encoded, encode
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.execution import fit
+from benchbed.execution.datasets import Loader
 from benchbed.execution.plan import PlannedJob
-from benchbed.loading.fingerprint import fingerprint
-from benchbed.loading.targets import (
-    DATASET_KEYS,
-    METHOD_KEYS,
-    build,
-    describe,
-    locate,
-    targets_in,
-)
-from benchbed.metrics.standard import measure
-from benchbed.model_selection import Protocol
-from benchbed.results.record import RECORD_FORMAT, Record
-from benchbed.results.store import StorageError, Store
+from benchbed.execution.protocol import Protocol
+from benchbed.execution.spec import Config
+from benchbed.loading.fingerprint import fingerprint, versions
+from benchbed.loading.targets import describe, targets_in
+from benchbed.metrics import Metric
+from benchbed.metrics.scoring import measure
+from benchbed.record import Record
+from benchbed.results.formats import RECORD_FORMAT
+from benchbed.results.store import MemoryStore, StorageError, Store
 from benchbed.results.study import Cell, DatasetInfo
 from benchbed.seeds import derive_seed, digest
+
+_LEAK = "Its features were chosen on all rows, test rows included: scores are optimistic."
 
 
 @dataclass(frozen=True)
@@ -44,68 +42,52 @@ class Runner:
     """Lives for one command, and so do the data and fingerprints that it remembers."""
 
     plan: Sequence[PlannedJob]
-    store: Store | None
+    store: Store | MemoryStore
     data_dir: str | None = None
+    #: The user's metrics, by name.
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
     #: The cores that one cell may use.
     threads: int = 1
-    #: By the label of the data set. Filled by `inspect_data`.
-    datasets: dict[str, DatasetInfo] = field(default_factory=dict)
-    _tables: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
-    _last_draw: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
-    _code: dict[int, str] = field(default_factory=dict)
-    _fingerprints: dict[tuple[str, ...], str] = field(default_factory=dict)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A process that imports and loads for itself must also take its own fingerprints."""
-        return {name: {} if name.startswith("_") else value for name, value in vars(self).items()}
-
-    def protocol(self, job: int) -> Protocol:
-        return build(self.plan[job].config["protocol"], skip=("name",))
+    def __post_init__(self) -> None:
+        self.loader = Loader(self.data_dir)
+        #: By the label of the data set. Filled by `inspect_data`.
+        self.datasets: dict[str, DatasetInfo] = {}
+        self._protocols: dict[str, tuple[Protocol, int]] = {}
+        self._code: dict[tuple[str, ...], str] = {}
+        #: By job, "cpu" or "cuda": where it runs on this machine. The executor fills it.
+        self.devices: dict[int, str] = {}
 
     def inspect_data(self) -> None:
         """Load and split each data set once, so that bad input stops the command before any fit."""
         for index, job in enumerate(self.plan):
-            if self.store is not None:
-                self._fingerprint(index)
-            if job.dataset.label in self.datasets:
-                continue
-            protocol = self.protocol(index)
-            try:
-                dataset, data = self.load(index, repeat=0)
-                protocol.split(data, seed=0, part=0)
-            except Exception as error:
-                raise UserError(f"Data set {job.dataset.label}: {describe(error)}") from error
-            self.datasets[job.dataset.label] = DatasetInfo(
-                task=dataset.task,
-                n_rows=len(data.y),
-                features=data.features,
-                target=str(dataset.target),
-                roles=dataset.roles,
-                notes=list(dataset.notes),
-                fresh_draws="seed" in _parameters(job.config["dataset"])
-                and protocol.splits_per_repeat == 1,
-                digest=data.digest,
-            )
+            self.code(index)
+            if (label := job.dataset.label) not in self.datasets:
+                protocol = Protocol(job.spec)
+                try:
+                    self.datasets[label], per_repeat = self.loader.describe(job.spec, protocol)
+                except Exception as error:
+                    raise UserError(f"Data set {label}: {describe(error)}") from error
+                self._protocols[label] = protocol, per_repeat
 
-    def load(self, job: int, repeat: int) -> tuple[Dataset, Encoded]:
-        config = self.plan[job].config
-        source, parameters = config["dataset"], _parameters(config["dataset"])
-        extra: dict[str, Any] = {"data_dir": self.data_dir} if "data_dir" in parameters else {}
-        memory = self._tables
-        if "seed" in parameters:
-            extra["seed"] = derive_seed(config["seed"], source["name"], "draw", repeat)
-            memory = self._last_draw
-        key = digest(source, extra)
-        if key not in memory:
-            dataset = build(source, skip=DATASET_KEYS, **extra)
-            if not isinstance(dataset, Dataset):
-                raise UserError(
-                    f"Its function returned {type(dataset).__name__}. "
-                    "It must return a benchbed.data.Dataset."
-                )
-            self._last_draw.clear()
-            memory[key] = dataset, encode(dataset)
-        return memory[key]
+    def n_splits(self, job: int) -> int:
+        protocol, per_repeat = self._protocols[self.plan[job].dataset.label]
+        return protocol.repeats * per_repeat
+
+    def code(self, job: int) -> str:
+        """The fingerprint of all the code behind a job's cells."""
+        spec = self.plan[job].spec
+        parts = (spec.method, spec.downstream, spec.source)
+        return digest([self._fingerprint(part.call) for part in parts if part is not None])
+
+    def versions(self) -> dict[str, str]:
+        """Of each library that the plan's code uses."""
+        specs = [job.spec for job in self.plan]
+        parts = [part for s in specs for part in (s.method, s.dataset, s.protocol, s.downstream)]
+        return versions({fit.__name__, *targets_in([part.call for part in parts])})
+
+    def protocol(self, job: int) -> Any:
+        return SimpleNamespace(n_splits=self.n_splits(job))
 
     def run(self, tasks: Sequence[CellTask]) -> list[Cell]:
         """Several tasks belong to one job, and are fitted as a batch.
@@ -116,18 +98,24 @@ class Runner:
         try:
             missing = {}
             for task in tasks:
-                request = self._request(task)
-                key = self._key(task, request)
-                if self.store is not None and (record := self.store.load(key)):
-                    cells[task] = self._score(task, key, record, reused=True)
+                request, top_k = self._request(task)
+                key = self._key(request)
+                record = self.store.load(key)
+                if record is None or self._lacks_predictions(task, record, top_k):
+                    missing[task] = key, request, top_k
                 else:
-                    missing[task] = key, request
-            requests = [request for _, request in missing.values()]
-            records = fit.fit_cells(requests, self.threads) if requests else []
-            for (task, (key, _)), record in zip(missing.items(), records, strict=True):
-                if self.store is not None:
-                    self.store.save(key, record)
-                cells[task] = self._score(task, key, record, reused=False)
+                    cells[task] = self._finish(task, key, request, record, top_k, reused=True)
+            fits = fit.fit_methods([request for _, request, _ in missing.values()], self.threads)
+            for (task, (key, request, top_k)), (fitted, record) in zip(
+                missing.items(), fits, strict=True
+            ):
+                if self._lacks_predictions(task, record, top_k):
+                    record = fitted.predicted(record, empty=record.selected == [])
+                elif record.predicts:
+                    with suppress(Exception):  # Kept for a later command; this one can do without.
+                        record = fitted.predicted(record, empty=record.selected == [])
+                self.store.save(key, record)
+                cells[task] = self._finish(task, key, request, record, top_k, reused=False)
         except StorageError:
             raise
         except (Exception, SystemExit) as error:
@@ -137,88 +125,102 @@ class Runner:
                 cells.setdefault(task, cell)
         return [cells[task] for task in tasks]
 
-    def _request(self, task: CellTask) -> fit.Request:
-        config, protocol = self.plan[task.job].config, self.protocol(task.job)
-        repeat, part = divmod(task.split, protocol.splits_per_repeat)
-        _, data = self.load(task.job, repeat)
-        method, names = config["method"], (config["seed"], config["dataset"]["name"])
-        given, top_k = None, method.get("top_k")
-        if method.get("features_from") == "truth":
+    def _request(self, task: CellTask) -> tuple[fit.Request, int | None]:
+        """The method's fit, and the number of its features to keep."""
+        job = self.plan[task.job]
+        spec, method = job.spec, job.spec.method
+        protocol, per_repeat = self._protocols[job.dataset.label]
+        repeat, part = divmod(task.split, per_repeat)
+        _, data = self.loader.load(spec, repeat)
+        names, top_k = task.source_selected, method.top_k
+        if method.features_from == "truth":
             if data.roles is None:
                 raise UnsuitableError("The true features of this data set are not known.")
-            given = sorted(data.roles.true)
-        elif task.source_selected is not None and method.get("size_from"):
-            top_k = len(task.source_selected)
-        elif task.source_selected is not None:
-            given = sorted(task.source_selected)
-        return fit.Request(
+            names = tuple(data.roles.true)
+        elif names is not None and method.size_from:
+            names, top_k = None, len(names)
+        given = None if names is None else np.flatnonzero(np.isin(data.schema.features, names))
+        request = fit.Request(
             data=data,
-            split=protocol.split(data, derive_seed(*names, "split", repeat), part),
-            seed=derive_seed(*names, "fit", task.split),
-            method=method,
-            downstream=config["downstream"],
-            device=config["device"],
-            top_k=top_k,
-            given=given,
+            split=protocol.split(data, repeat, part),
+            seed=derive_seed(spec.seed, spec.dataset.name, "fit", task.split),
+            call=method.call,
+            device=self.devices.get(task.job, spec.device),
+            scale=method.prepare == "standard",
+            given=None if given is None else given.tolist(),
         )
+        return request, top_k
 
-    def _key(self, task: CellTask, request: fit.Request) -> str:
-        if self.store is None:
-            return ""
+    def _goes_downstream(self, task: CellTask, record: Record, top_k: int | None) -> bool:
+        reranked = top_k is not None and record.scores is not None
+        return reranked or not record.predicts or self.plan[task.job].spec.score_with != "own"
+
+    def _lacks_predictions(self, task: CellTask, record: Record, top_k: int | None) -> bool:
+        return record.predictions is None and not self._goes_downstream(task, record, top_k)
+
+    def _finish(
+        self,
+        task: CellTask,
+        key: str,
+        request: fit.Request,
+        record: Record,
+        top_k: int | None,
+        reused: bool,
+    ) -> Cell:
+        """From the method's record to the cell's."""
+        spec, record = self.plan[task.job].spec, fit.with_top_k(record, top_k)
+        if self._goes_downstream(task, record, top_k):
+            request = replace(request, call=spec.downstream.call, scale=True)
+            key = digest(key, top_k, self._key(request))
+            stored = self.store.load(key) if reused else None
+            record = stored or fit.predict_downstream(record, request, self.threads)
+            if not (reused := stored is not None):
+                self.store.save(key, record)
+        return self._score(task, key, record, reused)
+
+    def _key(self, request: fit.Request) -> str:
+        rows = [
+            hashlib.sha256(np.ascontiguousarray(part).data).hexdigest() for part in request.split
+        ]
         return digest(
             RECORD_FORMAT,
-            self._fingerprint(task.job),
+            # As text: the order of a mapping, and the types of its keys, can change a fit.
+            repr(request.call),
+            self._fingerprint(request.call),
             request.data.digest,
-            request.split.test.tolist(),
+            rows,
             request.seed,
             request.device,
-            request.top_k,
+            request.scale,
             request.given,
         )
 
-    def _fingerprint(self, job: int) -> str:
-        """Of the job's estimators: their parameters and their code."""
-        if job not in self._code:
-            config = self.plan[job].config
-            method = config["method"]
-            models = [{key: method[key] for key in method if key not in METHOD_KEYS}]
-            ranks_only = method.get("top_k") or method.get("size_from")
-            if ranks_only or not hasattr(build(models[0]), "predict"):
-                models.append(config["downstream"])
-            targets = (fit.__name__, *targets_in(models))
-            if targets not in self._fingerprints:
-                self._fingerprints[targets] = fingerprint(targets)
-            self._code[job] = digest(models, self._fingerprints[targets])
-        return self._code[job]
+    def _fingerprint(self, call: Config) -> str:
+        targets = (fit.__name__, *targets_in(call))
+        if targets not in self._code:
+            self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
+        return self._code[targets]
 
     def _score(self, task: CellTask, key: str, record: Record, reused: bool) -> Cell:
-        job = self.plan[task.job]
+        job, names = self.plan[task.job], record.features
         features = self.datasets[job.dataset.label].features
-        if set(features) != set(record.features):
+        if set(features) != set(names):
             raise UserError("The data set's column names differ between draws. Keep them the same.")
         # A generator may order its columns anew in each draw.
-        position = {name: index for index, name in enumerate(record.features)}
+        position = {name: index for index, name in enumerate(names)}
         order = np.array([position[name] for name in features])
-        cell = Cell(
+        metrics, faults = measure(record, self.metrics.values())
+        return Cell(
             split=task.split,
             status="ok",
             reused=reused,
-            metrics=measure(record),
+            metrics=metrics,
             selected=None if record.selected is None else np.isin(order, record.selected),
             scores=None if record.scores is None else np.array(record.scores)[order],
-            warnings=record.warnings,
-            interactions=[sorted(record.features[j] for j in each) for each in record.interactions],
-            pareto_front=None if record.pareto_front is None else np.array(record.pareto_front),
+            sets=[[names[j] for j in each] for each in record.sets or ()],
+            set_probabilities=record.set_probabilities or (),
+            warnings=[*record.warnings, *faults, *[_LEAK] * bool(job.spec.method.leaky_top)],
+            interactions=[sorted(names[j] for j in each) for each in record.interactions],
+            extras={name: np.array(table) for name, table in record.extras.items()},
             record=key,
         )
-        if job.config["method"].get("leaky_top"):
-            leak = (
-                "Its features were chosen on all rows, test rows included: scores are optimistic."
-            )
-            return dataclasses.replace(cell, warnings=[*cell.warnings, leak])
-        return cell
-
-
-def _parameters(dataset: Mapping[str, Any]) -> Mapping[str, inspect.Parameter]:
-    target = dataset["_target_"]
-    return inspect.signature(target if callable(target) else locate(target)).parameters

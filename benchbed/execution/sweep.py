@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.estimators.reading import best_first
 from benchbed.execution.interchangeable import find_interchangeable
 from benchbed.execution.pool import Event, Executor
 from benchbed.execution.runner import CellTask, Runner
 from benchbed.results.study import Cell, Job, Study
+from benchbed.seeds import best_first
 
 
 def count_cells(runner: Runner) -> int:
-    return sum(runner.protocol(job).n_splits for job in range(len(runner.plan)))
+    return sum(runner.n_splits(job) for job in range(len(runner.plan)))
 
 
 def run_plan(runner: Runner, execute: Executor, observe: Callable[[Event], None]) -> Study:
@@ -37,12 +37,38 @@ def run_plan(runner: Runner, execute: Executor, observe: Callable[[Event], None]
                         tasks.append(task)
                     else:
                         finish((task, gap))
-        if tasks:
-            events: Any = execute(runner, tasks)
+        for stage in filter(None, _fit_then_reuse(runner, tasks)):
+            events: Any = execute(runner, stage)
             with closing(events):  # Stops the workers at once if `observe` is interrupted.
                 for event in events:
                     finish(event)
     return _collect(runner, cells)
+
+
+def _fit_then_reuse(runner: Runner, tasks: Sequence[CellTask]) -> list[list[CellTask]]:
+    """One task for each distinct fit of a method, then those that will find it in the cache."""
+    fits = {}
+    for index in {task.job for task in tasks}:
+        job = runner.plan[index]
+        method, from_truth = job.spec.method, job.spec.method.features_from == "truth"
+        fits[index] = (
+            repr(method.call),
+            method.prepare,
+            from_truth,
+            job.dataset.label,
+            job.spec.device,
+        )
+
+    def uses_own_predictions(task: CellTask) -> bool:
+        spec = runner.plan[task.job].spec
+        return spec.score_with == "own" and not (spec.method.top_k or spec.method.size_from)
+
+    first: dict[object, CellTask] = {}
+    for task in sorted(tasks, key=uses_own_predictions, reverse=True):
+        given = None if runner.plan[task.job].spec.method.size_from else task.source_selected
+        first.setdefault((fits[task.job], task.split, given), task)
+    fitting = set(first.values())
+    return [[task for task in tasks if (task in fitting) == wanted] for wanted in (True, False)]
 
 
 def _tasks(
@@ -50,13 +76,13 @@ def _tasks(
 ) -> Iterator[tuple[CellTask, Cell | None]]:
     """Each task of a job, with its outcome if its source has left it nothing to work on."""
     job = runner.plan[index]
-    splits = range(runner.protocol(index).n_splits)
+    splits = range(runner.n_splits(index))
     if job.source is None:
         yield from ((CellTask(index, split), None) for split in splits)
         return
     source, done = runner.plan[job.source], cells[job.source]
     features = np.array(runner.datasets[source.dataset.label].features)
-    top = job.config["method"].get("leaky_top")
+    top = job.spec.method.leaky_top
     for split in splits:
         used = [done[each] for each in sorted(done)] if top else [done[split]]
         gap = next((cell for cell in used if cell.selected is None), None)
@@ -77,7 +103,9 @@ def _collect(runner: Runner, cells: Sequence[dict[int, Cell]]) -> Study:
     datasets = dict(runner.datasets)
     for index, (planned, done) in enumerate(zip(runner.plan, cells, strict=True)):
         in_order = [done[split] for split in sorted(done)]
-        job = Job(planned.method, planned.dataset, in_order, planned.config)
+        job = Job(
+            planned.method, planned.dataset, in_order, planned.spec.to_config(), runner.code(index)
+        )
         if planned.role == "listed":
             jobs.append(job)
         elif planned.role == "reference":  # These come last in a plan.
@@ -90,6 +118,8 @@ def _collect(runner: Runner, cells: Sequence[dict[int, Cell]]) -> Study:
                 if other.dataset.label == label and cell.selected is not None
             ]
             chosen = np.flatnonzero(np.any(selections, axis=0))
-            twins = find_interchangeable(runner.load(index, repeat=0)[1], chosen)
+            twins = find_interchangeable(runner.loader.load(planned.spec, repeat=0)[1], chosen)
             datasets[label] = dataclasses.replace(datasets[label], interchangeable=twins)
-    return Study(jobs=jobs, datasets=datasets, references=references)
+    return Study(
+        jobs=jobs, datasets=datasets, references=references, further_metrics=runner.metrics
+    )

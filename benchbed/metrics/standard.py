@@ -1,74 +1,118 @@
-"""The metrics of a record. One that does not apply is left out."""
+"""The metrics that every results.csv has, in the order of its columns. New ones go last."""
 
-import numpy as np
-from scipy.stats import spearmanr
-from sklearn.metrics import r2_score, roc_auc_score, root_mean_squared_error
+import math
 
-from benchbed.estimators.reading import best_first
-from benchbed.results.record import Record
+from benchbed.metrics import prediction, recovery
+from benchbed.metrics.metric import POSITIVE, SHARE, Metric
 
+_ALL = (
+    Metric(
+        "n_features", "features", "context", bounds=POSITIVE, is_count=True,
+        formula=lambda record: len(record.features),
+    ),
+    Metric(
+        "n_selected", "features used", "cost", True, POSITIVE, is_count=True,
+        formula=lambda record: len(record.features if record.selected is None else record.selected),
+    ),
+    Metric(
+        "fit_seconds", "seconds per fit", "cost", True, POSITIVE,
+        formula=lambda record: record.seconds,
+    ),
+    Metric(
+        "accuracy", "accuracy", bounds=SHARE, chance="baseline", task="classification",
+        description="The share of test rows classified correctly.", formula=prediction.accuracy,
+    ),
+    Metric(
+        "balanced_accuracy", "balanced accuracy", bounds=SHARE, task="classification",
+        description="The mean over classes of the share classified correctly.",
+        formula=prediction.balanced_accuracy,
+    ),
+    Metric(
+        "auc", "AUC", bounds=SHARE, chance=0.5, task="classification",
+        description="The area under the ROC curve.", formula=prediction.auc,
+    ),
+    Metric(
+        "r2", "R²", bounds=(-math.inf, 1.0), chance="baseline", task="regression",
+        description="The share of the test rows' variance that is predicted.",
+        formula=prediction.r2,
+    ),
+    Metric(
+        "rmse", "RMSE", "prediction", True, POSITIVE, task="regression",
+        description="The root mean squared error, in the target's units.", formula=prediction.rmse,
+    ),
+    Metric(
+        "fdr", "FDR", "selection", True, SHARE,
+        description="The share of the selected features that are noise.", formula=recovery.fdr,
+    ),
+    Metric(
+        "recall", "recall", "selection", bounds=SHARE,
+        description="The share of the true features that are selected.", formula=recovery.recall,
+    ),
+    Metric(
+        "null_rate", "null rate", "selection", True, SHARE,
+        description="The share of the noise features that are selected.",
+        formula=recovery.null_rate,
+    ),
+    Metric(
+        "top_p", "top-p recovery", "selection", bounds=SHARE,
+        description="The share of the p true features among the p highest scores.",
+        formula=recovery.top_p,
+    ),
+    Metric(
+        "top_k", "features asked for", "context", bounds=POSITIVE, is_count=True,
+        formula=lambda record: record.top_k,
+    ),
+    Metric("baseline", "score of guessing", "context", formula=prediction.baseline),
+    Metric(
+        "n_train", "training rows", "context", bounds=POSITIVE, is_count=True,
+        formula=lambda record: record.n_train,
+    ),
+    Metric(
+        "n_test", "test rows", "context", bounds=POSITIVE, is_count=True,
+        formula=lambda record: len(record.test_rows),
+    ),
+    Metric(
+        "spearman", "rank correlation", bounds=(-1.0, 1.0), chance=0.0, task="regression",
+        description="Spearman's correlation of predictions and test values.",
+        formula=prediction.spearman,
+    ),
+    Metric(
+        "set_fdr", "FDR of sets", "sets", True, SHARE,
+        description="The share of the sets that hold no true feature.", formula=recovery.set_fdr,
+    ),
+    Metric(
+        "set_recall", "recall of sets", "sets", bounds=SHARE,
+        description="The share of the true features that lie in some set.",
+        formula=recovery.set_recall,
+    ),
+    Metric(
+        "set_size", "set size", "sets", True, (1.0, math.inf),
+        description="The mean number of features in a set.", formula=recovery.set_size,
+    ),
+    Metric(
+        "set_power", "power", "sets", bounds=SHARE,
+        description="As recall, but a true set of k features counts 1/k.",
+        formula=recovery.set_power,
+    ),
+    Metric(
+        "average_precision", "average precision", bounds=SHARE, task="classification",
+        description="The area under the curve of precision against recall.",
+        formula=prediction.average_precision,
+    ),
+    Metric(
+        "log_loss", "log loss", "prediction", True, POSITIVE, task="classification",
+        description="The mean negative log of the probability given to the true class.",
+        formula=prediction.log_loss,
+    ),
+    Metric(
+        "brier", "Brier score", "prediction", True, (0.0, 2.0), task="classification",
+        description="The mean squared error of the probabilities.", formula=prediction.brier,
+    ),
+)  # fmt: skip
+STANDARD = {metric.name: metric for metric in _ALL}
 
-def measure(record: Record) -> dict[str, float]:
-    used = record.features if record.selected is None else record.selected
-    metrics: dict[str, float] = {
-        "n_features": len(record.features),
-        "n_selected": len(used),
-        "fit_seconds": record.seconds,
-        "n_train": record.n_train,
-        "n_test": len(record.test_rows),
-    }
-    if record.top_k is not None:
-        metrics["top_k"] = record.top_k
-    if record.test_rows:
-        metrics |= _regression(record) if record.task == "regression" else _classification(record)
-    if record.truth is not None:
-        metrics |= _recovery(record, np.array(record.truth))
-    return {name: float(value) for name, value in metrics.items()}
-
-
-def _regression(record: Record) -> dict[str, float]:
-    y = np.array(record.y_test)
-    metrics = {"rmse": root_mean_squared_error(y, record.predictions)}
-    if np.ptp(y) > 0:
-        metrics["r2"] = r2_score(y, record.predictions)
-        metrics["baseline"] = r2_score(y, np.full(len(y), record.guess))
-        ordered = np.ptp(record.predictions) > 0
-        metrics["spearman"] = spearmanr(y, record.predictions).statistic if ordered else 0.0
-    return metrics
-
-
-def _classification(record: Record) -> dict[str, float]:
-    y = np.array(record.y_test, dtype=int)
-    right = y == record.predictions
-    present = np.unique(y)
-    metrics = {
-        "accuracy": right.mean(),
-        "balanced_accuracy": np.mean([right[y == label].mean() for label in present]),
-        "baseline": np.mean(y == record.guess),
-    }
-    if record.class_scores is not None and len(present) > 1:
-        scores = np.array(record.class_scores)
-        each = present[1:] if record.task == "binary" else present
-        metrics["auc"] = np.mean([roc_auc_score(y == label, scores[:, label]) for label in each])
-    return metrics
-
-
-def _recovery(record: Record, truth: np.ndarray) -> dict[str, float]:
-    n_true, n_noise = len(np.unique(truth[truth >= 0])), np.sum(truth < 0)
-
-    def share_found(features: np.ndarray) -> float:
-        """A copy stands in for its original."""
-        return len(set(truth[features]) - {-1}) / n_true
-
-    metrics = {}
-    if record.selected is not None:
-        selected = np.array(record.selected, dtype=int)
-        false = np.sum(truth[selected] < 0)
-        metrics["fdr"] = false / max(1, len(selected))
-        if n_noise:
-            metrics["null_rate"] = false / n_noise
-        if n_true:
-            metrics["recall"] = share_found(selected)
-    if record.scores is not None and n_true:
-        metrics["top_p"] = share_found(best_first(np.array(record.scores), record.seed)[:n_true])
-    return metrics
+#: It belongs to a whole job, so it has no formula and no column.
+STABILITY = Metric(
+    "stability", "stability", "selection", bounds=(-1.0, 1.0),
+    description="How alike the selections of the splits are: 1 if equal, about 0 if random.",
+)  # fmt: skip

@@ -12,7 +12,7 @@ Config = Mapping[str, Any]
 
 
 def method_variants(configs: Sequence[Config]) -> list[Variant]:
-    return _variants(configs, "method", ("source", "downstream", "device"))
+    return _variants(configs, "method", ("source", "downstream", "score_with", "device"))
 
 
 def dataset_variants(configs: Sequence[Config]) -> list[Variant]:
@@ -61,8 +61,8 @@ def _variants(configs: Sequence[Config], group: str, others: Sequence[str]) -> l
 def _scope(settings: Config, key: str) -> str:
     """Among which jobs a key is compared: two protocols differ by name, not key by key."""
     section, _, rest = key.partition(".")
-    if section == "protocol" and rest != "name":
-        return f"{settings['name']} protocol {settings['protocol.name']}"
+    if section in ("protocol", "downstream") and rest != "name":
+        return f"{settings['name']} {section} {settings[f'{section}.name']}"
     if section == "source":
         return f"{settings['name']} of {settings.get('features_from') or settings.get('size_from')}"
     return settings["name"]

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from benchbed.errors import UserError
+from benchbed.record import Record
 from benchbed.results.atomic import write_atomically
-from benchbed.results.record import Record
+from benchbed.results.formats import read_record, write_record
 
 #: What reading a missing, cut or altered file raises. Gzip's checksum finds the last two.
-UNREADABLE = (OSError, EOFError, zlib.error, ValueError)
+UNREADABLE = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError)
 
 
 class StorageError(UserError):
@@ -37,15 +38,22 @@ class Store:
     def load(self, key: str) -> Record | None:
         """None if the record is absent or damaged: either way the cell is computed again."""
         try:
-            return Record(**read_packed(self.path(key)))
+            return read_record(read_packed(self.path(key)))
         except UNREADABLE:
             return None
 
     def save(self, key: str, record: Record) -> None:
         try:
-            write_packed(self.path(key), vars(record))
+            write_packed(self.path(key), write_record(record))
         except OSError as error:
             raise StorageError(
                 f"Cannot write to {self.folder}: {error.strerror}. Free some space or set another "
                 "cache_dir, then run the same command again. Finished cells are kept."
             ) from error
+
+
+class MemoryStore(dict[str, Record]):
+    """For a comparison that writes nothing."""
+
+    load = dict.get
+    save = dict.__setitem__

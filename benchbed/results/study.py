@@ -6,33 +6,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from benchbed.data.dataset import Roles, Task
+from benchbed.data.dataset import Roles
+from benchbed.errors import unknown
+from benchbed.metrics import Metric
+from benchbed.metrics.standard import STABILITY, STANDARD
+from benchbed.tasks import Task, as_task
 
 Status = Literal["ok", "failed", "skipped"]
 
-#: The numeric columns of results.csv, in order.
-METRICS = (
-    "n_features",
-    "n_selected",
-    "fit_seconds",
-    "accuracy",
-    "balanced_accuracy",
-    "auc",
-    "r2",
-    "rmse",
-    "fdr",
-    "recall",
-    "null_rate",
-    "top_p",
-    # The number of features asked for, where n_selected is the number delivered.
-    "top_k",
-    # What guessing scores on the same test rows: the majority class's accuracy, or the mean's r2.
-    "baseline",
-    "n_train",
-    "n_test",
-    "spearman",
-)
-LOWER_IS_BETTER = frozenset({"rmse", "fdr", "null_rate", "n_selected", "fit_seconds"})
+METRICS = tuple(STANDARD)
+LOWER_IS_BETTER = frozenset(name for name in STANDARD if STANDARD[name].lower_is_better)
 
 
 @dataclass(frozen=True)
@@ -58,13 +41,20 @@ class DatasetInfo:
     features: Sequence[str]
     target: str = "y"
     roles: Roles | None = None
+    #: True when each draw has other true features. `roles` is then None.
+    roles_vary: bool = False
     notes: Sequence[str] = ()
     #: True when each repeat draws new rows, so that training sets do not overlap.
     fresh_draws: bool = False
+    #: The mean share of its test rows that a split has in common with another.
+    test_overlap: float = 0.0
     #: For each feature that was ever selected, the others that carry nearly the same values.
     interchangeable: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Of the content (of the first draw), to tell namesakes apart in a merge.
     digest: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "task", as_task(self.task))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,19 +66,27 @@ class Cell:
     #: Why the cell failed or was skipped.
     reason: str = ""
     reused: bool = False
-    #: Keys are from METRICS. A metric that does not apply is absent.
+    #: By the names in `Study.metrics`. A metric that does not apply is absent.
     metrics: Mapping[str, float] = field(default_factory=dict)
     #: None when the method does not select.
     selected: np.ndarray | None = None
     #: Higher is better. None when the method does not rank.
     scores: np.ndarray | None = None
+    #: Its findings, each with its lead first. Empty when the method reports no sets.
+    sets: Sequence[Sequence[str]] = ()
+    set_probabilities: Sequence[float] = ()
     warnings: Sequence[str] = ()
     #: Sets of features that the method found to act together.
     interactions: Sequence[Sequence[str]] = ()
-    #: Rows of (complexity, training error, validation error, 1 if chosen else 0).
+    #: Further tables that the method gave, by name.
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     pareto_front: np.ndarray | None = None
-    #: The key of the record in the cache.
+    #: The key of the record in the cache, which follows from all that decides it.
     record: str = ""
+
+    def __post_init__(self) -> None:
+        if self.pareto_front is None:
+            object.__setattr__(self, "pareto_front", self.extras.get("pareto_front"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +96,10 @@ class Job:
     method: Variant
     dataset: Variant
     cells: Sequence[Cell]
-    #: The resolved configuration: method, dataset, protocol, seed and device.
+    #: The resolved configuration, from `JobSpec.to_config`.
     config: Mapping[str, Any] = field(default_factory=dict)
+    #: The fingerprint of its code. Empty in format 1, which recorded none.
+    code: str = ""
 
 
 @dataclass(frozen=True)
@@ -137,3 +137,17 @@ class Study:
     notes: Sequence[str] = ()
     #: Tags this study's runs in MLflow.
     id: str = ""
+    #: What `metrics=[...]` added.
+    further_metrics: Mapping[str, Metric] = field(default_factory=dict)
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """The numeric columns of results.csv, in order."""
+        return {**STANDARD, **self.further_metrics}
+
+    def metric(self, name: str) -> Metric:
+        """Any that methods can be compared by."""
+        known = {**self.metrics, STABILITY.name: STABILITY}
+        if name not in known:
+            raise unknown("stats.metric", name, known)
+        return known[name]

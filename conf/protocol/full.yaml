@@ -1,2 +1,2 @@
 # All rows for training, so no test score
-_target_: benchbed.evaluation.protocols.Full
+_target_: benchbed.model_selection.Full

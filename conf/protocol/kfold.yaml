@@ -1,2 +1,2 @@
 # Stratified cross-validation (5 folds)
-_target_: benchbed.evaluation.protocols.KFold
+_target_: benchbed.model_selection.KFold

@@ -1,2 +1,2 @@
 # The data set's published split
-_target_: benchbed.evaluation.protocols.Official
+_target_: benchbed.model_selection.Official

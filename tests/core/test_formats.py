@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from benchbed.errors import UserError
-from benchbed.metrics.standard import measure
+from benchbed.metrics.scoring import measure
 from benchbed.report.files import write_tables
-from benchbed.results.archive import STUDY_FILE, STUDY_FORMAT, load_study
-from benchbed.results.record import RECORD_FORMAT
+from benchbed.results.archive import STUDY_FILE, load_study
+from benchbed.results.formats import RECORD_FORMAT, STUDY_FORMAT
 from benchbed.results.store import Store, read_packed, write_packed
 
 SAMPLES = sorted((Path(__file__).parent / "formats").iterdir())
@@ -35,7 +35,7 @@ def test_a_record_gives_the_metrics_that_it_gave(sample):
     cells = [cell for job in load_study(sample).jobs for cell in job.cells]
     assert cells
     for cell in cells:
-        metrics = measure(Store(sample / "cache").load(cell.record))
+        metrics = measure(Store(sample / "cache").load(cell.record))[0]
         assert {name: metrics[name] for name in cell.metrics} == pytest.approx(cell.metrics)
 
 

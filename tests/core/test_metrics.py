@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from benchbed.metrics.standard import measure
-from benchbed.results.record import Record
+from benchbed.metrics.scoring import measure
+from benchbed.record import Record
+from benchbed.tasks import BINARY, MULTICLASS, REGRESSION
 
 #: Features 0 and 1 are true, 2 copies 0, and 3 to 6 are noise.
 RECORD = Record(
-    task="binary", features=list("abcdefg"), classes=["n", "y"], truth=[0, 1, 0, -1, -1, -1, -1],
+    task=BINARY, features=list("abcdefg"), classes=["n", "y"], truth=[0, 1, 0, -1, -1, -1, -1],
     seed=0, n_train=9, test_rows=[], y_test=[], guess=0, selected=None, scores=None, top_k=None,
-    predictions=[], class_scores=None, interactions=[], pareto_front=None, seconds=1, warnings=[],
+    predictions=[], class_scores=None, interactions=[], seconds=1, warnings=[],
 )  # fmt: skip
 
 
 def measured(**changes):
-    return measure(dataclasses.replace(RECORD, **changes))
+    return measure(dataclasses.replace(RECORD, **changes))[0]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,8 @@ def test_class_metrics_match_scikit_learn(n_classes):
     rng = np.random.default_rng(n_classes)
     y, scores = rng.integers(0, n_classes, 80), rng.dirichlet(np.ones(n_classes), 80)
     found = measured(
-        task="binary" if n_classes == 2 else "multiclass",
+        task=BINARY if n_classes == 2 else MULTICLASS,
+        classes=list("abcd")[:n_classes],
         test_rows=list(range(80)),
         y_test=y.tolist(),
         predictions=scores.argmax(1).tolist(),
@@ -60,7 +62,9 @@ def test_class_metrics_match_scikit_learn(n_classes):
 
 
 def test_regression_metrics():
-    found = measured(task="regression", test_rows=[0, 1], y_test=[0, 4], predictions=[1, 3])
+    found = measured(
+        task=REGRESSION, classes=[], test_rows=[0, 1], y_test=[0, 4], predictions=[1, 3]
+    )
     assert (found["rmse"], found["r2"], found["baseline"]) == (1, 0.75, -1)
     assert found["spearman"] == pytest.approx(1)
     assert "accuracy" not in found

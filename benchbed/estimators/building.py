@@ -1,0 +1,57 @@
+"""Making an estimator from its configuration, and filling in what the run decides."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+
+from benchbed.errors import UnsuitableError
+from benchbed.estimators.functions import FunctionSelector
+from benchbed.loading.targets import build, locate
+from benchbed.tasks import Task, as_task
+
+
+def is_function(target: Any) -> bool:
+    """Whether a `_target_` is a selector written as a function, whose first arguments are X and y.
+
+    Other functions, such as `make_pipeline`, are called for the estimator that they return.
+    """
+    function = target if callable(target) else locate(target)
+    if inspect.isclass(function) or not inspect.isfunction(inspect.unwrap(function)):
+        return False
+    first = list(inspect.signature(function).parameters)[:2]
+    return [name.lower() for name in first] == ["x", "y"]
+
+
+def make_estimator(config: Mapping[str, Any]) -> Any:
+    """`config` holds `_target_` and its arguments, and none of the harness's own keys."""
+    if is_function(config["_target_"]):
+        return FunctionSelector(build({**config, "_partial_": True}))
+    return build(config)
+
+
+def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: int) -> None:
+    """Fill the parameters that the run decides, in nested estimators too."""
+    settings: dict[str, Any] = {}
+    ours = type(estimator).__module__.startswith(("benchbed.plugins.", "benchbed.estimators."))
+    for path, value in estimator.get_params(deep=True).items():
+        name = path.rpartition("__")[2]
+        if name == "random_state" and value is None:
+            settings[path] = seed
+        elif name == "task" and value == "auto":
+            settings[path] = as_task(task).kind
+        elif name == "device" and value == "auto":
+            settings[path] = device
+        elif name == "n_jobs" and (value is not None or ours):
+            # Elsewhere None already means one core, and some estimators warn if it is set.
+            settings[path] = threads
+    estimator.set_params(**settings)
+
+
+def check_suits(estimator: Any, task: Task) -> None:
+    if hasattr(estimator, "__sklearn_tags__"):
+        if is_classifier(estimator) and not task.has_classes:
+            raise UnsuitableError("It is a classifier, and the target is continuous.")
+        if is_regressor(estimator) and task.has_classes:
+            raise UnsuitableError("It is a regressor, and the target has classes.")

@@ -1,0 +1,74 @@
+"""Loading the data of a command's jobs: each table once, and each generator's latest draw."""
+
+import inspect
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchbed.data.dataset import Dataset
+from benchbed.data.encoded import Encoded, encode
+from benchbed.errors import UserError
+from benchbed.execution.protocol import Protocol
+from benchbed.execution.spec import JobSpec
+from benchbed.loading.targets import build, locate
+from benchbed.results.study import DatasetInfo
+from benchbed.seeds import derive_seed, digest
+
+
+@dataclass
+class Loader:
+    data_dir: str | None = None
+    _tables: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
+    _last_draw: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine loads for itself."""
+        return type(self), (self.data_dir,)
+
+    def load(self, spec: JobSpec, repeat: int) -> tuple[Dataset, Encoded]:
+        extra: dict[str, Any] = {"data_dir": self.data_dir} if _takes(spec, "data_dir") else {}
+        memory = self._tables
+        if _takes(spec, "seed"):
+            extra["seed"] = derive_seed(spec.seed, spec.dataset.name, "draw", repeat)
+            memory = self._last_draw
+        key = digest(spec.dataset.call, extra)
+        if key not in memory:
+            dataset = build(spec.dataset.call, **extra)
+            if not isinstance(dataset, Dataset):
+                raise UserError(
+                    f"Its function returned {type(dataset).__name__}. "
+                    "It must return a benchbed.data.Dataset."
+                )
+            self._last_draw.clear()
+            memory[key] = dataset, encode(dataset)
+        return memory[key]
+
+    def describe(self, spec: JobSpec, protocol: Protocol) -> tuple[DatasetInfo, int]:
+        """What a report needs to know, and the number of splits in a repeat."""
+        dataset, data = self.load(spec, repeat=0)
+        generated = _takes(spec, "seed")
+        per_repeat, overlap, notes = protocol.survey(data, one_draw=not generated)
+        # A generator may choose other true features in each draw.
+        steady = not generated or protocol.repeats == 1 or _same_roles(data, self.load(spec, 1)[1])
+        info = DatasetInfo(
+            task=data.schema.task,
+            n_rows=len(data.y),
+            features=data.schema.features,
+            target=str(dataset.target),
+            roles=dataset.roles if steady else None,
+            roles_vary=not steady,
+            notes=[*dataset.notes, *notes],
+            fresh_draws=generated and per_repeat == 1,
+            test_overlap=overlap,
+            digest=data.digest,
+        )
+        return info, per_repeat
+
+
+def _same_roles(one: Encoded, other: Encoded) -> bool:
+    named = [r and (set(r.true), dict(r.copies)) for r in (one.roles, other.roles)]
+    return named[0] == named[1]
+
+
+def _takes(spec: JobSpec, parameter: str) -> bool:
+    target = spec.dataset.call["_target_"]
+    return parameter in inspect.signature(target if callable(target) else locate(target)).parameters

@@ -1,0 +1,104 @@
+"""What one job is to do, with every value resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from benchbed.errors import UserError, unknown
+
+Config = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class PluginSpec:
+    """The other fields are the keys that the harness reads, and does not pass to the plugin."""
+
+    #: `_target_` and its arguments.
+    call: Config
+    name: str
+
+    @classmethod
+    def harness_keys(cls) -> tuple[str, ...]:
+        return tuple(each.name for each in fields(cls) if each.name != "call")
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        own = cls.harness_keys()
+        given = {key: config[key] for key in own if config.get(key) is not None}
+        return cls({key: config[key] for key in config if key not in own}, **given)
+
+    def to_config(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in self.harness_keys()}
+        given = {key: value for key, value in own.items() if value is not None}
+        return {"name": self.name, **self.call, **given}
+
+
+@dataclass(frozen=True)
+class MethodSpec(PluginSpec):
+    prepare: str = "standard"
+    top_k: int | None = None
+    features_from: str | None = None
+    size_from: str | None = None
+    leaky_top: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_choice("method.prepare", self.prepare, ("standard", "raw"))
+        for key in ("top_k", "leaky_top"):
+            value = getattr(self, key)
+            if value is not None and (type(value) is not int or value < 1):
+                raise UserError(f"method.{key} is a whole number of at least 1, not {value!r}.")
+        if self.leaky_top and self.features_from in (None, "truth"):
+            raise UserError("method.leaky_top needs method.features_from=NAME.")
+
+
+@dataclass(frozen=True)
+class DatasetSpec(PluginSpec):
+    explain: bool | None = None
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """One method on every split of one data set."""
+
+    method: MethodSpec
+    dataset: DatasetSpec
+    protocol: PluginSpec
+    #: Predicts for a method that does not, or whose own predictions are not wanted.
+    downstream: PluginSpec
+    seed: int = 0
+    device: str = "auto"
+    score_with: str = "own"
+    #: The method that `features_from` or `size_from` names.
+    source: MethodSpec | None = None
+
+    def __post_init__(self) -> None:
+        if type(self.seed) is not int:
+            raise UserError(f"seed is a whole number, not {self.seed!r}.")
+        if self.device == "gpu":
+            raise UserError("The name for a GPU is device=cuda.")
+        _check_choice("device", self.device, ("auto", "cpu", "cuda"))
+        _check_choice("score_with", self.score_with, ("own", "downstream"))
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        return cls(
+            MethodSpec.from_config(config["method"]),
+            DatasetSpec.from_config(config["dataset"]),
+            PluginSpec.from_config(config["protocol"]),
+            PluginSpec.from_config({"name": "svm", **config["downstream"]}),
+            source=MethodSpec.from_config(config["source"]) if "source" in config else None,
+            **{key: config[key] for key in ("seed", "device", "score_with") if key in config},
+        )
+
+    def to_config(self) -> dict[str, Any]:
+        """As results store it and `--cfg job` shows it."""
+        return {
+            key: value.to_config() if isinstance(value, PluginSpec) else value
+            for key, value in vars(self).items()
+            if value is not None
+        }
+
+
+def _check_choice(key: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise unknown(key, value, choices)

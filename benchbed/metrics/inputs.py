@@ -1,0 +1,109 @@
+"""What a metric's formula can ask for, worked out from a record."""
+
+import inspect
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from benchbed.record import Record
+
+#: The arguments that a user's formula may take.
+PUBLIC = ("y_true", "y_pred", "y_score", "selected", "scores", "truth")
+
+
+class Inputs:
+    """Each is None where the record has no such thing. docs/extending.md defines the public ones."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    def apply(self, formula: Callable[..., Any]) -> Any:
+        """None if an argument that has no default is missing."""
+        given = {}
+        for name, parameter in inspect.signature(formula).parameters.items():
+            if (value := getattr(self, name, None)) is not None:
+                given[name] = value
+            elif is_required(parameter):
+                return None
+        return formula(**given)
+
+    @cached_property
+    def _class_order(self) -> np.ndarray:
+        """The record's codes by label, or for two classes with the positive one last."""
+        record = self.record
+        if record.positive is not None:
+            return np.array([1 - record.positive, record.positive])
+        try:
+            return np.argsort([float(label) for label in record.classes])
+        except ValueError:
+            return np.argsort(record.classes)
+
+    def _targets(self, values: Any) -> np.ndarray | None:
+        if values is None or not len(values):
+            return None
+        if not self.record.classes:
+            return np.array(values, dtype=float)
+        return np.argsort(self._class_order)[np.array(values, dtype=int)]
+
+    @property
+    def y_true(self) -> np.ndarray | None:
+        return self._targets(self.record.y_test)
+
+    @property
+    def y_pred(self) -> np.ndarray | None:
+        return self._targets(self.record.predictions)
+
+    @property
+    def y_guess(self) -> np.ndarray | None:
+        return self._targets([self.record.guess] * len(self.record.y_test))
+
+    @property
+    def class_scores(self) -> np.ndarray | None:
+        """(test rows, classes), also for two classes."""
+        scores = self.record.class_scores
+        return np.array(scores)[:, self._class_order] if scores else None
+
+    @property
+    def y_score(self) -> np.ndarray | None:
+        scores = self.class_scores
+        return scores if scores is None or scores.shape[1] > 2 else scores[:, 1]
+
+    @property
+    def probabilities(self) -> np.ndarray | None:
+        scores = self.class_scores
+        if scores is None or scores.min() < 0 or not np.allclose(scores.sum(axis=1), 1, atol=1e-4):
+            return None
+        return scores
+
+    @property
+    def selected(self) -> np.ndarray | None:
+        chosen = self.record.selected
+        return None if chosen is None else np.isin(np.arange(len(self.record.features)), chosen)
+
+    @property
+    def scores(self) -> np.ndarray | None:
+        return None if self.record.scores is None else np.array(self.record.scores)
+
+    @property
+    def sets(self) -> list[list[int]] | None:
+        """Without sets of its own, each feature that a method selects is a set of one."""
+        record = self.record
+        if record.sets is None and record.selected is not None:
+            return [[feature] for feature in record.selected]
+        return record.sets
+
+    @property
+    def originals(self) -> np.ndarray | None:
+        """For each feature, the true feature that it is or copies, or -1 for noise."""
+        return None if self.record.truth is None else np.array(self.record.truth)
+
+    @property
+    def truth(self) -> np.ndarray | None:
+        return None if self.originals is None else self.originals >= 0
+
+
+def is_required(parameter: inspect.Parameter) -> bool:
+    variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    return parameter.default is parameter.empty and not variadic

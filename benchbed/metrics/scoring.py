@@ -1,0 +1,32 @@
+"""Applying metrics to a record."""
+
+import math
+import warnings
+from collections.abc import Iterable
+
+from benchbed.loading.targets import describe
+from benchbed.metrics.inputs import Inputs
+from benchbed.metrics.metric import Metric
+from benchbed.metrics.standard import STANDARD
+from benchbed.record import Record
+
+
+def measure(record: Record, further: Iterable[Metric] = ()) -> tuple[dict[str, float], list[str]]:
+    """The metrics that apply, and why any of the `further` ones has no value.
+
+    A formula that fails costs its own value, and not the fit.
+    """
+    inputs, values, faults = Inputs(record), {}, []
+    for metric in (*STANDARD.values(), *further):
+        if metric.formula is None or metric.task not in (None, record.task.kind):
+            continue
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                value = inputs.apply(metric.formula)
+            if value is not None and math.isfinite(value):
+                values[metric.name] = float(value)
+        except Exception as error:
+            if metric.name in STANDARD:
+                raise
+            faults.append(f"The metric {metric.name} has no value. {describe(error)}")
+    return values, faults

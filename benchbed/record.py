@@ -1,0 +1,42 @@
+"""What a method answered on one split: the only source of metrics."""
+
+from dataclasses import dataclass, field
+
+from benchbed.tasks import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """Plain values only. Features and classes are given by position."""
+
+    task: Task
+    features: list[str]
+    classes: list[str]
+    #: Of two classes, the one that scores are about.
+    positive: int | None = None
+    #: For each feature, the true feature that it is or copies, or -1 for noise. None if unknown.
+    truth: list[int] | None
+    seed: int
+    n_train: int
+    test_rows: list[int]
+    y_test: list[float]
+    #: The majority class, or the mean, of the training rows.
+    guess: float
+    #: None when the method does not select.
+    selected: list[int] | None
+    scores: list[float] | None
+    #: Disjoint sets of features, each with its lead first. None when the method reports none.
+    sets: list[list[int]] | None = None
+    set_probabilities: list[float] | None = None
+    interactions: list[list[int]] = field(default_factory=list)
+    #: Further tables that the method gave, by name.
+    extras: dict[str, list[list[float]]] = field(default_factory=dict)
+    top_k: int | None = None
+    #: None in the record of a selection for which no model has predicted.
+    predictions: list[float] | None = None
+    #: (test rows, classes), higher meaning likelier. None when the model gives none.
+    class_scores: list[list[float]] | None = None
+    #: Whether the method has a `predict` of its own.
+    predicts: bool = True
+    seconds: float
+    warnings: list[str]

@@ -1,0 +1,153 @@
+"""The stored formats: each key that is written, and how older versions are brought up to date.
+
+To change one: raise its version, add a migration from the last, and keep a sample in the tests.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from benchbed.data.dataset import Roles
+from benchbed.metrics import Metric
+from benchbed.record import Record
+from benchbed.results.study import Cell, DatasetInfo, Job, Published, Study, Variant
+from benchbed.tasks import as_task, positive_class
+
+Stored = dict[str, Any]
+
+RECORD_FORMAT = 2
+STUDY_FORMAT = 2
+
+#: The stored keys of each type, which are also its fields. Renaming a field must not change them.
+_KEYS: Mapping[type, str] = {
+    Record: "task features classes positive truth seed n_train test_rows y_test guess selected "
+    "scores sets set_probabilities interactions extras top_k predictions class_scores predicts "
+    "seconds warnings",
+    Cell: "split status reason reused metrics selected scores sets set_probabilities warnings "
+    "interactions extras record",
+    Job: "method dataset cells config code",
+    Variant: "name swept",
+    DatasetInfo: "task n_rows features target roles roles_vary notes fresh_draws test_overlap "
+    "interchangeable digest",
+    Roles: "true copies",
+    Published: "source method metric value sd dataset where",
+    Metric: "name label kind lower_is_better bounds chance is_count description task code",
+    Study: "jobs datasets references title commands config versions published notes id "
+    "further_metrics",
+}
+
+
+class NewerFormatError(ValueError):
+    """Written by a later release."""
+
+
+def write_record(record: Record) -> Stored:
+    return {"format": RECORD_FORMAT} | {key: getattr(record, key) for key in _KEYS[Record].split()}
+
+
+def read_record(stored: Stored) -> Record:
+    record = _read(Record, _migrate(stored, RECORD_FORMAT, {1: _record_from_1}), task=as_task)
+    if len(record.y_test) != len(record.test_rows) or not record.features:
+        raise ValueError("The record is not whole.")
+    return record
+
+
+def write_study(study: Study) -> Stored:
+    return {"format": STUDY_FORMAT, **to_plain(study)}
+
+
+def read_study(stored: Stored) -> Study:
+    return _read(
+        Study,
+        _migrate(stored, STUDY_FORMAT, {1: _study_from_1}),
+        jobs=lambda jobs: [_read_job(job) for job in jobs],
+        references=_values(_read_job),
+        datasets=_values(lambda info: _read(DatasetInfo, info, roles=lambda r: _read(Roles, r))),
+        published=lambda figures: [_read(Published, figure) for figure in figures],
+        further_metrics=_values(lambda metric: _read(Metric, metric, bounds=tuple)),
+    )
+
+
+def read_cell(stored: Stored) -> Cell:
+    return _read(Cell, stored, selected=np.array, scores=np.array, extras=_values(np.array))
+
+
+def to_plain(value: Any) -> Any:
+    """What JSON can hold."""
+    if type(value) in _KEYS:
+        return {key: to_plain(getattr(value, key)) for key in _KEYS[type(value)].split()}
+    if isinstance(value, Mapping):
+        return {key: to_plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    return value if value is None or isinstance(value, str | int | float) else repr(value)
+
+
+def _read(kind: type, stored: Stored, **convert: Callable[[Any], Any]) -> Any:
+    values = {key: stored[key] for key in _KEYS[kind].split()}
+    return kind(**values | {k: f(values[k]) for k, f in convert.items() if values[k] is not None})
+
+
+def _values(convert: Callable[[Any], Any]) -> Callable[[Stored], Stored]:
+    return lambda stored: {key: convert(value) for key, value in stored.items()}
+
+
+def _read_job(stored: Stored) -> Job:
+    return _read(
+        Job,
+        stored,
+        method=lambda variant: _read(Variant, variant),
+        dataset=lambda variant: _read(Variant, variant),
+        cells=lambda cells: [read_cell(cell) for cell in cells],
+    )
+
+
+def _migrate(
+    stored: Stored, latest: int, steps: Mapping[int, Callable[[Stored], Stored]]
+) -> Stored:
+    if stored["format"] > latest:
+        raise NewerFormatError
+    for version in range(stored["format"], latest):
+        stored = steps[version](stored)
+    return stored
+
+
+def _extras_from_1(stored: Stored) -> Stored:
+    front = stored["pareto_front"]
+    return {"extras": {} if front is None else {"pareto_front": front}}
+
+
+def _record_from_1(old: Stored) -> Stored:
+    two = len(old["classes"]) == 2
+    positive = positive_class(old["classes"], np.array(old["y_test"], dtype=int)) if two else None
+    added = {"positive": positive, "sets": None, "set_probabilities": None, "predicts": True}
+    return old | added | _extras_from_1(old)
+
+
+def _study_from_1(old: Stored) -> Stored:
+    def job(stored: Stored) -> Stored:
+        config = stored["config"] | {"score_with": "own"}
+        config["downstream"] = {"name": "svm", **config.get("downstream", {})}
+        for key in config.keys() & {"method", "source"}:
+            config[key] = {"prepare": "standard", **config[key]}
+        no_sets = {"sets": [], "set_probabilities": []}
+        cells = [cell | no_sets | _extras_from_1(cell) for cell in stored["cells"]]
+        return stored | {"cells": cells, "config": config, "code": ""}
+
+    repeated = {
+        Variant(**each["dataset"]).label
+        for each in old["jobs"]
+        if each["config"].get("protocol", {}).get("_target_", "").endswith(".Official")
+    }
+    return old | {
+        "jobs": [job(each) for each in old["jobs"]],
+        "references": _values(job)(old["references"]),
+        "datasets": {
+            label: info | {"roles_vary": False, "test_overlap": float(label in repeated)}
+            for label, info in old["datasets"].items()
+        },
+        "further_metrics": {},
+    }

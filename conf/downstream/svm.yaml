@@ -1,0 +1,2 @@
+# RBF support vector machine, tuned inside the training rows
+_target_: benchbed.plugins.methods.svm.TunedSVM

@@ -1,0 +1,1 @@
+"""The common models that score a selection."""

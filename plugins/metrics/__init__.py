@@ -1,0 +1,1 @@
+"""Built-in metrics that a command asks for by name."""
