@@ -99,7 +99,7 @@ def _default(group: str) -> PluginSpec:
 
 
 def _maker(method: Any) -> Callable[[], Any]:
-    """A cell's key holds this function's address, where an estimator's text may leave things out."""
+    """A function, since it goes into a cell's key, and an estimator's text may omit things."""
     estimator = (
         method if hasattr(method, "fit") or not callable(method) else FunctionSelector(method)
     )

@@ -175,7 +175,7 @@ def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Re
 
 
 def with_top_k(record: Record, top_k: int | None) -> Record:
-    """The `top_k` best-scored features, never padded with those of which the method said nothing."""
+    """The `top_k` best-scored features, never padded with those that the method left out."""
     if top_k is None:
         return record
     if record.scores is None:

@@ -14,7 +14,7 @@ PUBLIC = ("y_true", "y_pred", "y_score", "selected", "scores", "truth")
 
 
 class Inputs:
-    """Each is None where the record has no such thing. docs/extending.md defines the public ones."""
+    """Each is None where the record has no such thing. docs/extending.md defines them."""
 
     def __init__(self, record: Record) -> None:
         self.record = record

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from benchbed.tasks import BINARY, Task
+
 Kind = Literal["prediction", "selection", "sets", "cost", "context"]
 SHARE = (0.0, 1.0)
 POSITIVE = (0.0, math.inf)
@@ -19,8 +21,9 @@ class Metric:
     kind: Kind = "prediction"
     lower_is_better: bool = False
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    #: What guessing scores: a number, or "baseline" for that column's value. None if unknown.
-    chance: float | Literal["baseline"] | None = None
+    #: What guessing scores: a number, "baseline" for that column's value, or "even" for one over
+    #: the number of classes. None if unknown.
+    chance: float | Literal["baseline", "even"] | None = None
     is_count: bool = False
     description: str = ""
     #: "classification" or "regression", if it suits only that kind of task.
@@ -30,3 +33,8 @@ class Metric:
     #: Takes by name what `metrics.inputs.Inputs` offers. It returns None where it does not apply.
     #: A metric that was read from a result folder has none.
     formula: Callable[..., float | None] | None = field(default=None, compare=False, repr=False)
+
+    def chance_for(self, task: Task) -> float | Literal["baseline"] | None:
+        if self.chance == "even":
+            return 0.5 if task == BINARY else None
+        return self.chance

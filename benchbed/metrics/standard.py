@@ -24,6 +24,7 @@ _ALL = (
     ),
     Metric(
         "balanced_accuracy", "balanced accuracy", bounds=SHARE, task="classification",
+        chance="even",
         description="The mean over classes of the share classified correctly.",
         formula=prediction.balanced_accuracy,
     ),

@@ -17,7 +17,7 @@ _JUDGED_ROWS = 2000
 
 
 class Tuned(Predictor):
-    """A subclass lists its candidates. The lowest squared error wins, of probabilities for classes."""
+    """The candidate of lowest squared error wins; for classes, that of the probabilities."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Predictor._parameter_constraints,

@@ -1,9 +1,18 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchbed.model_selection import Split
-from benchbed.preprocessing import MAX_LEVELS, prepare
+from benchbed.preprocessing import MAX_LEVELS, Preprocessor
+from benchbed.scaling import Standardiser, wild_cells
+
+
+def prepare(data, split):
+    fitted = Preprocessor.fit(data.values[split.train], data.schema.is_text)
+    train, test = (fitted.transform(data.values[rows]) for rows in split)
+    return SimpleNamespace(train=train, test=test, feature_of=fitted.feature_of)
 
 
 def messy_table(rng, rows):
@@ -47,3 +56,26 @@ def test_a_text_column_is_one_feature_of_bounded_width(encoded):
     assert np.bincount(prepare(data, Split(rows, rows[:0])).feature_of).tolist() == [
         *(1, 1, 3, MAX_LEVELS)
     ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ordinary_columns_are_standardised_as_usual_in_any_units(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(5, 2, 200), rng.lognormal(size=200), rng.random(200) < 0.02])
+    X[0, 2] = 1
+    assert not wild_cells(X).any()
+    for unit in (1, 1e-300, 1e300, -1e306):
+        scaler = Standardiser.fit(X * unit)
+        scaled = scaler.transform(X * unit)
+        np.testing.assert_allclose(scaled * np.sign(unit), (X - X.mean(0)) / X.std(0), atol=1e-9)
+        np.testing.assert_allclose(scaler.inverse_transform(scaled) / unit, X, atol=1e-9)
+
+
+@pytest.mark.parametrize("wild", [[99999999], [-1e300], [-9999] * 5, [1e4, -1e9]])
+def test_wild_cells_leave_the_other_rows_their_spread(wild):
+    X = np.random.default_rng(0).normal(size=(100, 1))
+    X[: len(wild), 0] = wild
+    assert np.flatnonzero(wild_cells(X)).tolist() == list(range(len(wild)))
+    scaler = Standardiser.fit(X)
+    assert scaler.transform(X)[len(wild) :].std() > 0.8
+    assert abs(scaler.transform(np.array([[1e200]]))) < 4
