@@ -5,20 +5,27 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from benchbed.errors import UserError
+from benchbed.execution import processes
+from benchbed.loading.calls import ending_forks
+from benchbed.loading.sources import LOCAL
+from benchbed.loading.targets import describe
+from benchbed.loading.transfer import pack, unpack
 
-#: A fork inherits the imports and the loaded data. It is unsafe on macOS and absent on Windows.
-_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 _HEARTBEAT_SECONDS = 0.25
+#: The most that Windows waits on in one call, with room for its Ctrl-C event.
+_MAX_HANDLES = 60
 
 
 @dataclass(frozen=True)
@@ -40,61 +47,112 @@ class Died:
     cause: str
 
 
+def start_method() -> str:
+    """A fork inherits the imports and the loaded data, but cannot use CUDA once that has started.
+
+    It is also unsafe on macOS, and absent on Windows.
+    """
+    if sys.platform != "linux":
+        return "spawn"
+    cuda = sys.modules.get("torch.cuda")
+    if cuda is not None and cuda.is_initialized():
+        return "spawn"
+    # Other libraries start CUDA too, and each must load its driver first.
+    return "spawn" if b"/libcuda.so" in Path("/proc/self/maps").read_bytes() else "fork"
+
+
 class Worker:
-    """A process that applies one function to the tasks that it is sent."""
+    """A process that applies one function to the tasks that it is sent, one at a time."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.pipe, far_end = _CONTEXT.Pipe()
+        context: Any = multiprocessing.get_context(method := start_method())
+        self.pipe, far_pipe = context.Pipe()
+        self._control, far_control = context.Pipe()
         self.task: Any = None
-        self._process = _CONTEXT.Process(target=_serve, args=(function, far_end))
+        self._task_id = 0
+        self._supervised = processes.ADOPTS_ORPHANS
+        work = function if method == "fork" else pack(function)
+        arguments = work, far_pipe, far_control if self._supervised else None, os.getpid()
+        self._process = context.Process(target=_serve, args=arguments)
         self._process.start()
-        far_end.close()
+        far_pipe.close()
+        far_control.close()
 
     def send(self, task: Any) -> None:
-        self.task = task
-        try:
-            self.pipe.send(task)
-        except OSError:
-            self._process.kill()  # `receive` reports it.
+        self.task, self._task_id = task, self._task_id + 1
+        with suppress(OSError):  # It has died, which `receive` reports.
+            self.pipe.send((self._task_id, task))
 
     def has_news(self) -> bool:
-        # A plugin's own child may keep the pipe open after the worker is gone.
-        return self.pipe.poll() or not self._process.is_alive()
+        try:
+            # A plugin's own child may keep the pipe open after the worker is gone.
+            return self.pipe.poll() or not self._process.is_alive()
+        except OSError:  # How Windows says that the other end is closed.
+            return True
 
     def receive(self) -> Notice | Done | Died:
-        """Waits for news. A UserError in the worker is raised here."""
-        wait([self.pipe, self._process.sentinel])
-        try:
-            message = self.pipe.recv() if self.pipe.poll() else None
-        except (EOFError, OSError):
-            message = None
-        if isinstance(message, UserError):
-            raise message
-        if message is None:
-            self._process.join()
-            return Died(self.task, _cause_of_death(self._process.exitcode))
-        return message if isinstance(message, Notice) else Done(self.task, message[0])
+        """Waits for news of the last task sent. A UserError in the worker is raised here."""
+        while True:
+            while not self.has_news():
+                _wait_for_any([self.pipe])
+            try:
+                if not self.pipe.poll():
+                    break
+                task_id, message = self.pipe.recv()
+            except (EOFError, OSError):
+                break
+            if isinstance(message, Notice):
+                return message
+            if task_id == self._task_id:
+                if isinstance(message, UserError):
+                    raise message
+                outcome, content = message
+                return outcome(self.task, content)
+        self._process.join(timeout=5)
+        code = self._end()
+        if self._supervised:
+            with suppress(EOFError, OSError):
+                code = self._control.recv() if self._control.poll() else code
+        return Died(self.task, _cause_of_death(code))
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.join()
+        """Ends the worker and every process that it has started."""
+        self._end()
         self.pipe.close()
+        self._control.close()
+
+    def _end(self) -> int:
+        if self._process.is_alive() and self._supervised:
+            with suppress(OSError):
+                self._control.send("stop")
+            self._process.join()
+        elif self._process.is_alive():
+            processes.kill_descendants(self._process.pid)
+            self._process.kill()
+        self._process.join()
+        return self._process.exitcode
 
 
 def run_in_workers(
-    function: Callable[[Any], Any], bundles: Iterable[Sequence[Any]], count: int
-) -> Iterator[Notice | Done | Died | None]:
+    function: Callable[[Any], Any],
+    bundles: Iterable[Sequence[Any]],
+    count: int,
+    in_turn: Sequence[Any] = (),
+) -> Generator[Notice | Done | Died | None, None, None]:
     """Yield news as it comes, and None as a heartbeat.
 
     A bundle's tasks share their data, so one worker takes them unless another would be idle.
+    The tasks `in_turn` all go to one worker.
     """
-    waiting = deque(deque(bundle) for bundle in bundles)
+    unshared = deque(in_turn)
+    waiting = deque(filter(None, [unshared, *map(deque, bundles)]))
     queues: dict[Worker, deque[Any]] = {}
 
     def put_to_work(worker: Worker | None, queue: deque[Any]) -> None:
         if not queue and waiting:
             queue = waiting.popleft()
-        if take_from := queue or max(queues.values(), key=len, default=queue):
+        shared = (each for each in queues.values() if each is not unshared)
+        if take_from := queue or max(shared, key=len, default=queue):
             worker = worker or Worker(function)
             queues[worker] = queue
             worker.send(take_from.popleft())
@@ -106,7 +164,7 @@ def run_in_workers(
         for _ in range(count):
             put_to_work(None, deque())
         while queues:
-            wait([worker.pipe for worker in queues], timeout=_HEARTBEAT_SECONDS)
+            _wait_for_any([worker.pipe for worker in queues])
             ready = [worker for worker in queues if worker.has_news()]
             if not ready:
                 yield None
@@ -123,46 +181,61 @@ def run_in_workers(
             worker.stop()
 
 
+def _wait_for_any(pipes: Sequence[Connection]) -> None:
+    """Returns when one can be read, or after a heartbeat."""
+    parts = [pipes[start : start + _MAX_HANDLES] for start in range(0, len(pipes), _MAX_HANDLES)]
+    pause = _HEARTBEAT_SECONDS if len(parts) == 1 else 0.002
+    deadline = time.monotonic() + _HEARTBEAT_SECONDS
+    while not any(wait(part, pause) for part in parts) and time.monotonic() < deadline:
+        pass
+
+
 def _cause_of_death(code: int) -> str:
     if code >= 0:
         return f"Its process exited with status {code}."
-    hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""
+    hint = ", perhaps for lack of memory" if -code == getattr(signal, "SIGKILL", None) else ""
     return f"Its process was killed ({signal.strsignal(-code)}){hint}."
 
 
 class _Forward(logging.Handler):
     def __init__(self, pipe: Connection) -> None:
         super().__init__()
-        self.pipe = pipe
+        self.pipe, self.process = pipe, os.getpid()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.pipe.send(Notice(record.getMessage()))
+        # A plugin file's logger lies below ours only by its name.
+        is_chatter = record.name.startswith(LOCAL) and record.levelno < logging.WARNING
+        if os.getpid() == self.process and not is_chatter:
+            self.pipe.send((None, Notice(record.getMessage())))
 
 
-def _serve(function: Callable[[Any], Any], pipe: Connection) -> None:
+def _serve(work: Any, pipe: Connection, control: Connection | None, parent: int) -> None:
+    """`work` is the function, or the function packed with the command's code."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    logger = logging.getLogger("benchbed")
-    logger.handlers, logger.propagate = [_Forward(pipe)], False
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):  # The parent's handlers would act twice.
+            signal.signal(number, signal.SIG_DFL)
+    if control is None:
+        processes.exit_with_parent()
+    else:
+        processes.continue_supervised(control, parent)
+    logger, forward = logging.getLogger("benchbed"), _Forward(pipe)
+    logger.handlers, logger.propagate = [forward], False
     logger.setLevel(logging.INFO)
-    # One thread: no oversubscription, and sums do not depend on the number of cores.
-    threadpool_limits(1)
-    try:
+    with suppress(EOFError, ConnectionError):
         while True:
-            task = pipe.recv()
+            task_id, task = pipe.recv()
             try:
-                reply: Any = (function(task),)
+                work = unpack(work) if isinstance(work, bytes) else work
+                if task_id == 1:
+                    # No oversubscription, and sums do not depend on the number of cores.
+                    threadpool_limits(1)
+                with ending_forks():  # Only this process may answer.
+                    reply: Any = Done, work(task)
             except UserError as error:
                 reply = error
+            except BaseException as error:
+                reply = Died, describe(error)
             sys.stdout.flush()
-            pipe.send(reply)
-    except (EOFError, ConnectionError):
-        return
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+            with forward.lock:  # type: ignore[union-attr]
+                pipe.send((task_id, reply))

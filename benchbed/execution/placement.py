@@ -1,0 +1,67 @@
+"""Where each job runs on this machine: on which device, and whether all its splits at once."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchbed.devices import resolve_device
+from benchbed.estimators.reading import set_context
+from benchbed.execution.runner import Runner
+from benchbed.loading.targets import METHOD_KEYS, build
+
+
+@dataclass
+class Placement:
+    #: By job: "cpu" or "cuda". It is given to the estimators, and is part of the key.
+    devices: dict[int, str] = field(default_factory=dict)
+    #: The jobs that use a GPU, by that device or by a parameter of their own.
+    on_gpu: set[int] = field(default_factory=set)
+    batched: set[int] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+
+def place(runner: Runner, jobs: Iterable[int]) -> Placement:
+    placement, offered = Placement(), {"cpu": "cpu"}
+    for job in jobs:
+        asked, method, downstream = _estimators(runner, job)
+        own, others = _devices_of(method), _devices_of(downstream)
+        if "auto" not in own | others:
+            asked = "cpu"
+        if asked not in offered:
+            offered[asked], note = resolve_device(asked)
+            placement.notes += filter(None, [note])
+        device = offered[asked]
+        if _prefers_batch(runner, job, method, device):
+            placement.batched.add(job)
+        elif device == "auto" and hasattr(method, "prefers_batch") and "auto" not in others:
+            device = "cpu"  # It has declined the GPU.
+        placement.devices[job] = "cpu" if device == "cpu" else "cuda"
+        if device != "cpu" or any(name.startswith(("cuda", "gpu")) for name in own | others):
+            placement.on_gpu.add(job)
+    return placement
+
+
+def _estimators(runner: Runner, job: int) -> tuple[str, Any, Any]:
+    """The device that the job asks for, its method and its downstream model."""
+    config = runner.plan[job].config
+    method, downstream = (build(config[key], skip=METHOD_KEYS) for key in ("method", "downstream"))
+    return config["device"], method, downstream
+
+
+def _devices_of(estimator: Any) -> set[str]:
+    parameters = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    return {str(value) for key, value in parameters.items() if key.split("__")[-1] == "device"}
+
+
+def _prefers_batch(runner: Runner, job: int, method: Any, device: str) -> bool:
+    """Asked for all the job's splits, so that a resumed job keeps its device and its keys."""
+    if hasattr(method, "prefers_batch"):
+        data = runner.datasets[runner.plan[job].dataset.label]
+        n_splits = runner.protocol(job).n_splits
+        with suppress(
+            Exception
+        ):  # It is then fitted a split at a time, and fails there if it must.
+            set_context(method, seed=0, task=data.task, device=device, threads=1)
+            return bool(method.prefers_batch(n_splits, data.n_rows, len(data.features)))
+    return False
