@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from benchbed.devices import resolve_device
-from benchbed.estimators.reading import set_context
+from benchbed.estimators.building import make_estimator, set_context
 from benchbed.execution.runner import Runner
-from benchbed.loading.targets import METHOD_KEYS, build
 
 
 @dataclass
@@ -24,10 +23,10 @@ class Placement:
 def place(runner: Runner, jobs: Iterable[int]) -> Placement:
     placement, offered = Placement(), {"cpu": "cpu"}
     for job in jobs:
-        asked, method, downstream = _estimators(runner, job)
+        spec = runner.plan[job].spec
+        method, downstream = map(make_estimator, (spec.method.call, spec.downstream.call))
         own, others = _devices_of(method), _devices_of(downstream)
-        if "auto" not in own | others:
-            asked = "cpu"
+        asked = spec.device if "auto" in own | others else "cpu"
         if asked not in offered:
             offered[asked], note = resolve_device(asked)
             placement.notes += filter(None, [note])
@@ -42,13 +41,6 @@ def place(runner: Runner, jobs: Iterable[int]) -> Placement:
     return placement
 
 
-def _estimators(runner: Runner, job: int) -> tuple[str, Any, Any]:
-    """The device that the job asks for, its method and its downstream model."""
-    config = runner.plan[job].config
-    method, downstream = (build(config[key], skip=METHOD_KEYS) for key in ("method", "downstream"))
-    return config["device"], method, downstream
-
-
 def _devices_of(estimator: Any) -> set[str]:
     parameters = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
     return {str(value) for key, value in parameters.items() if key.split("__")[-1] == "device"}
@@ -58,10 +50,7 @@ def _prefers_batch(runner: Runner, job: int, method: Any, device: str) -> bool:
     """Asked for all the job's splits, so that a resumed job keeps its device and its keys."""
     if hasattr(method, "prefers_batch"):
         data = runner.datasets[runner.plan[job].dataset.label]
-        n_splits = runner.protocol(job).n_splits
-        with suppress(
-            Exception
-        ):  # It is then fitted a split at a time, and fails there if it must.
+        with suppress(Exception):  # Then each split is fitted alone, and fails there if it must.
             set_context(method, seed=0, task=data.task, device=device, threads=1)
-            return bool(method.prefers_batch(n_splits, data.n_rows, len(data.features)))
+            return bool(method.prefers_batch(runner.n_splits(job), data.n_rows, len(data.features)))
     return False

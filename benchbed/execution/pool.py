@@ -28,7 +28,7 @@ def run_on_cores(
     One worker does all the work for the GPU, so each fit may plan on its free memory.
     """
     placement = place(runner, dict.fromkeys(task.job for task in tasks))
-    vars(runner).setdefault("devices", {}).update(placement.devices)
+    runner.devices.update(placement.devices)
     yield from map(Notice, placement.notes)
     batches: dict[object, list[CellTask]] = defaultdict(list)
     for task in tasks:
