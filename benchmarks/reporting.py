@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
+from benchbed.analysis.study import analyse
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary
@@ -46,9 +47,10 @@ def main() -> None:
         study = invented_study(methods, datasets, splits, features)
         with tempfile.TemporaryDirectory() as folder:
             start = time.process_time()
-            write_tables(study, Path(folder))
-            write_report(study, Path(folder))
-            print_summary(study, Console(file=io.StringIO()))
+            analysis = analyse(study)
+            write_tables(analysis, Path(folder))
+            write_report(analysis, Path(folder))
+            print_summary(analysis, Console(file=io.StringIO()))
             seconds = time.process_time() - start
         cells = methods * datasets * splits
         print(

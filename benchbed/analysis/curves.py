@@ -6,15 +6,15 @@ from math import isfinite
 from numbers import Real
 from typing import Any
 
-from benchbed.analysis.study import JobSummary
+from benchbed.analysis.jobs import JobResult
 from benchbed.results.study import Variant
 
 #: A line's jobs, by the value of the parameter.
-Line = dict[Any, JobSummary]
+Line = dict[Any, JobResult]
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Curves:
     #: "method" or "dataset".
     side: str
     key: str
@@ -28,38 +28,38 @@ class Sweep:
         return not isinstance(self.values[0], str)
 
 
-def sweeps(outcomes: Sequence[JobSummary]) -> list[Sweep]:
+def find_curves(results: Sequence[JobResult]) -> list[Curves]:
     """Each parameter along which something moves while all else stays fixed."""
     parameters = dict.fromkeys(
         (side, key)
-        for outcome in outcomes
+        for result in results
         for side in ("dataset", "method")
-        for key in getattr(outcome.job, side).swept
+        for key in getattr(result.job, side).swept
     )
-    found = (_sweep(outcomes, side, key) for side, key in parameters)
-    return [sweep for sweep in found if sweep.panels]
+    found = (_along(results, side, key) for side, key in parameters)
+    return [curves for curves in found if curves.panels]
 
 
-def _sweep(outcomes: Sequence[JobSummary], side: str, key: str) -> Sweep:
+def _along(results: Sequence[JobResult], side: str, key: str) -> Curves:
     settings = {
-        outcome: swept[key]
-        for outcome in outcomes
-        if key in (swept := getattr(outcome.job, side).swept)
+        result: swept[key]
+        for result in results
+        if key in (swept := getattr(result.job, side).swept)
     }
     if not all(map(_is_number, settings.values())):
-        settings = {outcome: str(value) for outcome, value in settings.items()}
+        settings = {result: str(value) for result, value in settings.items()}
     panels: dict[str, dict[str, Line]] = {}
-    for outcome, value in settings.items():
-        dataset = _without(outcome.job.dataset, key if side == "dataset" else None)
-        method = _without(outcome.job.method, key if side == "method" else None)
-        panels.setdefault(dataset, {}).setdefault(method, {})[value] = outcome
+    for result, value in settings.items():
+        dataset = label_without(result.job.dataset, key if side == "dataset" else None)
+        method = label_without(result.job.method, key if side == "method" else None)
+        panels.setdefault(dataset, {}).setdefault(method, {})[value] = result
     panels = {name: lines for name, lines in panels.items() if max(map(len, lines.values())) > 1}
     values = [value for lines in panels.values() for line in lines.values() for value in line]
     values = list(dict.fromkeys(values))
-    return Sweep(side, key, sorted(values) if all(map(_is_number, values)) else values, panels)
+    return Curves(side, key, sorted(values) if all(map(_is_number, values)) else values, panels)
 
 
-def _without(variant: Variant, key: str | None) -> str:
+def label_without(variant: Variant, key: str | None) -> str:
     return Variant(variant.name, {k: v for k, v in variant.swept.items() if k != key}).label
 
 

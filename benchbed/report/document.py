@@ -46,6 +46,8 @@ class Chart:
     name: str
     caption: str
     svg: bytes
+    #: The same figure, laid out for a phone.
+    narrow_svg: bytes
     folded: str = ""
 
 

@@ -1,7 +1,6 @@
 """results.csv, features.csv and summary.json."""
 
 import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,49 +11,53 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.analysis.answer import Answer
+from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.comparison import Comparison
-from benchbed.analysis.study import Analysis, JobSummary, analyse
-from benchbed.report.sections.published import beside_ours
-from benchbed.results.atomic import write_atomically
-from benchbed.results.study import METRICS, Study
+from benchbed.analysis.study import Analysis, analyse
+from benchbed.metrics import Metric
+from benchbed.report.sections.conclusion import headline
 
 FORMAT = 1
-_COUNTS = frozenset({"n_features", "n_selected", "top_k", "n_train", "n_test"})
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 
-def write_tables(study: Study, out: Path) -> None:
+def write_tables(analysis: Analysis, folder: Path) -> None:
     """Write the three files that scripts read."""
-    found = analyse(study)
-    study = found.study
-    outcomes = sorted(found.outcomes, key=lambda outcome: (outcome.dataset, outcome.method))
+    analysis = analyse(analysis)
+    study = analysis.study
+    results = sorted(analysis.results, key=lambda result: (result.dataset, result.method))
+    folder.mkdir(parents=True, exist_ok=True)
     _write_csv(
-        out / "results.csv",
-        ("method", "dataset", "split", "status", "reused", *METRICS, "reason"),
-        (row for outcome in outcomes for row in _result_rows(outcome)),
+        folder / "results.csv",
+        ("method", "dataset", "split", "status", "reused", *map(_text, study.metrics), "reason"),
+        (row for result in results for row in _result_rows(result, study.metrics)),
     )
     _write_csv(
-        out / "features.csv",
+        folder / "features.csv",
         ("method", "dataset", "feature", "frequency", "score"),
-        (row for outcome in outcomes for row in _feature_rows(outcome)),
+        (row for result in results for row in _feature_rows(result)),
     )
     summary = {
         "title": study.title,
         "commands": study.commands,
         "config": study.config,
         "versions": study.versions,
-        "means": [_means(outcome) for outcome in outcomes],
-        "scores": [_score(found, outcome) for outcome in outcomes],
+        "means": [_means(result, study.metrics) for result in results],
+        "scores": [_score(result, analysis.alpha) for result in results],
     }
-    if found.references:
-        summary["references"] = [_means(outcome) for outcome in found.references.values()]
+    if analysis.references:
+        summary["references"] = [_means(r, study.metrics) for r in analysis.references.values()]
     if study.published:
-        summary["published"] = [
-            asdict(match.published) | {"ours": match.mean} for match in beside_ours(found)
-        ]
-    if found.comparison is not None:
-        summary |= comparison_summary(found.comparison)
-    write_summary(summary, out)
+        summary["published"] = [asdict(m.published) | {"ours": m.mean} for m in analysis.published]
+    if analysis.comparison is not None:
+        summary |= comparison_summary(analysis.comparison)
+    summary |= {"decision": asdict(analysis.decision), "conclusion": headline(analysis)}
+    if analysis.answers:
+        summary["verdicts"] = [_verdict(answer) for answer in analysis.answers]
+    if analysis.calibration:
+        summary["calibration"] = [asdict(point) for point in analysis.calibration]
+    write_summary(summary, folder)
 
 
 def comparison_summary(comparison: Comparison) -> dict[str, Any]:
@@ -72,9 +75,9 @@ def comparison_summary(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def write_summary(summary: Mapping[str, Any], out: Path) -> None:
+def write_summary(summary: Mapping[str, Any], folder: Path) -> None:
     text = json.dumps(_plain({"format": FORMAT, **summary}), indent=2, allow_nan=False, default=str)
-    write_atomically(out / "summary.json", f"{text}\n".encode())
+    (folder / "summary.json").write_bytes(f"{text}\n".encode())
 
 
 def _plain(value: Any) -> Any:
@@ -88,39 +91,50 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not isfinite(value) else value
 
 
-def _means(outcome: JobSummary) -> dict[str, Any]:
+def _means(result: JobResult, metrics: Iterable[str]) -> dict[str, Any]:
     return {
-        "method": outcome.method,
-        "dataset": outcome.dataset,
-        "n_ok": outcome.statuses["ok"],
-        "n_failed": outcome.statuses["failed"],
-        "n_skipped": outcome.statuses["skipped"],
-        **{metric: outcome.means.get(metric) for metric in (*METRICS, "stability")},
+        "method": result.method,
+        "dataset": result.dataset,
+        "n_ok": result.statuses["ok"],
+        "n_failed": result.statuses["failed"],
+        "n_skipped": result.statuses["skipped"],
+        **{metric: result.means.get(metric) for metric in (*metrics, "stability")},
     }
 
 
-def _score(found: Analysis, outcome: JobSummary) -> dict[str, Any]:
-    metric = found.score_metric[outcome.dataset]
+def _score(result: JobResult, alpha: float) -> dict[str, Any]:
     return {
-        "method": outcome.method,
-        "dataset": outcome.dataset,
-        "metric": metric,
-        "mean": outcome.means.get(metric),
-        "sd": outcome.sd(metric),
-        "interval": outcome.interval(metric, found.alpha),
+        "method": result.method,
+        "dataset": result.dataset,
+        "metric": result.score_metric,
+        "mean": result.score,
+        "sd": result.sd(result.score_metric),
+        "interval": result.interval(result.score_metric, alpha),
     }
 
 
-def _result_rows(outcome: JobSummary) -> Iterator[Sequence[object]]:
-    names = _text(outcome.method), _text(outcome.dataset)
-    for cell in sorted(outcome.job.cells, key=lambda cell: cell.split):
-        numbers = (_number(cell.metrics.get(metric), metric in _COUNTS) for metric in METRICS)
+def _verdict(answer: Answer) -> dict[str, Any]:
+    return {
+        "method": answer.result and answer.result.method,
+        "dataset": answer.reference.dataset,
+        "verdict": answer.verdict,
+        "metric": answer.metric or None,
+        "predicts": answer.predicts,
+        "all_columns": answer.all_columns,
+        "columns": [family.name for family in answer.steady],
+    }
+
+
+def _result_rows(result: JobResult, metrics: Mapping[str, Metric]) -> Iterator[Sequence[object]]:
+    names = _text(result.method), _text(result.dataset)
+    for cell in sorted(result.job.cells, key=lambda cell: cell.split):
+        numbers = (_number(cell.metrics.get(name), m.is_count) for name, m in metrics.items())
         yield (*names, cell.split, cell.status, bool(cell.reused), *numbers, _text(cell.reason))
 
 
-def _feature_rows(outcome: JobSummary) -> Iterator[Sequence[object]]:
-    names = _text(outcome.method), _text(outcome.dataset)
-    columns = outcome.info.features, outcome.frequencies.tolist(), outcome.scores.tolist()
+def _feature_rows(result: JobResult) -> Iterator[Sequence[object]]:
+    names = _text(result.method), _text(result.dataset)
+    columns = result.info.features, result.frequencies.tolist(), result.feature_scores.tolist()
     for feature, frequency, score in zip(*columns, strict=True):
         yield (*names, _text(feature), _number(frequency), _number(score))
 
@@ -137,8 +151,7 @@ def _text(text: str) -> str:
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    writer.writerow(header)
-    writer.writerows(rows)
-    write_atomically(path, buffer.getvalue().encode(errors="replace"))
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header)
+        writer.writerows(rows)

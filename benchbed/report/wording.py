@@ -2,51 +2,38 @@
 
 import re
 from collections.abc import Iterable
+from math import inf
 
+from benchbed.analysis.study import Analysis
+from benchbed.metrics import Metric
 from benchbed.results.study import DatasetInfo
 
-_METRIC_NAMES = {
-    "n_features": "features",
-    "n_selected": "features used",
-    "fit_seconds": "seconds per fit",
-    "balanced_accuracy": "balanced accuracy",
-    "auc": "AUC",
-    "r2": "R²",
-    "rmse": "RMSE",
-    "spearman": "rank correlation",
-    "fdr": "FDR",
-    "null_rate": "null rate",
-    "top_p": "top-p recovery",
-}
-_TASKS = {
-    "binary": "binary classification",
-    "multiclass": "multiclass classification",
-    "regression": "regression",
-}
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def metric_name(*metrics: str) -> str:
-    return " or ".join(_METRIC_NAMES.get(metric, metric) for metric in metrics)
+def score_label(analysis: Analysis) -> str:
+    return " or ".join(analysis.metric(name).label for name in analysis.score_metrics)
 
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def number(value: float | None, metric: str = "") -> str:
+def number(value: float | None, metric: Metric | None) -> str:
+    """A metric with no upper bound may be in any units, so a small value keeps three digits."""
     if value is None:
         return ""
-    if metric in ("n_selected", "n_features", "top_k"):
+    if metric and metric.is_count:
         return f"{value:,.1f}"
-    if abs(value) >= 1e7 or (metric == "rmse" and 0 < abs(value) < 0.01):
+    any_units = metric is None or (metric.bounds[1] == inf and metric.kind != "cost")
+    if abs(value) >= 1e7 or (any_units and 0 < abs(value) < 0.01):
         return f"{value:.3g}"
     decimals = 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
     return f"{value:z,.{decimals}f}"
 
 
 def mean_count(value: float) -> str:
-    return number(value, "n_selected").removesuffix(".0")
+    return f"{value:,.1f}".removesuffix(".0")
 
 
 def percent(share: float) -> str:
@@ -60,10 +47,10 @@ def level(alpha: float) -> str:
     return f"{100 * (1 - alpha):g}%"
 
 
-def p_number(p: float | None) -> str:
+def p_number(p: float | None, decimals: int = 4) -> str:
     if p is None:
         return ""
-    return "< 0.0001" if p < 1e-4 else f"{p:.4f}"
+    return "< 0.0001" if p < 1e-4 else f"{p:.{decimals}f}"
 
 
 def p_phrase(p: float) -> str:
@@ -82,12 +69,8 @@ def listing(names: Iterable[str], limit: int = 8, joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def task_name(info: DatasetInfo) -> str:
-    return _TASKS[info.task]
-
-
 def describe(info: DatasetInfo) -> str:
-    return f"{task_name(info)}, {count(info.n_rows, 'row')}, {count(len(info.features), 'feature')}"
+    return f"{info.task.label}, {count(info.n_rows, 'row')}, {count(len(info.features), 'feature')}"
 
 
 def printable(text: str) -> str:

@@ -14,25 +14,39 @@ def test_fresh_draws_get_students_interval():
 
 
 def test_overlap_adds_the_ratio_of_test_to_training_rows():
-    variance = estimate(VALUES, 3 / 7).error ** 2
+    variance = estimate(VALUES, 0.3).error ** 2
     assert variance == pytest.approx((1 / 10 + 3 / 7) * VALUES.var(ddof=1))
 
 
 def test_the_correction_restores_coverage_on_overlapping_splits():
     rng = np.random.default_rng(0)
-    covered = {0: 0, 3 / 7: 0}
+    covered = {0: 0, 0.3: 0}
     for _ in range(300):
         losses = rng.normal(size=100)
         scores = [rng.permutation(losses)[:30].mean() for _ in range(15)]
-        for ratio in covered:
-            low, high = estimate(scores, ratio).interval(0.05)
-            covered[ratio] += low < 0 < high
+        for correlation in covered:
+            low, high = estimate(scores, correlation).interval(0.05)
+            covered[correlation] += low < 0 < high
     assert covered[0] < 0.7 * 300
-    assert covered[3 / 7] > 0.91 * 300
+    assert covered[0.3] > 0.91 * 300
+
+
+def test_splits_that_share_most_test_rows_still_cover():
+    rng = np.random.default_rng(0)
+    covered = {0.3: 0, 30 / 35: 0}
+    for _ in range(300):
+        losses = rng.normal(size=35)
+        scores = [rng.permutation(losses)[:30].mean() for _ in range(15)]
+        for correlation in covered:
+            low, high = estimate(scores, correlation).interval(0.05)
+            covered[correlation] += low < 0 < high
+    assert covered[0.3] < 0.6 * 300
+    assert covered[30 / 35] > 0.91 * 300
 
 
 def test_degenerate_values():
     assert estimate([0.9], 0) is None
+    assert estimate(VALUES, 1) is None
     assert estimate([0, 0], 0).p_value == 1
 
 

@@ -1,6 +1,9 @@
 """Synthetic studies, so that the report is tested without fitting anything."""
 
 import io
+import json
+from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 from zlib import crc32
 
@@ -8,7 +11,10 @@ import numpy as np
 import pytest
 from rich.console import Console
 
+from benchbed.analysis.study import analyse
 from benchbed.data.dataset import Roles
+from benchbed.report.files import write_tables
+from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary
 from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
 
@@ -94,9 +100,40 @@ def make_table(info, score=0.9, all_columns=0.9, **job):
     return make_study(jobs, info, references={"file": reference})
 
 
+def make_calibration(rates, bases=("wine", "sonar"), shapes=("linear", "step"), fail=()):
+    """`rates` gives each method's realised FDR as a multiple of the requested one."""
+    info, jobs = make_info(fresh_draws=True, roles_vary=True), []
+    for at, (base, shape) in enumerate(product(bases, shapes)):
+        for (method, rate), fdr in product(rates.items(), (0.2, 0.05, 0.1)):
+            metrics = {"set_fdr": rate * fdr * (0.85 + at % 4 / 10), "set_power": rate / 5 + fdr}
+            variants = (
+                Variant(method, {"fdr": fdr}),
+                Variant("made", {"base": base, "shape": shape}),
+            )
+            failed = [0] * ((method, base, fdr) in fail)
+            jobs.append(make_job(*variants, info, splits=3, metrics=metrics, fail=failed))
+    return make_study(jobs, info)
+
+
+def in_units(study, unit):
+    """A regression study ranked by RMSE, with the target multiplied by `unit`."""
+
+    def scaled(cell):
+        metrics = {**cell.metrics, "rmse": cell.metrics["rmse"] * unit}
+        return replace(cell, metrics=metrics, scores=cell.scores * unit)
+
+    jobs = [replace(job, cells=[*map(scaled, job.cells)]) for job in study.jobs]
+    return replace(study, jobs=jobs, config={"stats": {"metric": "rmse"}})
+
+
+def summary(study, out):
+    write_tables(analyse(study), out)
+    return json.loads((out / "summary.json").read_text(), parse_constant=pytest.fail)
+
+
 def printed(study, width=80):
     console = Console(file=io.StringIO(), width=width)
-    print_summary(study, console)
+    print_summary(analyse(study), console)
     return console.file.getvalue()
 
 
@@ -108,6 +145,10 @@ def make():
         study=make_study,
         grid=make_grid,
         table=make_table,
+        calibration=make_calibration,
+        in_units=in_units,
+        summary=summary,
+        report=lambda study, out: write_report(analyse(study), out),
         printed=printed,
         words=lambda study: " ".join(printed(study).split()),
         awkward=AWKWARD,

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ def test_coelhos_tables_show_no_difference_and_no_equivalence(tmp_path):
     assert round(friedman["p_value"], 5) == 0.92596
     for output in (text, (tmp_path / "report.html").read_text()):
         assert "No difference in score was shown" in output
+        assert re.search(r"Friedman test: p = 0.9\d+ \(exact\)\.", output)
         assert "0.1538" in output
         assert "0.92596" in output
         assert "equivalent" not in output
@@ -56,6 +58,19 @@ def test_coelhos_tables_show_no_difference_and_no_equivalence(tmp_path):
 )
 def test_the_words_follow_the_tests(tmp_path, scores, options, words):
     assert words in said(scores, tmp_path, **options)
+
+
+def test_a_printed_tie_that_counts_as_a_loss_is_explained(make, tmp_path):
+    info = make.info()
+    jobs = [
+        make.job(method, dataset, info, metrics={"accuracy": accuracy})
+        for dataset, scores in {"d": (0.9, 0.8), "e": (0.9, 0.8), "f": (0.9001, 0.9002)}.items()
+        for method, accuracy in zip("ab", scores, strict=True)
+    ]
+    make.report(make.study(jobs, info), tmp_path)
+    pairs = (tmp_path / "tables" / "pairs.md").read_text()
+    assert "2/0/1" in pairs
+    assert "scores that print alike can still be a win or a loss" in pairs
 
 
 @pytest.mark.parametrize(

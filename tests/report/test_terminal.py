@@ -19,12 +19,12 @@ def test_one_job_shows_its_score_guessing_and_features(make):
 
 
 def test_names_stay_text_and_cannot_steer_the_terminal(make):
-    info = make.info([*make.awkward, "\x1b[2Jgone"])
+    info = make.info([*make.awkward, "\x1b[2Jgone\x9b\u202e"])
     job = make.job("[red]m", "[/]d", info, keep=[1] * 13, warnings=["[/bold] :smile:"])
     text = make.printed(make.study([job], info))
     for name in [*make.awkward, "[red]m", "[/]d", "[/bold] :smile:"]:
         assert name in text
-    assert "\x1b" not in text
+    assert not set("\x1b\x9b\u202e") & set(text)
 
 
 def test_each_message_is_shown_once_with_its_count(make):
@@ -56,7 +56,7 @@ def test_variants_of_one_data_set_are_not_tested(make):
     text = make.words(make.study(jobs, info))
     assert "over 8 variants of nn" in text
     assert "not independent" in text
-    assert "chi-square" not in text
+    assert "Friedman test:" not in text
 
 
 @pytest.mark.parametrize(("n_true", "words"), [(0, "not ranked"), (2, "best mean top-p recovery")])

@@ -15,6 +15,7 @@ from benchbed.analysis.statistics.friedman import (
     rank_rows,
 )
 from benchbed.analysis.statistics.pairwise import equivalence_p_value, holm, wilcoxon_p_value
+from benchbed.analysis.statistics.ties import without_rounding_error
 
 #: Pairs grow with the square of the methods, and Holm's correction leaves them no power.
 MAX_PAIRED_METHODS = 40
@@ -29,6 +30,7 @@ class Pair:
     #: The mean of first - second, in the metric's own direction.
     difference: float
     wins: int
+    ties: int
     losses: int
     nemenyi_p_value: float | None
     wilcoxon_p_value: float
@@ -38,6 +40,10 @@ class Pair:
     #: The method shown to be better, if either.
     better: str | None
     equivalent: bool
+
+    @property
+    def worse(self) -> str:
+        return self.second if self.better == self.first else self.first
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +71,11 @@ class Comparison:
         """Whether Nemenyi's test, once permitted, puts `pair.first` ahead."""
         p = pair.nemenyi_p_value
         return self.methods_differ and p is not None and p <= self.alpha
+
+    @property
+    def averages(self) -> pd.DataFrame:
+        """Each method's `mean` and `median` over the data sets."""
+        return self.scores.agg(["mean", "median"]).T
 
     def cliques(self) -> list[tuple[int, int]]:
         """The longest runs of methods, by position in `mean_ranks`, that are not told apart."""
@@ -132,7 +143,7 @@ def _pairs(result: Comparison, ranks: np.ndarray) -> list[Pair]:
     gaps = np.array([(ranks[:, j] - ranks[:, i]).mean() for i, j in indices])
     nemenyi = nemenyi_p_values(gaps, n, k).tolist() if k >= 3 else [None]
 
-    pairs = []
+    pairs, scale = [], np.abs(columns).max()
     for at, (i, j) in enumerate(indices):
         better = None
         if adjusted[at] <= result.alpha and (k == 2 or result.methods_differ):
@@ -144,8 +155,9 @@ def _pairs(result: Comparison, ranks: np.ndarray) -> list[Pair]:
             Pair(
                 names[i],
                 names[j],
-                difference=float((columns[i] - columns[j]).mean()),
+                difference=float(without_rounding_error((columns[i] - columns[j]).mean(), scale)),
                 wins=int((ranks[:, i] < ranks[:, j]).sum()),
+                ties=int((ranks[:, i] == ranks[:, j]).sum()),
                 losses=int((ranks[:, i] > ranks[:, j]).sum()),
                 nemenyi_p_value=nemenyi[at],
                 wilcoxon_p_value=raw[at],

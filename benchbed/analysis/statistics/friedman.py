@@ -33,6 +33,12 @@ class Friedman:
             return self.iman_davenport_p_value
         return self.permutation_p_value
 
+    @property
+    def deciding_kind(self) -> str:
+        if self.permutation_p_value is None:
+            return "iman_davenport"
+        return "exact" if self.exact else "permutation"
+
 
 def rank_rows(scores: np.ndarray) -> np.ndarray:
     """Rank 1 is a row's highest score. Ties share their mean rank."""

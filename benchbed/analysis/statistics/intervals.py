@@ -1,11 +1,13 @@
-"""The uncertainty of a mean over splits whose training sets overlap (Nadeau and Bengio)."""
+"""The uncertainty of a mean over correlated splits (Nadeau and Bengio)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import hypot, inf, sqrt
+from statistics import fmean
 
-import numpy as np
 from scipy import special
+
+from benchbed.analysis.statistics.ties import without_rounding_error
 
 
 @dataclass(frozen=True)
@@ -14,28 +16,39 @@ class Estimate:
     error: float
     degrees_of_freedom: int
 
-    def interval(self, alpha: float) -> tuple[float, float]:
+    def interval(
+        self, alpha: float, bounds: tuple[float, float] = (-inf, inf)
+    ) -> tuple[float, float]:
         half = float(special.stdtrit(self.degrees_of_freedom, 1 - alpha / 2)) * self.error
-        return self.mean - half, self.mean + half
+        return max(bounds[0], self.mean - half), min(bounds[1], self.mean + half)
 
     @property
     def p_value(self) -> float:
         """Two-sided, against a true mean of zero."""
-        if abs(self.mean) < 1e-12:
+        if self.mean == 0:
             return 1.0
-        if self.error < 1e-12:
+        if without_rounding_error(self.error, abs(self.mean)) == 0:
             # Equal values allow no t-test. This is the sign test's answer.
             return 0.5**self.degrees_of_freedom
         return 2 * float(special.stdtr(self.degrees_of_freedom, -abs(self.mean) / self.error))
 
 
-def estimate(values: Sequence[float], test_to_train: float) -> Estimate | None:
-    """The mean with its corrected standard error, or None for fewer than two values.
-
-    `test_to_train` is the ratio of test rows to training rows, or 0 for independent draws.
-    """
-    n = len(values)
-    if n < 2:
+def standard_deviation(values: Sequence[float]) -> float | None:
+    """None for fewer than two values. No square is formed, so 1e300 and 1e-300 survive."""
+    if len(values) < 2:
         return None
-    error = sqrt((1 / n + test_to_train) * np.var(values, ddof=1))
-    return Estimate(float(np.mean(values)), error, n - 1)
+    mean = fmean(values)
+    return hypot(*(value - mean for value in values)) / sqrt(len(values) - 1)
+
+
+def estimate(values: Sequence[float], correlation: float) -> Estimate | None:
+    """The mean and standard error of values of which any two have this correlation.
+
+    None for a single value, and for a correlation of 1: the spread of refits on the same rows
+    says nothing of new rows.
+    """
+    sd = standard_deviation(values)
+    if sd is None or correlation >= 1:
+        return None
+    error = sd * sqrt(1 / len(values) + correlation / (1 - correlation))
+    return Estimate(fmean(values), error, len(values) - 1)

@@ -7,7 +7,8 @@ from scipy import stats
 
 from benchbed.analysis.statistics.ties import without_rounding_error
 
-_MAX_EXACT = 100
+#: Past this many untied data sets, the normal approximation is used.
+MAX_EXACT = 100
 
 
 def wilcoxon_p_value(a: np.ndarray, b: np.ndarray) -> float:
@@ -35,7 +36,7 @@ def _tails(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
     """The one-sided p-values for a < b and for a > b."""
     differences = without_rounding_error(a - b, max(np.abs(a).max(), np.abs(b).max()))
     differences = differences[differences != 0]
-    if len(differences) > _MAX_EXACT:
+    if len(differences) > MAX_EXACT:
         less = stats.wilcoxon(differences, alternative="less").pvalue
         greater = stats.wilcoxon(differences, alternative="greater").pvalue
         return float(less), float(greater)

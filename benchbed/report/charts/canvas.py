@@ -1,26 +1,32 @@
-"""What every figure shares: its style, its panels, and its rendering."""
+"""What every figure shares: its style, its panels, and its rendering at two widths."""
 
 import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from math import ceil
+from math import ceil, floor, isfinite, log10
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from benchbed.analysis.jobs import JobResult
 from benchbed.report.document import Chart
 from benchbed.report.wording import shortened
 
 MAX_PANELS = 12
 #: Past this many, neither colours nor a legend can tell methods apart.
 MAX_METHODS = 20
+#: In inches: the width of a phone's page, and the most that prints with legible labels.
+NARROW, WIDE = 3.7, 8.4
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a939f", "#1d232b"
+#: Hollow, so that one marker cannot hide another, and whole also on the edge of a panel.
+MARKER: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.2, "clip_on": False}
 # Okabe and Ito's colours survive colour blindness; markers tell methods apart in print.
 _COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555")
-_MARKERS = "osD^vPX"
+_MARKERS = (("o", 5), ("s", 6.5), ("D", 6.5), ("^", 8), ("v", 8), ("+", 9), ("x", 8))
 _STYLE: dict[Any, Any] = {
     # Names stay text: "$" starts no formula, and the viewer supplies any script's glyphs.
     "text.parse_math": False,
@@ -45,6 +51,8 @@ _STYLE: dict[Any, Any] = {
     "figure.constrained_layout.h_pad": 0.07,
     "grid.color": "#e6e9ee",
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.5,
     "lines.markersize": 5,
 }
 
@@ -63,41 +71,51 @@ def panels(
     """A panel for each title, each `width` by `height` inches."""
     rows = ceil(len(titles) / columns)
     columns = ceil(len(titles) / rows)
-    figure = Figure((columns * width + 0.5, rows * height + 0.4), layout="constrained")
+    figure = Figure((min(WIDE, columns * width + 0.5), rows * height + 0.4), layout="constrained")
     grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel().tolist()
     for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(shortened(title, int(width * 13)))
+        axes.set_title(shortened(title, int(min(width, NARROW - 0.5) * 13)))
     for spare in grid[len(titles) :]:
         spare.remove()
     return figure, grid[: len(titles)]
 
 
+def job_titles(results: Sequence[JobResult]) -> list[str]:
+    if len(results) > 1 and len({result.method for result in results}) == 1:
+        return [result.dataset for result in results]
+    return [f"{result.method} on {result.dataset}" for result in results]
+
+
 def method_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
-    return {
-        method: {"color": _COLOURS[at % len(_COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
-        for at, method in enumerate(methods)
-    }
-
-
-def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
-    """Beside the panels; the figure grows to hold it."""
-    labels = [shortened(label, 32) for label in handles]
-    legend = figure.legend(handles.values(), [""] * len(labels), loc="outside right upper")
-    # Set afterwards, because Matplotlib hides a label that starts with an underscore.
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set_text(label)
-    width, height = figure.get_size_inches()
-    figure.set_size_inches(
-        width + 0.6 + 0.075 * max(map(len, labels)), max(height, 0.3 + 0.2 * len(labels))
-    )
+    """No two methods have a marker of the same shape and size."""
+    styles = {}
+    for at, method in enumerate(methods):
+        lap, (marker, size) = at // len(_MARKERS), _MARKERS[at % len(_MARKERS)]
+        colour = _COLOURS[at % len(_COLOURS)]
+        styles[method] = {"color": colour, "marker": marker, "markersize": size + 3 * lap, **MARKER}
+    return styles
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Label y = 0, 1, ... from the top down."""
-    axes.set_yticks(range(len(names)), [shortened(name, 32) for name in names])
+    axes.set_yticks(range(len(names)), [shortened(name, 28) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+
+
+def axis_unit(axis: Axis, values: Iterable[float]) -> float:
+    """What to divide the values by; the ticks multiply it back.
+
+    Matplotlib takes numbers near 1e-300 for zero, and overflows near 1e300.
+    """
+    largest = max((abs(value) for value in values if isfinite(value)), default=0)
+    if largest == 0 or 1e-4 < largest < 1e6:
+        return 1.0
+    unit = 10.0 ** max(-307, floor(log10(largest)))
+    axis.set_major_formatter(lambda value, _: f"{value * unit:.4g}")
+    axis.get_major_locator().set_params(nbins=4)  # type: ignore[call-arg]
+    return unit
 
 
 def is_geometric(values: Sequence[float]) -> bool:
@@ -110,7 +128,38 @@ def cut_note(shown: int, total: int, what: str) -> str:
     return f" The first {shown} of {total:,} {what} are drawn." if total > shown else ""
 
 
-def render(figure: Figure, name: str, caption: str) -> Chart:
+def render(
+    figure: Figure, name: str, caption: str, legend: Mapping[str, Any] | None = None
+) -> Chart:
+    """The figure as it is, and with its panels stacked for a phone."""
+    width, height = figure.get_size_inches()
+    wide = _with_legend(figure, width, height, legend or {})
+    rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
+    stacked = figure.add_gridspec(len(figure.axes), 1)
+    for at, axes in enumerate(figure.axes):
+        axes.set_subplotspec(stacked[at])
+        axes.tick_params(labelleft=True)
+    height = min(height - 0.4, max(2.6, 0.3 + 0.18 * len(figure.axes[0].get_yticks())) * rows)
+    narrow = _with_legend(figure, NARROW, height / rows * len(figure.axes) + 0.4, legend or {})
+    return Chart(name, caption, wide, narrow)
+
+
+def to_svg(figure: Figure) -> bytes:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Chart(name, caption, svg.getvalue())
+    return svg.getvalue()
+
+
+def _with_legend(figure: Figure, width: float, height: float, handles: Mapping[str, Any]) -> bytes:
+    """The legend stands above the panels, where it costs them no width."""
+    figure.legends.clear()
+    if labels := [shortened(label, 40) for label in handles]:
+        columns = max(1, int(width / (0.6 + 0.075 * max(map(len, labels)))))
+        blank = [""] * len(labels)
+        legend = figure.legend(handles.values(), blank, loc="outside upper center", ncols=columns)
+        # Set afterwards, because Matplotlib hides a label that starts with an underscore.
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_text(label)
+        height += 0.15 + 0.2 * ceil(len(labels) / columns)
+    figure.set_size_inches(width, height)
+    return to_svg(figure)

@@ -1,53 +1,43 @@
-"""The figures and tables of a comparison over data sets."""
+"""The figures of a comparison over data sets."""
 
-from collections.abc import Iterator
 from math import ceil
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison
-from benchbed.report.charts.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    MAX_METHODS,
-    cut_note,
-    name_rows,
-    panels,
-    render,
-)
-from benchbed.report.document import Block, Chart
-from benchbed.report.sections.comparison import pairs_table, ranks_table
+from benchbed.analysis.statistics.comparison import Comparison
+from benchbed.report.charts import canvas
+from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, NARROW, WIDE
+from benchbed.report.document import Chart
 from benchbed.report.wording import capital, shortened
 
 
-def comparison_blocks(comparison: Comparison, measure: str) -> Iterator[Block]:
-    n, k = comparison.scores.shape
-    if n < 2 or k < 2:
-        return
-    if comparison.critical_difference is not None and k <= MAX_PAIRED_METHODS:
-        yield _critical_difference(comparison, comparison.critical_difference)
-    yield _box_plots(comparison, measure)
-    yield ranks_table(comparison, measure)
-    if comparison.pairs:
-        yield pairs_table(comparison)
+def critical_difference_chart(comparison: Comparison, needed: float) -> Chart:
+    joined = (
+        f"A bar joins methods that Nemenyi's test does not separate at level {comparison.alpha:g}."
+        if comparison.methods_differ
+        else "One bar joins all methods, because Friedman's test showed no difference."
+    )
+    caption = f"Mean rank over {len(comparison.scores)} data sets; 1 is best. {joined}"
+    wide, narrow = (canvas.to_svg(_diagram(comparison, needed, each)) for each in (False, True))
+    return Chart("critical-difference", caption, wide, narrow)
 
 
-def _critical_difference(comparison: Comparison, needed: float) -> Chart:
+def _diagram(comparison: Comparison, needed: float, narrow: bool) -> Figure:
     """Demšar's diagram. Vertical positions are in lines of text, downward from the axis."""
-    n, k = comparison.scores.shape
-    labels = [f"{shortened(name, 32)} ({rank:.2f})" for name, rank in comparison.mean_ranks.items()]
-    ranks = list(comparison.mean_ranks.values())
+    k, ranks = len(comparison.mean_ranks), list(comparison.mean_ranks.values())
+    names = [shortened(name, 20 if narrow else 26) for name in comparison.mean_ranks]
+    labels = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
     cliques = comparison.cliques()
-    first_label, n_left = 1.2 + 0.5 * len(cliques), ceil(k / 2)
+    first_label, n_left = 1.2 + 0.5 * len(cliques), k if narrow else ceil(k / 2)
     bottom = first_label + n_left - 0.2
-    side = 0.3 + 0.078 * max(map(len, labels))
-    width = 2 * side + (3.6 if k <= 6 else 5)
+    side = 0.2 + 0.072 * max(map(len, labels))
+    width = NARROW if narrow else min(WIDE, 2 * side + (3.6 if k <= 6 else 5))
+    span = width - side - (0.15 if narrow else side)
 
     figure = Figure((width, 0.22 * (bottom + 3.2)))
-    axes = figure.add_axes((side / width, 0, 1 - 2 * side / width, 1))
+    axes = figure.add_axes((side / width, 0, span / width, 1))
     axes.set(xlim=(1, max(k, 1 + needed)), ylim=(bottom, -3.2))
     axes.set_axis_off()
     line: dict[str, Any] = {"color": INK, "linewidth": 1, "clip_on": False}
@@ -55,7 +45,7 @@ def _critical_difference(comparison: Comparison, needed: float) -> Chart:
     axes.vlines(range(1, k + 1), -0.3, 0, **line)
     axes.vlines([1, 1 + needed], -2.2, -1.8, **line)
     axes.text(1, -2.4, f"critical difference {needed:.2f}")
-    for tick in range(1, k + 1, ceil(k / 20)):
+    for tick in range(1, k + 1, ceil(k / (4 * span))):
         axes.text(tick, -0.55, str(tick), ha="center", fontsize=8)
     pad = 0.02 * (k - 1)
     for at, (label, rank) in enumerate(zip(labels, ranks, strict=True)):
@@ -66,25 +56,19 @@ def _critical_difference(comparison: Comparison, needed: float) -> Chart:
             x - pad if left else x + pad, y, label, ha="right" if left else "left", va="center"
         )
     for at, (start, end) in enumerate(cliques):
-        span = ranks[start] - pad / 3, ranks[end] + pad / 3
-        axes.plot(span, [0.6 + 0.5 * at] * 2, color=BLUE, linewidth=3, clip_on=False)
+        ends = ranks[start] - pad / 3, ranks[end] + pad / 3
+        axes.plot(ends, [0.6 + 0.5 * at] * 2, color=BLUE, linewidth=3, clip_on=False)
 
-    joined = (
-        f"A bar joins methods that Nemenyi's test does not separate at level {comparison.alpha:g}."
-        if comparison.methods_differ
-        else "One bar joins all methods, because Friedman's test showed no difference."
-    )
-    return render(
-        figure, "critical-difference", f"Mean rank over {n} data sets; 1 is best. {joined}"
-    )
+    return figure
 
 
-def _box_plots(comparison: Comparison, measure: str) -> Chart:
+def box_plots(comparison: Comparison, measure: str) -> Chart:
     scores = comparison.scores.iloc[:, :MAX_METHODS]
     n, k = scores.shape
-    figure, (axes,) = panels([""], 6, 0.5 + 0.32 * k)
+    figure, (axes,) = canvas.panels([""], 6, 0.5 + 0.32 * k)
+    values = scores.to_numpy() / canvas.axis_unit(axes.xaxis, scores.to_numpy().ravel())
     axes.boxplot(
-        scores.to_numpy(),
+        values,
         positions=range(k),
         orientation="horizontal",
         widths=0.6,
@@ -96,8 +80,9 @@ def _box_plots(comparison: Comparison, measure: str) -> Chart:
         medianprops={"color": INK, "linewidth": 1.5},
     )
     rows = np.arange(k) + np.linspace(-0.18, 0.18, n)[:, None]
-    axes.plot(scores.to_numpy().ravel(), rows.ravel(), ".", color=BLUE, alpha=0.7, zorder=3)
-    name_rows(axes, list(scores.columns))
+    axes.plot(values.ravel(), rows.ravel(), ".", color=BLUE, alpha=0.7, zorder=3)
+    canvas.name_rows(axes, list(scores.columns))
     axes.set_xlabel(capital(measure))
     caption = f"{capital(measure)} over {n} data sets, a dot for each; boxes give the quartiles."
-    return render(figure, "box-plots", caption + cut_note(k, len(comparison.mean_ranks), "methods"))
+    caption += canvas.cut_note(k, len(comparison.mean_ranks), "methods")
+    return canvas.render(figure, "box-plots", caption)

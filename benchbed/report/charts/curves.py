@@ -6,30 +6,24 @@ from functools import partial
 from math import isnan, nan
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from benchbed.analysis.curves import Line, Sweep, sweeps
-from benchbed.analysis.study import SHARES, Analysis, JobSummary
-from benchbed.report.charts.canvas import (
-    MAX_METHODS,
-    MAX_PANELS,
-    add_legend,
-    cut_note,
-    is_geometric,
-    method_styles,
-    panels,
-    render,
-)
+from benchbed.analysis.curves import Curves, Line
+from benchbed.analysis.features import role
+from benchbed.analysis.jobs import JobResult
+from benchbed.analysis.published import same_data
+from benchbed.analysis.study import Analysis
+from benchbed.metrics import Metric
+from benchbed.metrics.standard import STANDARD
+from benchbed.report.charts import canvas
+from benchbed.report.charts.canvas import MAX_METHODS, MAX_PANELS, cut_note, panels, render
 from benchbed.report.document import Chart
-from benchbed.report.sections.features import role
-from benchbed.report.sections.published import same_data
-from benchbed.report.sections.scores import measured
-from benchbed.report.wording import capital, level, metric_name, shortened
+from benchbed.report.wording import capital, level, shortened
 
-_METRICS = ("accuracy", "r2", "top_p", "fdr", "recall", "null_rate", "n_selected", "fit_seconds")
-_MAX_SWEEPS = 3
+_MAX_PARAMETERS = 3
 _MAX_NOISE_FEATURES = 4
 #: More bands than this hide the lines.
 _MAX_BANDS = 4
@@ -37,61 +31,76 @@ _MAX_BANDS = 4
 Styles = Mapping[str, Mapping[str, Any]]
 
 
-def curve_blocks(found: Analysis) -> Iterator[Chart | str]:
-    every = sweeps(found.outcomes)
-    for sweep in every[:_MAX_SWEEPS]:
-        lines = [name for panel in sweep.panels.values() for name in panel]
-        published = [figure.method for figure in found.study.published]
-        styles = method_styles(dict.fromkeys([*lines, *published]))
-        if chart := _noise_chart(sweep, styles):
+def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
+    if analysis.calibration and len(analysis.by_dataset) > MAX_PANELS:
+        return  # The calibration figures already give the mean over these problems.
+    published = analysis.study.published
+    leading = [*analysis.score_metrics, *(figure.metric for figure in published)]
+    usual = [name for name in analysis.measured("prediction") if name in _usual(analysis)]
+    names = dict.fromkeys([*leading, *usual, *analysis.measured("selection", "sets", "cost")])
+    for curves in analysis.curves[:_MAX_PARAMETERS]:
+        lines = [name for panel in curves.panels.values() for name in panel]
+        styles = canvas.method_styles(dict.fromkeys([*lines, *(p.method for p in published)]))
+        if chart := _noise_chart(curves, styles):
             yield chart
-        leading = [*found.score_metrics, *(figure.metric for figure in found.study.published)]
-        for metric in measured(found.outcomes, [*leading, *_METRICS]):
-            if chart := _metric_chart(found, sweep, metric, styles):
-                title = f"{capital(metric_name(metric))} against {sweep.key}"
-                yield replace(chart, folded="" if metric in leading else title)
-    if len(every) > _MAX_SWEEPS:
-        yield cut_note(_MAX_SWEEPS, len(every), "swept parameters").strip()
+        for metric in map(analysis.metric, names):
+            if chart := _metric_chart(analysis, curves, metric, styles):
+                title = f"{capital(metric.label)} against {curves.key}"
+                yield replace(chart, folded="" if metric.name in leading else title)
+    yield cut_note(_MAX_PARAMETERS, len(analysis.curves), "swept parameters").strip()
 
 
-def _metric_chart(found: Analysis, sweep: Sweep, metric: str, styles: Styles) -> Chart | None:
-    usable = [
-        name
-        for name, lines in sweep.panels.items()
-        if any(sum(metric in o.means for o in line.values()) > 1 for line in lines.values())
-    ]
+def _usual(analysis: Analysis) -> set[str]:
+    """Of the many scores of predictions: each task's own, and those that the user added."""
+    own = {result.info.task.default_metric for result in analysis.results}
+    return own | (analysis.study.metrics.keys() - STANDARD.keys())
+
+
+def _metric_chart(
+    analysis: Analysis, curves: Curves, metric: Metric, styles: Styles
+) -> Chart | None:
+    name = metric.name
+    usable = {
+        title: lines
+        for title, lines in curves.panels.items()
+        if any(sum(name in r.means for r in line.values()) > 1 for line in lines.values())
+    }
     # Named settings have no order to follow, and the tables already hold their other metrics.
-    if not usable or not (sweep.numeric or metric in found.score_metrics):
+    if not usable or not (curves.numeric or name in analysis.score_metrics):
         return None
-    shown = usable[:MAX_PANELS]
-    figure, grid = _panels(shown, sweep, metric in SHARES)
+    shown = list(usable)[:MAX_PANELS]
+    figure, grid = _panels(shown, curves, same_scale=metric.bounds == (0, 1))
     handles: dict[str, Any] = {}
     marks: dict[str, Any] = {}
-    banded = False
-    for axes, name in zip(grid, shown, strict=True):
-        lines = sweep.panels[name]
-        handles |= _plot(axes, sweep, lines, styles, lambda o: o.means.get(metric, nan))
-        if len(lines) <= _MAX_BANDS and sweep.numeric:
+    for axes, lines in zip(grid, usable.values(), strict=False):
+        means = {r: r.means.get(name, nan) for line in lines.values() for r in line.values()}
+        unit = 1.0 if metric.bounds == (0, 1) else canvas.axis_unit(axes.yaxis, means.values())
+        handles |= _plot(axes, curves, lines, styles, means.__getitem__, unit)
+        if len(lines) <= _MAX_BANDS and curves.numeric:
             for label, line in lines.items():
-                banded |= _band(axes, line, metric, found.alpha, styles[label]["color"])
-        marks |= _mark_published(axes, found, sweep, lines, metric, styles)
-    figure.supylabel(capital(metric_name(metric)))
-    add_legend(figure, handles | marks)
-    caption = f"{capital(metric_name(metric))} against {sweep.key}."
-    if banded:
-        caption += f" Bands are {level(found.alpha)} intervals."
+                ends = [line[x].interval(name, analysis.alpha) or (nan, nan) for x in sorted(line)]
+                if not np.isnan(ends).all():
+                    band = {"color": styles[label]["color"], "alpha": 0.12, "linewidth": 0}
+                    axes.fill_between(sorted(line), *np.divide(ends, unit).T, **band)
+        for method, x, y in _published(analysis, curves, lines, name):
+            style = {**styles[method], "markersize": 13, "markeredgewidth": 2.5, "alpha": 0.45}
+            (marks[f"{method}, published"],) = axes.plot(x, y / unit, **style, linestyle="")
+    figure.supylabel(capital(metric.label))
+    caption = f"{capital(metric.label)} against {curves.key}."
+    if any(axes.collections for axes in grid):
+        caption += f" Bands are {level(analysis.alpha)} intervals."
     if marks:
-        caption += " Large hollow marks are published figures."
-    caption += cut_note(len(shown), len(usable), "panels") + _lines_note(sweep)
-    return render(figure, f"{metric}-by-{sweep.key}", caption)
+        caption += " Large pale marks are published figures."
+    caption += cut_note(len(shown), len(usable), "panels") + _lines_note(curves)
+    return render(figure, f"{name}-by-{curves.key}", caption, handles | marks)
 
 
-def _noise_chart(sweep: Sweep, styles: Styles) -> Chart | None:
+def _noise_chart(curves: Curves, styles: Styles) -> Chart | None:
     """The selection rate of each noise feature, where there are few enough to draw."""
     plots = []
-    for name, lines in sweep.panels.items():
-        selecting = {k: line for k, line in lines.items() if any(o.selects for o in line.values())}
-        infos = {o.dataset: o.info for line in selecting.values() for o in line.values()}.values()
+    for name, lines in curves.panels.items():
+        selecting = {k: line for k, line in lines.items() if any(r.selects for r in line.values())}
+        infos = {r.dataset: r.info for line in selecting.values() for r in line.values()}.values()
         if infos and all(info.roles for info in infos):
             noise = {tuple(f for f in i.features if role(i, f) == "noise") for i in infos}
             if len(noise) == 1 and len(features := noise.pop()) <= _MAX_NOISE_FEATURES:
@@ -99,40 +108,39 @@ def _noise_chart(sweep: Sweep, styles: Styles) -> Chart | None:
     if not plots:
         return None
     shown = plots[:MAX_PANELS]
-    figure, grid = _panels([f"{feature} of {name}" for name, feature, _ in shown], sweep, True)
+    figure, grid = _panels([f"{feature} of {name}" for name, feature, _ in shown], curves, True)
     handles: dict[str, Any] = {}
     for axes, (_, feature, selecting) in zip(grid, shown, strict=True):
-        handles |= _plot(axes, sweep, selecting, styles, partial(_frequency, feature))
+        handles |= _plot(axes, curves, selecting, styles, partial(_frequency, feature))
         axes.set_ylim(-0.04, 1.04)
     figure.supylabel("Selection rate")
-    add_legend(figure, handles)
-    caption = f"How often each noise feature was selected, against {sweep.key}. Lower is better."
-    caption += cut_note(len(shown), len(plots), "panels") + _lines_note(sweep)
-    return render(figure, f"noise-selection-by-{sweep.key}", caption)
+    caption = f"How often each noise feature was selected, against {curves.key}. Lower is better."
+    caption += cut_note(len(shown), len(plots), "panels") + _lines_note(curves)
+    return render(figure, f"noise-selection-by-{curves.key}", caption, handles)
 
 
-def _frequency(feature: str, outcome: JobSummary) -> float:
-    return float(outcome.frequencies[outcome.info.features.index(feature)])
+def _frequency(feature: str, result: JobResult) -> float:
+    return float(result.frequencies[result.info.features.index(feature)])
 
 
-def _lines_note(sweep: Sweep) -> str:
-    lines = [line for panel in sweep.panels.values() for line in panel.values()]
-    note = cut_note(MAX_METHODS, max(map(len, sweep.panels.values())), "lines")
-    if not all(outcome.complete for line in lines for outcome in line.values()):
+def _lines_note(curves: Curves) -> str:
+    lines = [line for panel in curves.panels.values() for line in panel.values()]
+    note = cut_note(MAX_METHODS, max(map(len, curves.panels.values())), "lines")
+    if not all(result.complete for line in lines for result in line.values()):
         note += " Splits that failed or were skipped are left out, and can break a line."
     return note
 
 
-def _panels(titles: Sequence[str], sweep: Sweep, same_scale: bool) -> tuple[Figure, list[Axes]]:
-    size = (4.8, 2.8) if len(titles) == 1 else (3.6, 2.3) if len(titles) in (2, 4) else (2.9, 2.2)
+def _panels(titles: Sequence[str], curves: Curves, same_scale: bool) -> tuple[Figure, list[Axes]]:
+    size = (4.8, 2.8) if len(titles) == 1 else (3.6, 2.3) if len(titles) in (2, 4) else (2.6, 2.1)
     figure, grid = panels(titles, *size, sharey=same_scale)
-    values = sweep.values
+    values = curves.values
     for axes in grid:
-        if not sweep.numeric:
+        if not curves.numeric:
             labels = [shortened(value, 14) for value in values]
             axes.set_xticks(range(len(values)), labels, rotation=90 if len(values) > 3 else 0)
             axes.set_xlim(-0.5, len(values) - 0.5)
-        elif is_geometric(values):
+        elif canvas.is_geometric(values):
             axes.set_xscale("log")
             ticks = _spaced(values)
             axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
@@ -141,7 +149,7 @@ def _panels(titles: Sequence[str], sweep: Sweep, same_scale: bool) -> tuple[Figu
             axes.locator_params(axis="x", integer=True)
         axes.locator_params(axis="y", nbins=5)
         axes.grid()
-    figure.supxlabel(sweep.key)
+    figure.supxlabel(curves.key)
     return figure, grid
 
 
@@ -157,56 +165,32 @@ def _spaced(values: Sequence[float]) -> list[float]:
 
 def _plot(
     axes: Axes,
-    sweep: Sweep,
+    curves: Curves,
     lines: Mapping[str, Line],
     styles: Styles,
-    height: Callable[[JobSummary], float],
+    height: Callable[[JobResult], float],
+    unit: float = 1.0,
 ) -> dict[str, Any]:
     handles = {}
     for label, line in list(lines.items())[:MAX_METHODS]:
         points = [
-            (value if sweep.numeric else at, height(line[value]))
-            for at, value in enumerate(sweep.values)
+            (value if curves.numeric else at, height(line[value]) / unit)
+            for at, value in enumerate(curves.values)
             if value in line
         ]
         if any(not isnan(y) for _, y in points):
-            style = {**styles[label], "linestyle": "-" if sweep.numeric else ":"}
-            (handles[label],) = axes.plot(*zip(*points, strict=True), **style, markersize=4)
+            style = {**styles[label], "linestyle": "-" if curves.numeric else ":"}
+            (handles[label],) = axes.plot(*zip(*points, strict=True), **style, linewidth=1.2)
     return handles
 
 
-def _band(axes: Axes, line: Line, metric: str, alpha: float, colour: str) -> bool:
-    intervals = {value: line[value].interval(metric, alpha) for value in sorted(line)}
-    if not any(intervals.values()):
-        return False
-    low, high = zip(*(interval or (nan, nan) for interval in intervals.values()), strict=True)
-    axes.fill_between(list(intervals), low, high, color=colour, alpha=0.12, linewidth=0)
-    return True
-
-
-def _mark_published(
-    axes: Axes,
-    found: Analysis,
-    sweep: Sweep,
-    lines: Mapping[str, Line],
-    metric: str,
-    styles: Styles,
-) -> dict[str, Any]:
-    """Mark the figures that belong to one value of the parameter. Means over it are not marks."""
-    marks = {}
-    jobs = {value: outcome.job for line in lines.values() for value, outcome in line.items()}
-    for figure in found.study.published:
-        if figure.metric != metric or figure.where.get(sweep.key) is None:
-            continue
-        for at, value in enumerate(sweep.values):
-            if sweep.side == "dataset" and value in jobs and same_data(figure, jobs[value]):
-                (marks[f"{figure.method}, published"],) = axes.plot(
-                    value if sweep.numeric else at,
-                    figure.value,
-                    **styles[figure.method],
-                    linestyle="",
-                    markersize=10,
-                    fillstyle="none",
-                    markeredgewidth=1.3,
-                )
-    return marks
+def _published(
+    analysis: Analysis, curves: Curves, lines: Mapping[str, Line], metric: str
+) -> Iterator[tuple[str, float, float]]:
+    """The figures that belong to one value of the parameter. Means over it are not marks."""
+    jobs = {value: result.job for line in lines.values() for value, result in line.items()}
+    for figure in analysis.study.published:
+        if figure.metric == metric and figure.where.get(curves.key) is not None:
+            for at, value in enumerate(curves.values):
+                if curves.side == "dataset" and value in jobs and same_data(figure, jobs[value]):
+                    yield figure.method, value if curves.numeric else at, figure.value

@@ -27,6 +27,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|$&~#]")
 #: Characters that fit across a page in \small.
 _PAGE_WIDTH = 100
 _PAGE_ROWS = 40
+_WRAPPED = 22
 
 
 def to_markdown(table: Table) -> str:
@@ -43,7 +44,7 @@ def to_latex(table: Table) -> str:
     entries = table.entries
     floats = []
     starts = range(0, max(1, len(entries)), _PAGE_ROWS)
-    for part, (columns, start) in enumerate(product(_column_groups(table), starts)):
+    for part, (columns, start) in enumerate(product(column_groups(table), starts)):
         rows = entries[start : start + _PAGE_ROWS]
         alignment = "".join("l" if at in table.text_columns else "r" for at in columns)
         lines = [
@@ -63,9 +64,15 @@ def to_latex(table: Table) -> str:
     return "% Needs \\usepackage{booktabs}\n" + "\n".join(floats)
 
 
-def _column_groups(table: Table) -> list[list[int]]:
-    columns = zip(table.header, *table.rows, strict=True)
+def column_groups(table: Table, wraps: bool = False) -> list[list[int]]:
+    """The columns that fit across a page together. Each group repeats the rows' labels."""
+    header = [max(h.split() or [""], key=len) for h in table.header] if wraps else table.header
+    columns = zip(header, *table.rows, strict=True)
     widths = [max(len(str(cell)) for cell in column) + 2 for column in columns]
+    if wraps:
+        widths = [
+            min(w, _WRAPPED) if at in table.text_columns else w for at, w in enumerate(widths)
+        ]
     labels = [0, 1] if 1 in table.text_columns else [0]
     groups = [list(labels)]
     for at in range(len(labels), len(widths)):

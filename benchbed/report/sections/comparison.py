@@ -1,18 +1,26 @@
-"""A comparison over data sets, in words and tables. The words claim only what a test showed."""
+"""A comparison over data sets, in words and tables."""
 
-from collections.abc import Sequence
-from math import factorial
+from collections.abc import Iterator
 
+from benchbed.analysis.decision import Decision, Pairs
 from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, Pair
 from benchbed.analysis.statistics.friedman import Friedman
+from benchbed.metrics import Metric
 from benchbed.report.document import Entry, Finding, Table
 from benchbed.report.wording import count, listing, number, p_number, p_phrase
 
+_KINDS = {
+    "exact": "exact",
+    "permutation": "by permutation",
+    "iman_davenport": "Iman-Davenport",
+    "normal": "normal approximation",
+}
 
-def verdict(comparison: Comparison, measure: str) -> Finding:
+
+def verdict(comparison: Comparison, decision: Decision, measure: str) -> Finding:
     """`measure` names what was compared, such as "accuracy"."""
     n, k = comparison.scores.shape
-    if n < 2 or k < 2:
+    if decision.p_value is None:
         return Finding(
             "There are too few methods or data sets to test.",
             [
@@ -21,97 +29,63 @@ def verdict(comparison: Comparison, measure: str) -> Finding:
                 *left_out(comparison),
             ],
         )
-    test = comparison.friedman
-    if test is None:
-        headline, details = _two_methods(comparison, measure)
-    else:
-        headline, details = _many_methods(comparison, test, measure)
-    return Finding(headline, [*details, *_equivalence(comparison), *left_out(comparison)])
+    p = f"{p_phrase(decision.p_value)} ({_KINDS[str(decision.p_value_kind)]})"
+    words = _two_methods if decision.design == "two_methods" else _many_methods
+    headline, *details = words(comparison, decision, measure, p)
+    return Finding(headline, [*details, *_equivalence(comparison, decision), *left_out(comparison)])
 
 
-def left_out(comparison: Comparison) -> list[str]:
-    sentences = []
-    if comparison.dropped_methods:
-        names = listing(comparison.dropped_methods)
-        sentences.append(f"Left out for lacking a score on most data sets: {names}.")
-    if comparison.dropped_datasets:
-        names = listing(comparison.dropped_datasets)
-        sentences.append(f"Left out because not every method has a score there: {names}.")
-    return sentences
+def left_out(comparison: Comparison) -> Iterator[str]:
+    if names := listing(comparison.dropped_methods):
+        yield f"Left out for lacking a score on most data sets: {names}."
+    if names := listing(comparison.dropped_datasets):
+        yield f"Left out because not every method has a score there: {names}."
 
 
-def _two_methods(comparison: Comparison, measure: str) -> tuple[str, list[str]]:
-    (pair,) = comparison.pairs
-    n = len(comparison.scores)
+def _two_methods(comparison: Comparison, decision: Decision, measure: str, p: str) -> Iterator[str]:
+    (pair,), over = comparison.pairs, f"over {len(comparison.scores)} data sets"
     if pair.better:
-        worse = _other(pair, pair.better)
-        headline = f"{pair.better} is better than {worse} in {measure} over {n} data sets."
+        yield f"{pair.better} is better than {pair.worse} in {measure} {over}."
     else:
-        headline = (
-            f"No difference in {measure} was shown between {pair.first} and {pair.second} "
-            f"over {n} data sets."
-        )
-    return headline, [
-        f"{pair.first} wins on {pair.wins} and loses on {pair.losses} (Wilcoxon's signed-rank "
-        f"test, {p_phrase(pair.wilcoxon_p_value)}). Two methods are too few for Friedman's test.",
-        *_wilcoxon_is_powerless(comparison),
-    ]
-
-
-def _many_methods(comparison: Comparison, test: Friedman, measure: str) -> tuple[str, list[str]]:
-    n, k = comparison.scores.shape
-    best_rank = min(comparison.mean_ranks.values())
-    leaders = [name for name, rank in comparison.mean_ranks.items() if rank == best_rank]
-    lead = f"{listing(leaders, 3)} {'has' if len(leaders) == 1 else 'share'} the best mean rank"
-    details = [_friedman_sentence(test, k)]
-    if not comparison.methods_differ:
-        headline = f"No difference in {measure} was shown among {k} methods on {n} data sets."
-        details.append(f"{lead} ({best_rank:.2f}), but chance alone could give that order.")
-        if 1 / factorial(k) ** (n - 1) > comparison.alpha:
-            details.append(
-                f"{n} data sets are too few: no result could reach {comparison.alpha:g}."
-            )
-        return headline, details
-
-    headline = f"The {k} methods differ in {measure} over {n} data sets: {lead} ({best_rank:.2f})."
-    if not comparison.pairs:
-        return headline, [*details, f"Pairs are not tested past {MAX_PAIRED_METHODS} methods."]
-    by_nemenyi = [(p.first, p.second) for p in comparison.pairs if comparison.outranks(p)]
-    by_wilcoxon = [(p.better, _other(p, p.better)) for p in comparison.pairs if p.better]
-    details.append(
-        f"Nemenyi's test (critical difference {comparison.critical_difference:.2f}) "
-        f"{_claims(by_nemenyi, comparison)}."
+        yield f"No difference in {measure} was shown between {pair.first} and {pair.second} {over}."
+    yield (
+        f"Wilcoxon's signed-rank test: {p}. Before rounding, {pair.first} wins on {pair.wins} and "
+        f"loses on {pair.losses}. Two methods are too few for Friedman's test."
     )
-    details += _wilcoxon_is_powerless(comparison) or [
-        f"Wilcoxon's test with Holm's correction {_claims(by_wilcoxon, comparison)}."
+    yield from _too_few_for_wilcoxon(comparison, decision)
+
+
+def _many_methods(
+    comparison: Comparison, decision: Decision, measure: str, p: str
+) -> Iterator[str]:
+    (n, k), leaders = comparison.scores.shape, decision.leaders
+    lead = (
+        f"{listing(leaders, 3)} {'has' if len(leaders) == 1 else 'share'} the best mean rank "
+        f"({comparison.mean_ranks[leaders[0]]:.2f})"
+    )
+    if not decision.differ:
+        yield f"No difference in {measure} was shown among {k} methods on {n} data sets."
+        yield f"Friedman test: {p}. {lead}, but chance alone could give that order."
+        if "friedman" in decision.datasets_needed:
+            yield f"{n} data sets are too few: no result could reach {decision.alpha:g}."
+        return
+    yield f"The {k} methods differ in {measure} over {n} data sets: {lead}."
+    yield f"Friedman test: {p}."
+    if not comparison.pairs:
+        yield f"Pairs are not tested past {MAX_PAIRED_METHODS} methods."
+        return
+    yield (
+        f"Nemenyi's test (critical difference {comparison.critical_difference:.2f}) "
+        f"{_claims(decision.by_nemenyi, comparison)}."
+    )
+    yield from _too_few_for_wilcoxon(comparison, decision) or [
+        f"Wilcoxon's test with Holm's correction {_claims(decision.by_wilcoxon, comparison)}."
     ]
-    shown = {*by_nemenyi, *by_wilcoxon}
-    rivals = [name for name in list(comparison.mean_ranks)[1:] if (leaders[0], name) not in shown]
-    if rivals:
-        details.append(
-            f"Neither test shows {leaders[0]} to be better than {listing(rivals, 5, 'or')}."
-        )
-    return headline, details
+    if rivals := listing(decision.not_beaten, 5, "or"):
+        yield f"Neither test shows {leaders[0]} to be better than {rivals}."
 
 
-def _friedman_sentence(test: Friedman, k: int) -> str:
-    parts = [
-        f"Friedman chi-square = {test.statistic:.4f} with {k - 1} degrees of freedom, "
-        + (f"p = {test.p_value:.5f}" if test.p_value >= 1e-4 else p_phrase(test.p_value)),
-        f"Iman-Davenport F = {test.iman_davenport_statistic:.4g}, "
-        + p_phrase(test.iman_davenport_p_value),
-    ]
-    if test.permutation_p_value is not None:
-        kind = "exact" if test.exact else "permutation"
-        parts.append(f"{kind} {p_phrase(test.permutation_p_value)}")
-    return "; ".join(parts) + ", which decides."
-
-
-def _other(pair: Pair, name: str) -> str:
-    return pair.second if name == pair.first else pair.first
-
-
-def _claims(ordered_pairs: Sequence[tuple[str, str]], comparison: Comparison) -> str:
+def _claims(ordered_pairs: Pairs, comparison: Comparison) -> str:
     beaten: dict[str, list[str]] = {}
     for better, worse in ordered_pairs:
         beaten.setdefault(better, []).append(worse)
@@ -121,55 +95,63 @@ def _claims(ordered_pairs: Sequence[tuple[str, str]], comparison: Comparison) ->
     return f"puts {'; '.join(claims)}" if claims else "separates no pair"
 
 
-def _wilcoxon_is_powerless(comparison: Comparison) -> list[str]:
-    n, n_pairs = len(comparison.scores), len(comparison.pairs)
-    needed = 2
-    while n_pairs * 2.0 ** (1 - needed) > comparison.alpha:
-        needed += 1
-    if n >= needed:
+def _too_few_for_wilcoxon(comparison: Comparison, decision: Decision) -> list[str]:
+    if not (needed := decision.datasets_needed.get("wilcoxon")):
         return []
-    test = "Wilcoxon's test" + (" with Holm's correction" if n_pairs > 1 else "")
+    test = "Wilcoxon's test" + (" with Holm's correction" if len(comparison.pairs) > 1 else "")
+    n = len(comparison.scores)
     return [f"{n} data sets are too few for {test} to separate a pair; it needs {needed}."]
 
 
-def _equivalence(comparison: Comparison) -> list[str]:
-    margin = f"±{comparison.margin:g}"
-    alike = [f"{p.first} with {p.second}" for p in comparison.pairs if p.equivalent]
-    if alike:
+def _equivalence(comparison: Comparison, decision: Decision) -> Iterator[str]:
+    margin = f"±{decision.margin:g}"
+    if alike := [f"{first} with {second}" for first, second in decision.equivalent]:
         more = f"; and {count(len(alike) - 4, 'more pair')}" if len(alike) > 4 else ""
-        return [f"Shown to be equivalent within {margin}: {'; '.join(alike[:4])}{more}."]
-    if comparison.pairs and not comparison.methods_differ and not comparison.pairs[0].better:
-        return [
+        yield f"Shown to be equivalent within {margin}: {'; '.join(alike[:4])}{more}."
+    elif comparison.pairs and not decision.differ:
+        yield (
             "Showing no difference is not showing that there is none: no pair passed the "
             f"equivalence test at a margin of {margin}."
-        ]
-    if any(pair.better is None for pair in comparison.pairs):
-        return [f"Other pairs are undecided: none passed the equivalence test at {margin}."]
-    return []
+        )
+    elif len(decision.by_wilcoxon) < len(comparison.pairs):
+        yield f"Other pairs are undecided: none passed the equivalence test at {margin}."
 
 
-def ranks_table(comparison: Comparison, measure: str) -> Table:
-    scores = comparison.scores
+def ranks_table(comparison: Comparison, measure: str, metric: Metric | None) -> Table:
+    averages = comparison.averages
     rows = [
-        (method, f"{rank:.2f}", number(scores[method].mean()), number(scores[method].median()))
+        (method, f"{rank:.2f}", *(number(value, metric) for value in averages.loc[method]))
         for method, rank in comparison.mean_ranks.items()
     ]
-    direction = "lower" if comparison.lower_is_better else "higher"
     caption = (
-        f"Methods by {measure} ({direction} is better) over {count(len(scores), 'data set')}. "
-        "Rank 1 is best."
+        f"Methods by {measure} ({'lower' if comparison.lower_is_better else 'higher'} is better) "
+        f"over {count(len(comparison.scores), 'data set')}. Rank 1 is best."
     )
     return Table("ranks", caption, ("Method", "Mean rank", "Mean", "Median"), rows)
 
 
-def pairs_table(comparison: Comparison) -> Table:
-    n = len(comparison.scores)
+def friedman_table(test: Friedman) -> Table:
+    forms = [
+        ("chi-square", f"{test.statistic:.4f}", test.p_value),
+        ("Iman-Davenport F", f"{test.iman_davenport_statistic:.4g}", test.iman_davenport_p_value),
+    ]
+    if test.permutation_p_value is not None:
+        forms.append((_KINDS[test.deciding_kind], "", test.permutation_p_value))
+    rows = [
+        (name, statistic, Entry(p_number(p, 5), strong=name == forms[-1][0]))
+        for name, statistic, p in forms
+    ]
+    caption = "Friedman's test in each of its forms. The last one decides."
+    return Table("friedman", caption, ("Form", "Statistic", "p"), rows)
+
+
+def pairs_table(comparison: Comparison, metric: Metric | None) -> Table:
     rows = [
         (
             pair.first,
             pair.second,
-            number(pair.difference),
-            f"{pair.wins}/{n - pair.wins - pair.losses}/{pair.losses}",
+            number(pair.difference, metric),
+            f"{pair.wins}/{pair.ties}/{pair.losses}",
             p_number(pair.nemenyi_p_value),
             p_number(pair.holm_p_value),
             p_number(pair.equivalence_p_value),
@@ -179,7 +161,8 @@ def pairs_table(comparison: Comparison) -> Table:
     ]
     return Table(
         "pairs",
-        "Each pair of methods, with wins, ties and losses of A. The p-values of Wilcoxon's test "
+        "Each pair of methods. A's wins, ties and losses are counted before rounding, so two "
+        "scores that print alike can still be a win or a loss. The p-values of Wilcoxon's test "
         f"and of the equivalence test (margin ±{comparison.margin:g}) carry Holm's correction; "
         f"conclusions are at level {comparison.alpha:g}.",
         ("A", "B", "Mean A - B", "W/T/L", "Nemenyi p", "Wilcoxon p", "Equivalence p", "Conclusion"),

@@ -1,176 +1,162 @@
-"""The opening words of a study's report."""
+"""The opening words of a report: what the analysis decided about the methods."""
 
-from collections import Counter
+from collections.abc import Iterator
 
-from benchbed.analysis.statistics.pairwise import holm
-from benchbed.analysis.study import Analysis, JobSummary
-from benchbed.report.document import Finding
+from benchbed.analysis.statistics.comparison import Comparison
+from benchbed.analysis.study import Analysis
+from benchbed.report.document import Finding, Table
+from benchbed.report.sections.answer import answer_blocks
+from benchbed.report.sections.calibration import calibration_finding
 from benchbed.report.sections.comparison import left_out, verdict
 from benchbed.report.wording import (
     count,
     level,
     listing,
     mean_count,
-    metric_name,
     number,
     p_phrase,
+    score_label,
 )
 
 
-def finding(found: Analysis) -> Finding:
-    """What the study shows about its methods."""
-    if not any(outcome.cells for outcome in found.outcomes):
-        return Finding("There is no result: no split succeeded.")
-    if len(found.outcomes) == 1:
-        return _one_job(found, found.outcomes[0])
-    if not found.score_metrics:
-        return Finding(_no_score(found), [_how_to_score(found)])
-    measure = metric_name(*found.score_metrics)
-    scored = [outcome for outcome in found.outcomes if found.score(outcome) is not None]
-    if len(scored) == 1:
-        return _one_job(found, scored[0])
-    if found.comparison is None:
-        return _one_method(found, measure)
-    if len({outcome.dataset for outcome in scored}) == 1:
-        return _one_dataset(found, scored[0].dataset, measure)
-    if len(found.blocks) == 1:
-        return _variants_only(found, measure)
-    said = verdict(found.comparison, measure)
-    return Finding(said.headline, [*said.details, *_caveats(found)])
+def opening(analysis: Analysis) -> Iterator[Finding | Table]:
+    """The answer for each of the user's tables, then what the study shows of its methods."""
+    for answer in analysis.answers:
+        yield from answer_blocks(answer, named=len(analysis.answers) > 1)
+    if analysis.calibration:
+        yield calibration_finding(analysis.calibration, analysis.alpha)
+    if not analysis.answered:
+        yield _methods(analysis)
 
 
-def gaps(found: Analysis) -> list[str]:
+def headline(analysis: Analysis) -> str:
+    return " ".join(block.headline for block in opening(analysis) if isinstance(block, Finding))
+
+
+def gaps(analysis: Analysis) -> Iterator[str]:
     """A sentence on the cells without a result, if there are any."""
-    statuses = sum((outcome.statuses for outcome in found.outcomes), Counter[str]())
-    parts = [f"{statuses[kind]:,} {kind}" for kind in ("failed", "skipped") if statuses[kind]]
-    if not parts:
-        return []
-    return [
-        f"Of {count(statuses.total(), 'cell')}, {listing(parts)}. Means cover the splits that "
-        "succeeded, and a job with a gap takes no part in a comparison."
-    ]
-
-
-def _no_score(found: Analysis) -> str:
-    measure = metric_name(*dict.fromkeys(found.score_metric.values()))
-    return f"No job measured {measure}, so the methods are not ranked."
-
-
-def _how_to_score(found: Analysis) -> str:
-    measured = {metric for outcome in found.outcomes for metric in outcome.means}
-    usable = sorted(measured - {"n_features", "n_train", "n_test", "baseline", "top_k"})
-    return f"Set stats.metric to one that was measured: {', '.join(usable)}."
-
-
-def _one_job(found: Analysis, outcome: JobSummary) -> Finding:
-    metric = found.score_metric[outcome.dataset]
-    total = count(len(outcome.info.features), "feature")
-    using = f"all {total}"
-    if outcome.selects:
-        kept = mean_count(float(outcome.frequencies.sum()))
-        using = f"{kept} of {total}" + (" on average" if len(outcome.cells) > 1 else "")
-    if metric not in outcome.means:
-        tested = outcome.means.get("n_test")
-        why = f"{metric_name(metric)} does not apply here" if tested else "no rows were held out"
-        return Finding(
-            f"On {outcome.dataset}, {outcome.method} uses {using}.", [f"There is no score: {why}."]
+    statuses = analysis.statuses
+    if parts := [f"{statuses[kind]:,} {kind}" for kind in ("failed", "skipped") if statuses[kind]]:
+        yield (
+            f"Of {count(statuses.total(), 'cell')}, {listing(parts)}. Means cover the splits that "
+            "succeeded, and a job with a gap takes no part in a comparison."
         )
 
-    score = f"{metric_name(metric)} {number(outcome.means[metric], metric)}"
-    splits = count(len(outcome.cells), "draw" if outcome.info.fresh_draws else "split")
-    detail = f"That is from {splits}"
-    if (interval := outcome.interval(metric, found.alpha)) is not None:
-        low, high = (number(end, metric) for end in interval)
-        detail += f" ({level(found.alpha)} interval {low} to {high})"
-    if (guess := outcome.guessing(metric)) is not None:
-        detail += f"; guessing scores {number(guess)}"
+
+def _methods(analysis: Analysis) -> Finding:
+    design, comparison = analysis.decision.design, analysis.comparison
+    if design == "no_result":
+        return Finding("There is no result: no split succeeded.")
+    if design == "no_score":
+        return _no_score(analysis)
+    if design == "one_job":
+        return _one_job(analysis)
+    if comparison is None:
+        return _one_method(analysis)
+    if design == "one_dataset":
+        return _one_dataset(analysis, comparison)
+    if design == "variants":
+        return _variants(analysis, comparison)
+    said = verdict(comparison, analysis.decision, score_label(analysis))
+    return Finding(said.headline, [*said.details, *_caveats(analysis)])
+
+
+def _no_score(analysis: Analysis) -> Finding:
+    wanted = dict.fromkeys(analysis.metric(name).label for name in analysis.score_metric.values())
+    usable = ", ".join(sorted(analysis.measured("prediction", "selection", "sets", "cost")))
     return Finding(
-        f"On {outcome.dataset}, {outcome.method} scores {score} with {using}.", [f"{detail}."]
+        f"No job measured {' or '.join(wanted)}, so the methods are not ranked.",
+        [f"Set stats.metric to one that was measured: {usable}."],
     )
 
 
-def _one_method(found: Analysis, measure: str) -> Finding:
-    scored = [(score, o.dataset) for o in found.outcomes if (score := found.score(o)) is not None]
-    (low, at_low), (high, at_high) = min(scored), max(scored)
-    span = f"from {number(low)} ({at_low}) to {number(high)} ({at_high})"
-    if number(low) == number(high):
-        span = f"of {number(low)} on {count(len(scored), 'data set')}"
+def _one_job(analysis: Analysis) -> Finding:
+    (result,) = analysis.scored or analysis.results
+    metric, subject = result.metric(result.score_metric), f"On {result.dataset}, {result.method}"
+    total = count(len(result.info.features), "feature")
+    using = f"all {total}"
+    if result.selects:
+        kept = mean_count(float(result.frequencies.sum()))
+        using = f"{kept} of {total}" + (" on average" if len(result.cells) > 1 else "")
+    if result.score is None:
+        untested = metric.kind == "prediction" and not result.means.get("n_test")
+        why = "no rows were held out" if untested else f"{metric.label} does not apply here"
+        return Finding(f"{subject} uses {using}.", [f"There is no score: {why}."])
+
+    splits = count(len(result.cells), "draw" if result.info.fresh_draws else "split")
+    detail = f"That is from {splits}"
+    if (interval := result.interval(metric.name, analysis.alpha)) is not None:
+        low, high = (number(end, metric) for end in interval)
+        detail += f" ({level(analysis.alpha)} interval {low} to {high})"
+    if (guess := result.guessing(metric.name)) is not None:
+        detail += f"; guessing scores {number(guess, metric)}"
+    score = f"{metric.label} {number(result.score, metric)}"
+    return Finding(f"{subject} scores {score} with {using}.", [f"{detail}."])
+
+
+def _one_method(analysis: Analysis) -> Finding:
+    ends = sorted(analysis.scored, key=lambda result: (result.score, result.dataset))
+    low, high = (number(r.score, r.metric(r.score_metric)) for r in (ends[0], ends[-1]))
+    span = f"from {low} ({ends[0].dataset}) to {high} ({ends[-1].dataset})"
+    if low == high:
+        span = f"of {low} on {count(len(ends), 'data set')}"
     return Finding(
-        f"{found.outcomes[0].method} has {measure} {span}.",
+        f"{ends[0].method} has {score_label(analysis)} {span}.",
         ["One method is too few for a comparison, so nothing was tested."],
     )
 
 
-def _one_dataset(found: Analysis, dataset: str, measure: str) -> Finding:
-    assert found.comparison is not None
-    outcomes = found.by_dataset[dataset]
-    ranked = [outcomes[method] for method in found.comparison.mean_ranks]
-    if len(ranked) < 2:
-        return verdict(found.comparison, measure)
-    best, metric = ranked[0], found.score_metric[dataset]
-    ranks = found.comparison.mean_ranks
-    leaders = [method for method in ranks if ranks[method] == ranks[best.method]]
-    headline = (
+def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
+    decision, dataset = analysis.decision, analysis.scored[0].dataset
+    leaders, best = decision.leaders, analysis.by_dataset[dataset][decision.leaders[0]]
+    metric = best.metric(best.score_metric)
+    lead = (
         f"On {dataset}, {listing(leaders, 3)} {'has' if len(leaders) == 1 else 'share'} the best "
-        f"mean {measure} ({number(best.means[metric], metric)})"
+        f"mean {metric.label} ({number(best.score, metric)})"
     )
     scope = "One data set is too few for Friedman's test, and says nothing of other data."
-    leads = [best.lead_over(other.values.get(metric, {}), metric) for other in ranked[1:]]
-    if None in leads:
-        return Finding(f"{headline}.", ["These splits allow no test of the difference.", scope])
+    if decision.test is None:
+        return Finding(f"{lead}.", ["These splits allow no test of the difference.", scope])
 
-    # The leader was picked after the fact, so the family is every pair, not only its own.
-    untested = len(ranked) * (len(ranked) - 1) // 2 - len(leads)
-    adjusted = holm([lead.p_value for lead in leads if lead] + [1.0] * untested)
-    beaten: list[str] = []
-    level_with: list[str] = []
-    for other, p in zip(ranked[1:], adjusted, strict=False):
-        (beaten if p <= found.alpha else level_with).append(f"{other.method} ({p_phrase(p)})")
-    test = "paired t-test" if best.info.fresh_draws else "corrected paired t-test"
+    tested = {name: f"{name} ({p_phrase(p)})" for name, p in decision.leader_p_values.items()}
     details = []
-    if beaten:
-        details.append(f"{best.method} is better than {listing(beaten, 5)}.")
-    if level_with:
+    if beaten := listing((tested[name] for name in decision.beaten), 5):
+        details.append(f"{best.method} is better than {beaten}.")
+    if rivals := listing((tested[name] for name in decision.not_beaten), 5, "or"):
         details.append(
-            f"{best.method} was not shown to be better than {listing(level_with, 5, 'or')}. "
+            f"{best.method} was not shown to be better than {rivals}. "
             "That does not show that they perform alike."
         )
+    test = "paired t-test" if decision.test == "paired_t" else "corrected paired t-test"
     details.append(f"The p-values are from the {test} over splits, with Holm's correction. {scope}")
-    unscored = []
-    if missing := [method for method in outcomes if method not in ranks]:
-        unscored = [f"Left out for lacking a complete score: {listing(missing)}."]
-    ending = "." if beaten else ", but no difference was shown."
-    return Finding(headline + ending, [*details, *unscored])
+    if missing := listing(comparison.dropped_methods):
+        details.append(f"Left out for lacking a complete score: {missing}.")
+    return Finding(lead + ("." if decision.differ else ", but no difference was shown."), details)
 
 
-def _variants_only(found: Analysis, measure: str) -> Finding:
-    assert found.comparison is not None
-    scores = found.comparison.scores
-    if scores.shape[1] < 2 or scores.empty:
-        return verdict(found.comparison, measure)
-    (name,) = found.blocks
-    n = len(found.score_table[scores.columns].dropna())
-    means = [f"{method} {number(value)}" for method, value in scores.iloc[0].items()]
+def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
+    (name,), scores = analysis.sources, comparison.scores
+    variants = count(len(analysis.score_table[scores.columns].dropna()), "variant")
+    metric = analysis.metric(analysis.score_metrics[0])
+    means = [f"{method} {number(value, metric)}" for method, value in scores.iloc[0].items()]
     return Finding(
-        f"Mean {measure} over {count(n, 'variant')} of {name}, best first: {listing(means, 4)}.",
+        f"Mean {score_label(analysis)} over {variants} of {name}, best first: {listing(means, 4)}.",
         [
             "Variants of one data set are not independent, and one data set is too few for "
             "Friedman's test. This order describes them and claims nothing more.",
-            *left_out(found.comparison),
+            *left_out(comparison),
         ],
     )
 
 
-def _caveats(found: Analysis) -> list[str]:
-    sentences = []
-    if pooled := [block for block, labels in found.blocks.items() if len(labels) > 1]:
-        sentences.append(
+def _caveats(analysis: Analysis) -> Iterator[str]:
+    if pooled := [source for source, labels in analysis.sources.items() if len(labels) > 1]:
+        yield (
             "Variants of a data set are not independent, so each of these counts once, by its "
             f"mean over the variants that the methods share: {listing(pooled)}."
         )
-    if len(found.score_metrics) > 1:
-        sentences.append(
-            "The score is accuracy for classes and R² for regression. Ranks are unaffected; "
-            "means, Wilcoxon's test and the margin treat the two as one scale."
+    if len(analysis.score_metrics) > 1:
+        yield (
+            f"The score is {score_label(analysis)}, by the data set's task. Ranks are unaffected; "
+            "means, Wilcoxon's test and the margin treat them as one scale."
         )
-    return sentences

@@ -1,93 +1,97 @@
 """Which features were selected, in words and tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
-from benchbed.analysis.study import JobSummary
+from benchbed.analysis.features import (
+    STEADY,
+    feature_sets,
+    interactions,
+    leading_features,
+    role,
+    steady_features,
+)
+from benchbed.analysis.jobs import JobResult
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import count, listing, percent
-from benchbed.results.study import DatasetInfo
-
-STEADY = 0.75
 
 
-def role(info: DatasetInfo, feature: str) -> str:
-    """Empty where the truth is unknown."""
-    if info.roles is None:
-        return ""
-    if feature in info.roles.true:
-        return "true"
-    return "copy" if feature in info.roles.copies else "noise"
-
-
-def leading_features(outcomes: Sequence[JobSummary], limit: int) -> tuple[list[int], int]:
-    """The features that these jobs chose most, and how many more they ever chose.
-
-    True features are among them even if never chosen: a miss is worth seeing.
-    """
-    info = outcomes[0].info
-    shares = np.mean([outcome.frequencies for outcome in outcomes], axis=0)
-    true = np.isin(info.features, list(info.roles.true) if info.roles else [])
-    order = np.lexsort((-outcomes[0].scores, ~true, -shares))
-    order = order[(shares[order] > 0) | true[order]]
-    kept = true[order] if true.sum() <= limit // 2 else np.zeros(len(order), dtype=bool)
-    kept[np.flatnonzero(~kept)[: limit - kept.sum()]] = True
-    return order[kept].tolist(), int((~kept & (shares[order] > 0)).sum())
-
-
-def frequency_table(outcomes: Sequence[JobSummary], limit: int) -> Table:
+def frequency_table(results: Sequence[JobResult], limit: int) -> Table:
     """Features by methods, for jobs on one data set that all select."""
-    info, dataset = outcomes[0].info, outcomes[0].dataset
-    shown, more = leading_features(outcomes, limit)
+    info, dataset = results[0].info, results[0].dataset
+    shown, more = leading_features(results, limit)
     rows: list[list[Entry | str]] = []
     for at in shown:
         name = info.features[at]
-        shares = [float(outcome.frequencies[at]) for outcome in outcomes]
+        shares = [float(result.frequencies[at]) for result in results]
         cells = [Entry(percent(share), shade=share) for share in shares]
         rows.append([name, *([role(info, name)] if info.roles else []), *cells])
-    steady = [f"{o.method} {int((o.frequencies > STEADY).sum()):,}" for o in outcomes]
+    steady = [f"{r.method} {len(steady_features(r)):,}" for r in results]
     caption = f"The share of splits that selected each feature of {dataset}."
-    if len(outcomes) > 1:
+    if len(results) > 1:
         caption += f" Features past {STEADY:.0%}: {', '.join(steady)}."
     if more:
         caption += f" features.csv has {more:,} more."
     labels = ["Feature", "Role"] if info.roles else ["Feature"]
-    header = [*labels, *(outcome.method for outcome in outcomes)]
+    header = [*labels, *(result.method for result in results)]
     return Table(f"frequency-{dataset}", caption, header, rows, range(len(labels)))
 
 
-def steady_sentence(outcome: JobSummary) -> str:
-    if not outcome.chosen:
-        return f"{outcome.method} selected no feature."
-    steady = [at for at in outcome.chosen if outcome.frequencies[at] > STEADY]
-    names = listing((outcome.info.features[at] for at in steady), 10)
-    if len(outcome.cells) == 1:
-        return f"{outcome.method} selected {count(len(steady), 'feature')}: {names}."
+def steady_sentence(result: JobResult) -> str:
+    if not result.chosen:
+        return f"{result.method} selected no feature."
+    steady = steady_features(result)
+    names = listing(steady, 10)
+    if len(result.cells) == 1:
+        return f"{result.method} selected {count(len(steady), 'feature')}: {names}."
     return (
-        f"{outcome.method} selected {count(len(steady), 'feature')} in over {STEADY:.0%} of "
-        f"{len(outcome.cells)} splits{': ' if steady else ''}{names}."
+        f"{result.method} selected {count(len(steady), 'feature')} in over {STEADY:.0%} of "
+        f"{len(result.cells)} splits{': ' if steady else ''}{names}."
     )
 
 
-def frequency_line(outcome: JobSummary, limit: int) -> str:
-    features, shares = outcome.info.features, outcome.frequencies
-    named = (f"{features[at]} ({percent(shares[at])})" for at in outcome.chosen)
-    return f"{outcome.method} on {outcome.dataset}: {listing(named, limit) or 'no feature'}."
+def frequency_line(result: JobResult, limit: int) -> str:
+    features, shares = result.info.features, result.frequencies
+    named = (f"{features[at]} ({percent(shares[at])})" for at in result.chosen)
+    return f"{result.method} on {result.dataset}: {listing(named, limit) or 'no feature'}."
 
 
-def interaction_sentences(outcome: JobSummary, limit: int = 5) -> list[str]:
-    votes = Counter(
-        group
-        for cell in outcome.cells
-        for group in sorted({tuple(sorted(names)) for names in cell.interactions})
-    )
-    n = len(outcome.cells)
-    # A set seen once in many splits is as likely a fluke as a finding.
+def interaction_sentences(result: JobResult, limit: int = 5) -> list[str]:
     return [
-        f"{listing(group)} act together in {seen} of {count(n, 'split')} "
-        f"({outcome.method} on {outcome.dataset})."
-        for group, seen in votes.most_common(limit)
-        if 4 * seen >= n
+        f"{listing(group)} act together in {seen} of {count(len(result.cells), 'split')} "
+        f"({result.method} on {result.dataset})."
+        for group, seen in interactions(result)[:limit]
     ]
+
+
+def set_sentences(result: JobResult, limit: int = 5) -> list[str]:
+    """The findings that name several features."""
+    return [
+        f"{listing(each.names, 5, 'or')}: one finding in {each.splits} of "
+        f"{count(len(result.cells), 'split')}, whose rows cannot tell which matters "
+        f"({result.method} on {result.dataset})."
+        for each in feature_sets(result)
+        if len(each.names) > 1
+    ][:limit]
+
+
+def sets_table(results: Sequence[JobResult], limit: int) -> Table:
+    """For jobs on one data set: up to `limit` findings of each that reports sets."""
+    found = {result: feature_sets(result) for result in results}
+    rows = [
+        (
+            result.method,
+            listing(each.names, 8, "or"),
+            Entry(f"{each.splits} of {len(result.cells)}", shade=each.splits / len(result.cells)),
+            "" if each.probability is None else percent(each.probability),
+        )
+        for result, sets in found.items()
+        for each in sets[:limit]
+    ]
+    caption = (
+        f"The findings on {results[0].dataset}. Each claims that at least one of its features "
+        "matters. The probability is the method's own, as a mean over the splits that found it."
+    )
+    if more := sum(len(sets[limit:]) for sets in found.values()):
+        caption += f" Not shown: {count(more, 'rarer finding')}."
+    header = ("Method", "Finding", "Splits", "Probability")
+    return Table(f"sets-{results[0].dataset}", caption, header, rows, text_columns=(0, 1))

@@ -1,58 +1,24 @@
-"""Failures, skips and warnings, each distinct message once."""
+"""Failures, skips and warnings."""
 
-import re
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-from benchbed.analysis.study import Analysis
+from benchbed.analysis.messages import Message
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import count, listing
 
-_KINDS = ("failed", "skipped", "warning")
-_NUMBER = re.compile(r"(?<![\w.])\d+(\.\d+)?(e[-+]?\d+)?\b")
+
+def where(message: Message) -> str:
+    return f"{listing(message.cells, 3)} ({count(message.cells.total(), 'split')})"
 
 
-@dataclass
-class Problem:
-    kind: str
-    method: str
-    #: The first of the messages, which differ at most in their numbers.
-    message: str
-    varies: bool = False
-    #: The number of cells on each data set.
-    cells: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def where(self) -> str:
-        return f"{listing(self.cells, 3)} ({count(self.cells.total(), 'split')})"
-
-    @property
-    def text(self) -> str:
-        return self.message + (" (The numbers vary.)" if self.varies else "")
+def full_text(message: Message) -> str:
+    return message.text + (" (The numbers vary.)" if message.varies else "")
 
 
-def problems(found: Analysis) -> list[Problem]:
-    """Failures first."""
-    jobs = [(outcome.method, outcome) for outcome in found.outcomes]
-    jobs += [("all columns", outcome) for outcome in found.references.values()]
-    merged: dict[tuple[str, str, str], Problem] = {}
-    for method, outcome in jobs:
-        for cell in outcome.job.cells:
-            messages = [("warning", warning) for warning in cell.warnings]
-            if cell.status != "ok":
-                messages.append((cell.status, cell.reason))
-            counted = set()
-            for kind, message in messages:
-                key = kind, method, _NUMBER.sub("#", message)
-                problem = merged.setdefault(key, Problem(kind, method, message))
-                problem.varies |= message != problem.message
-                problem.cells[outcome.dataset] += key not in counted
-                counted.add(key)
-    return sorted(merged.values(), key=lambda problem: _KINDS.index(problem.kind))
-
-
-def problems_table(found: list[Problem], limit: int = 200) -> Table:
-    rows = [(Entry(p.kind, gap=p.kind != "warning"), p.method, p.where, p.text) for p in found]
+def messages_table(messages: Sequence[Message], limit: int = 200) -> Table:
+    rows = [
+        (Entry(m.kind, gap=m.kind != "warning"), m.method, where(m), full_text(m)) for m in messages
+    ]
     caption = "Each distinct message once. results.csv has the status and reason of every cell."
     if len(rows) > limit:
         caption += f" {len(rows) - limit:,} more messages are not shown."

@@ -1,161 +1,143 @@
 """Tables of metrics by method and data set."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from statistics import fmean
 
-from benchbed.analysis.study import Analysis, JobSummary
+from benchbed.analysis.jobs import JobResult, mean_over
+from benchbed.analysis.study import Analysis
 from benchbed.report.document import Entry, Table
-from benchbed.report.wording import capital, count, describe, level, mean_count, metric_name, number
-from benchbed.results.study import LOWER_IS_BETTER
-
-#: What the overview tables show beside the score.
-SELECTION_METRICS = ("n_selected", "fdr", "recall", "null_rate", "top_p", "stability")
-_SHORT = {"n_selected": "Features", "fit_seconds": "Seconds", "top_p": "Top-p"}
-_UNRANKED = ("n_selected", "fit_seconds")
+from benchbed.report.wording import capital, count, describe, level, mean_count, number, score_label
 
 
-def entry(outcome: JobSummary | None, metric: str, spread: bool = True) -> Entry:
+def entry(result: JobResult | None, name: str, spread: bool = True) -> Entry:
     """Empty where the metric does not apply; marked where splits are missing."""
-    if outcome is None:
+    if result is not None and not result.cells:
+        return Entry(min(result.statuses, default="not run"), gap=True)
+    if result is None or name not in result.means:
         return Entry("")
-    if not outcome.cells:
-        return Entry(min(outcome.statuses, default="not run"), gap=True)
-    if metric not in outcome.means:
-        return Entry("")
-    text = number(outcome.means[metric], metric) + ("" if outcome.complete else "*")
-    sd = number(outcome.sd(metric), metric) if spread else ""
-    return Entry(text, sd, gap=not outcome.complete)
+    text = number(result.means[name], result.metric(name)) + ("" if result.complete else "*")
+    sd = number(result.sd(name), result.metric(name)) if spread else ""
+    return Entry(text, sd, gap=not result.complete)
 
 
-def measured(outcomes: Iterable[JobSummary], metrics: Iterable[str]) -> list[str]:
-    present = {metric for outcome in outcomes for metric in outcome.means}
-    return [metric for metric in dict.fromkeys(metrics) if metric in present]
+def glossary(analysis: Analysis, names: Iterable[str]) -> str:
+    described = (metric for metric in map(analysis.metric, names) if metric.description)
+    return " ".join(f"{capital(metric.label)}: {metric.description}" for metric in described)
 
 
-def _heading(metric: str) -> str:
-    return _SHORT.get(metric, capital(metric_name(metric)))
-
-
-def _gap_note(outcomes: Iterable[JobSummary]) -> str:
-    partial = any(outcome.cells and not outcome.complete for outcome in outcomes)
+def _gap_note(results: Iterable[JobResult]) -> str:
+    partial = any(result.cells and not result.complete for result in results)
     return " * Some splits failed or were skipped." if partial else ""
 
 
-def dataset_table(found: Analysis, dataset: str, extras: Sequence[str]) -> Table:
-    """The methods on one data set: the score with its spread, then the `extras`."""
-    outcomes = list(found.by_dataset[dataset].values())
-    score = found.score_metric[dataset]
-    metrics = measured(outcomes, [score, *extras]) or [score]
+def dataset_table(analysis: Analysis, dataset: str, *kinds: str) -> Table:
+    """The methods on one data set: the score with its spread, then the metrics of these kinds."""
+    results, score = list(analysis.by_dataset[dataset].values()), analysis.score_metric[dataset]
+    names = [name for name in analysis.measured(*kinds, among=results) if name != score]
+    if not names or any(result.score is not None for result in results):
+        names.insert(0, score)
     rows: list[list[Entry | str]] = []
-    for outcome in outcomes:
-        shown = metrics if outcome.cells else metrics[:1]
-        row = [entry(outcome, metric, spread=metric == score) for metric in shown]
-        rows.append([outcome.method, *row, *[""] * (len(metrics) - len(shown))])
-    if found.guessing(dataset, score) is not None:
-        rows.append(["guessing", *(number(found.guessing(dataset, m)) for m in metrics)])
-    splits = count(max(len(outcome.job.cells) for outcome in outcomes), "split")
-    spread = " ± standard deviation" if any(o.sd(score) is not None for o in outcomes) else ""
+    for result in results:
+        shown = names if result.cells else names[:1]
+        row = [entry(result, name, spread=name == score) for name in shown]
+        rows.append([result.method, *row, *[""] * (len(names) - len(shown))])
+    if analysis.guessing(dataset, score) is not None:
+        guesses = (number(analysis.guessing(dataset, n), analysis.metric(n)) for n in names)
+        rows.append(["guessing", *guesses])
+    splits = count(max(len(result.job.cells) for result in results), "split")
+    spread = " ± standard deviation" if any(r.sd(score) is not None for r in results) else ""
     caption = (
-        f"{dataset}: {describe(outcomes[0].info)}. Mean{spread} over {splits}.{_gap_note(outcomes)}"
+        f"{dataset}: {describe(results[0].info)}. Mean{spread} over {splits}.{_gap_note(results)}"
     )
-    return Table("scores", caption, ["Method", *map(_heading, metrics)], rows)
+    header = ["Method", *(capital(analysis.metric(name).label) for name in names)]
+    return Table("scores", caption, header, rows)
 
 
-def metric_table(found: Analysis, metric: str | None, spread: bool = True) -> Table:
+def metric_table(analysis: Analysis, name: str | None, spread: bool = True) -> Table:
     """Data sets by methods, for one metric; None is each data set's own score."""
-    metrics = found.score_metrics if metric is None else [metric]
-    rows: list[list[Entry | str]] = []
-    guesses = []
+    names = analysis.score_metrics if name is None else [name]
     methods = [
         method
-        for method, outcomes in found.by_method.items()
-        if measured(outcomes, metrics) or not all(outcome.cells for outcome in outcomes)
+        for method, results in analysis.by_method.items()
+        if any(not r.cells or not r.means.keys().isdisjoint(names) for r in results)
     ]
-    for dataset, outcomes in found.by_dataset.items():
-        own = metric or found.score_metric[dataset]
-        if not measured(outcomes.values(), [own]) and all(o.cells for o in outcomes.values()):
+    rows: list[list[Entry | str]] = []
+    for dataset, results in analysis.by_dataset.items():
+        metric = analysis.metric(name or analysis.score_metric[dataset])
+        if all(r.cells and metric.name not in r.means for r in results.values()):
             continue
-        row = [entry(outcomes.get(method), own, spread) for method in methods]
-        complete = [o.means[own] for o in outcomes.values() if o.complete and own in o.means]
-        if len(complete) > 1 and (metric is None or own not in _UNRANKED):
-            best = number(min(complete) if own in LOWER_IS_BETTER else max(complete), own)
+        row = [entry(results.get(method), metric.name, spread) for method in methods]
+        # The smallest size or cost is no merit by itself, unless it is the score.
+        ranked = name is None or metric.kind != "cost"
+        if ranked and (best := number(analysis.best(dataset, metric.name), metric)):
             row = [replace(cell, strong=cell.text == best) for cell in row]
-        label = f"{dataset} ({metric_name(own)})" if own != metrics[0] else dataset
-        rows.append([label, *row])
-        guesses.append(number(found.guessing(dataset, own)))
-    header = ["Data set", *methods]
-    if any(guesses):
-        header.append("guessing")
-        rows = [[*row, guess] for row, guess in zip(rows, guesses, strict=True)]
+        label = dataset if metric.name == names[0] else f"{dataset} ({metric.label})"
+        rows.append([label, *row, number(analysis.guessing(dataset, metric.name), metric)])
+    header = ["Data set", *methods, "guessing"]
+    if not any(row[-1] for row in rows):
+        header, rows = header[:-1], [row[:-1] for row in rows]
 
     cells = [cell for row in rows for cell in row if isinstance(cell, Entry)]
-    caption = capital(metric_name(*metrics))
+    caption = capital(analysis.metric(name).label if name else score_label(analysis))
     if any(cell.spread for cell in cells):
         caption += ": mean ± standard deviation over splits"
     caption += "."
     if any(cell.strong for cell in cells):
-        caption += " Bold marks the best mean, not a significant lead."
-    return Table(metric or "scores", caption + _gap_note(found.outcomes), header, rows)
+        caption += " Bold marks the best mean as printed, not a significant lead."
+    return Table(name or "scores", caption + _gap_note(analysis.results), header, rows)
 
 
-def blocks_table(found: Analysis) -> Table:
-    """Each method's mean score over the variants of each data set."""
-    rows = []
-    for block, labels in found.blocks.items():
-        row: list[Entry | str] = [f"{block} ({len(labels)})"]
-        for _, scores in found.score_table.loc[labels].items():
-            gap = bool(scores.isna().any())
-            mean = "" if scores.isna().all() else number(scores.mean())
-            row.append(Entry(mean + "*" * gap, gap=gap))
-        rows.append(row)
-    caption = f"Mean {metric_name(*found.score_metrics)} over the (n) variants of each data set."
-    if found.score_table.isna().any(axis=None):
-        caption += " * Some variants have no score."
-    return Table("scores-over-variants", caption, ["Data set", *found.by_method], rows)
+def sources_table(analysis: Analysis) -> Table:
+    """The scores that the tests compare: a mean over the variants of each data set."""
+    metric, rows = analysis.metric(analysis.score_metrics[0]), []
+    for source, labels in analysis.sources.items():
+        gaps = analysis.score_table.loc[labels].isna().any()
+        means = analysis.source_scores.loc[source].dropna()
+        row = (Entry(number(means.get(m), metric) + "*" * gap, gap=gap) for m, gap in gaps.items())
+        rows.append([Entry(f"{source} ({len(labels)})"), *row])
+    caption = f"Mean {score_label(analysis)} over the (n) variants of each data set."
+    if analysis.score_table.isna().any(axis=None):
+        caption += " * Lacks a variant, which is then left out for every method."
+    return Table("scores-over-variants", caption, ["Data set", *analysis.by_method], rows)
 
 
-def methods_table(found: Analysis, extras: Sequence[str]) -> Table:
+def methods_table(analysis: Analysis, *kinds: str) -> Table:
     """Each method's means over the data sets where it has a result."""
-    ranks = found.comparison.mean_ranks if found.comparison and len(found.blocks) > 1 else {}
-    metrics = measured(found.outcomes, [*found.score_metrics, *extras])
+    comparison = analysis.comparison
+    ranks = comparison.mean_ranks if comparison and len(analysis.sources) > 1 else {}
+    names = dict.fromkeys([*analysis.score_metrics, *analysis.measured(*kinds)])
+    metrics = [analysis.metric(name) for name in names]
     rows = []
-    for method in dict.fromkeys([*ranks, *found.by_method]):
-        outcomes = found.by_method[method]
-        gap = not all(outcome.complete for outcome in outcomes)
+    for method in dict.fromkeys([*ranks, *analysis.by_method]):
+        results = analysis.by_method[method]
+        gap = not all(result.complete for result in results)
         row: list[Entry | str] = [Entry(method + "*" * gap, gap=gap)]
         if ranks:
             row.append(f"{ranks[method]:.2f}" if method in ranks else "")
-        for metric in metrics:
-            values = [outcome.means[metric] for outcome in outcomes if metric in outcome.means]
-            row.append(number(fmean(values), metric) if values else "")
-        rows.append(row)
+        rows.append([*row, *(number(mean_over(results, m.name), m) for m in metrics)])
     caption = "Means over the data sets where the metric applies."
     if ranks:
         caption += " Rank 1 is best."
-    if not all(outcome.complete for outcome in found.outcomes):
+    if not all(result.complete for result in analysis.results):
         caption += " * Some splits failed or were skipped, so these means cover less."
-    header = ["Method", *["Rank"] * bool(ranks), *map(_heading, metrics)]
+    header = ["Method", *["Rank"] * bool(ranks), *(capital(metric.label) for metric in metrics)]
     return Table("methods", caption, header, rows)
 
 
-def intervals_table(found: Analysis) -> Table | None:
+def intervals_table(analysis: Analysis) -> Table | None:
     rows: list[list[Entry | str]] = []
-    for outcome in found.outcomes:
-        metric = found.score_metric[outcome.dataset]
-        if (interval := outcome.interval(metric, found.alpha)) is not None:
-            mean = entry(outcome, metric, spread=False)
-            rows.append(
-                [outcome.dataset, outcome.method, mean, *(number(v, metric) for v in interval)]
-            )
+    for result in analysis.scored:
+        name = result.score_metric
+        if (interval := result.interval(name, analysis.alpha)) is not None:
+            ends = (number(end, result.metric(name)) for end in interval)
+            rows.append([result.dataset, result.method, entry(result, name, spread=False), *ends])
     if not rows:
         return None
-    measure = metric_name(*found.score_metrics)
     return Table(
         "intervals",
-        f"{level(found.alpha)} intervals for the mean {measure}. Splits of one table share "
-        "training rows, so they get Nadeau and Bengio's correction; fresh draws need none."
-        + _gap_note(found.outcomes),
+        f"{level(analysis.alpha)} intervals for the mean {score_label(analysis)}. Splits of one "
+        "table share rows, so they get Nadeau and Bengio's correction; fresh draws need none."
+        + _gap_note(analysis.results),
         ("Data set", "Method", "Mean", "Low", "High"),
         rows,
         text_columns=(0, 1),
@@ -163,11 +145,11 @@ def intervals_table(found: Analysis) -> Table | None:
     )
 
 
-def top_k_table(found: Analysis) -> Table | None:
+def top_k_table(analysis: Analysis) -> Table | None:
     rows = [
-        (o.dataset, o.method, entry(o, "top_k", False), entry(o, "n_selected", False))
-        for o in found.outcomes
-        if "top_k" in o.means
+        (r.dataset, r.method, entry(r, "top_k", False), entry(r, "n_selected", False))
+        for r in analysis.results
+        if "top_k" in r.means
     ]
     if not rows:
         return None
@@ -181,12 +163,12 @@ def top_k_table(found: Analysis) -> Table | None:
     )
 
 
-def top_k_mismatches(found: Analysis, limit: int = 3) -> list[str]:
+def top_k_mismatches(analysis: Analysis, limit: int = 3) -> list[str]:
     lines = [
-        f"{o.method} on {o.dataset}: top_k asked for {mean_count(o.means['top_k'])} features, "
-        f"and {mean_count(o.means['n_selected'])} were delivered."
-        for o in found.outcomes
-        if "top_k" in o.means and o.means.get("n_selected", o.means["top_k"]) != o.means["top_k"]
+        f"{r.method} on {r.dataset}: top_k asked for {mean_count(r.means['top_k'])} features, "
+        f"and {mean_count(r.means['n_selected'])} were delivered."
+        for r in analysis.results
+        if "top_k" in r.means and r.means.get("n_selected", r.means["top_k"]) != r.means["top_k"]
     ]
     if len(lines) > limit:
         lines[limit:] = [f"The report lists {count(len(lines) - limit, 'more such job')}."]

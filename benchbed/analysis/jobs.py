@@ -1,0 +1,124 @@
+"""One job, summarised over its splits."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from math import isfinite
+from statistics import fmean
+
+import numpy as np
+
+from benchbed.analysis.statistics.intervals import Estimate, estimate, standard_deviation
+from benchbed.analysis.statistics.stability import nogueira
+from benchbed.analysis.statistics.ties import without_rounding_error
+from benchbed.results.study import Job, Study
+
+
+class JobResult:
+    """Means, intervals and selection frequencies, over the splits that succeeded."""
+
+    def __init__(self, job: Job, study: Study, score_metric: str | None) -> None:
+        self.job = job
+        self.info = study.datasets[job.dataset.label]
+        self.method = job.method.label
+        self.dataset = job.dataset.label
+        #: The metric that ranks methods on this data set.
+        self.score_metric = score_metric or self.info.task.default_metric
+        self.statuses = Counter(cell.status for cell in job.cells)
+        self.cells = sorted((c for c in job.cells if c.status == "ok"), key=lambda c: c.split)
+        self.selects = any(cell.selected is not None for cell in self.cells)
+        #: Whether its selections can be tallied: not where each draw has other true features.
+        self.tallied = self.selects and not self.info.roles_vary
+        #: By metric, then by split.
+        self.values: dict[str, dict[int, float]] = {}
+        for cell in self.cells:
+            for metric, value in cell.metrics.items():
+                if isfinite(value):
+                    self.values.setdefault(metric, {})[cell.split] = float(value)
+        self.means = {metric: fmean(found.values()) for metric, found in self.values.items()}
+        if self.tallied and (stability := nogueira(self.frequencies, len(self.cells))) is not None:
+            self.means["stability"] = stability
+        self.metric = study.metric
+
+    @property
+    def complete(self) -> bool:
+        return 0 < len(self.cells) == len(self.job.cells)
+
+    @property
+    def score(self) -> float | None:
+        return self.means.get(self.score_metric)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """The share of splits that used each feature; NaN when none succeeded."""
+        counts = np.zeros(len(self.info.features))
+        for cell in self.cells:
+            counts += 1 if cell.selected is None else cell.selected
+        return counts / len(self.cells) if self.cells else counts + np.nan
+
+    @cached_property
+    def feature_scores(self) -> np.ndarray:
+        """The mean of the method's own score for each feature; NaN where it has none."""
+        sums, counts = np.zeros((2, len(self.info.features)))
+        for cell in self.cells:
+            if cell.scores is not None:
+                finite = np.isfinite(cell.scores)
+                sums += np.where(finite, cell.scores, 0)
+                counts += finite
+        return sums / np.where(counts > 0, counts, np.nan)
+
+    @cached_property
+    def chosen(self) -> list[int]:
+        """The features ever selected: most often first, then by score."""
+        if not self.selects:
+            return []
+        order = np.lexsort((-self.feature_scores, -self.frequencies))
+        return order[self.frequencies[order] > 0].tolist()
+
+    @property
+    def split_correlation(self) -> float:
+        """Between the scores of two splits: 0 for fresh draws, 1 for refits on the same rows."""
+        if self.info.fresh_draws:
+            return 0.0
+        if not (n_test := self.means.get("n_test")):
+            return 1.0
+        return max(n_test / (self.means["n_train"] + n_test), self.info.test_overlap)
+
+    def sd(self, metric: str) -> float | None:
+        return standard_deviation(list(self.values.get(metric, {}).values()))
+
+    def interval(self, metric: str, alpha: float) -> tuple[float, float] | None:
+        found = estimate(list(self.values.get(metric, {}).values()), self.split_correlation)
+        return found and found.interval(alpha, self.metric(metric).bounds)
+
+    def lead_over(self, other: Mapping[int, float], metric: str) -> Estimate | None:
+        """The paired difference from `other`, which holds a value per split."""
+        own = self.values.get(metric, {})
+        pairs = np.array([(own[at], other[at]) for at in own if at in other]).reshape(-1, 2)
+        leads = without_rounding_error(pairs[:, 0] - pairs[:, 1], np.abs(pairs).max(initial=0))
+        return estimate(leads.tolist(), self.split_correlation)
+
+    def guesses(self, metric: str) -> Mapping[int, float]:
+        """What ignoring every feature scores on each split; empty where that is unknown."""
+        if metric not in self.values:
+            return {}
+        chance = self.metric(metric).chance_for(self.info.task)
+        if isinstance(chance, str):
+            return self.values.get(chance, {})
+        return {} if chance is None else dict.fromkeys(self.values[metric], chance)
+
+    def guessing(self, metric: str) -> float | None:
+        guesses = self.guesses(metric)
+        return fmean(guesses.values()) if guesses else None
+
+
+def mean_over(results: Iterable[JobResult], metric: str) -> float | None:
+    """The mean over the jobs that have the metric."""
+    values = [r.means[metric] for r in results if metric in r.means]
+    return fmean(values) if values else None
+
+
+def mean_size_and_score(results: Sequence[JobResult]) -> tuple[float, float]:
+    """For scored jobs: the mean share of the features used, and the mean score."""
+    share = fmean(r.means["n_selected"] / len(r.info.features) for r in results)
+    return share, fmean(r.means[r.score_metric] for r in results)
