@@ -7,8 +7,7 @@ from math import inf
 from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.results.study import DatasetInfo
-
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from benchbed.terminal_text import printable
 
 
 def score_label(analysis: Analysis) -> str:
@@ -73,14 +72,14 @@ def describe(info: DatasetInfo) -> str:
     return f"{info.task.label}, {count(info.n_rows, 'row')}, {count(len(info.features), 'feature')}"
 
 
-def printable(text: str) -> str:
-    """One line, without the characters that steer a terminal or break XML."""
-    return _CONTROLS.sub(" ", text)
+def one_line(text: str) -> str:
+    """Without the characters that steer a terminal or break XML."""
+    return re.sub("[\t\n\ufffe\uffff]", " ", printable(text))
 
 
 def shortened(text: str, width: int) -> str:
     """Cut from the middle: long names tend to differ at one end."""
-    text = printable(text)
+    text = one_line(text)
     if len(text) <= width:
         return text
     return f"{text[: width // 2]}…{text[width // 2 - width + 1 :]}"

@@ -37,6 +37,7 @@ def test_lower_is_better_turns_everything_round():
     assert (lower.pairs[0].wins, lower.pairs[0].losses) == (14, 0)
 
 
+@pytest.mark.slow
 def test_equal_methods_are_seldom_called_different():
     results = [run(table([0.9] * 3, n=8, seed=seed)) for seed in range(200)]
     assert 2 <= sum(result.methods_differ for result in results) <= 16

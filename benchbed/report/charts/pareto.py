@@ -1,6 +1,6 @@
 """The figures of a method that returns a `pareto_front` table. No other module knows of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ from benchbed.report.document import Chart
 from benchbed.report.wording import listing, shortened
 
 
-def pareto_charts(results: Sequence[JobResult]) -> list[Chart]:
+def pareto_charts(results: Sequence[JobResult]) -> Iterator[Chart]:
     """The front and the feature weights of each job that traces a Pareto set."""
     fronts = {}
     for result in results:
@@ -31,7 +31,7 @@ def pareto_charts(results: Sequence[JobResult]) -> list[Chart]:
         if (front := next((each for each in traced if each.shape[1:] == (4,)), None)) is not None:
             fronts[result] = front
     if not fronts:
-        return []
+        return
     shown = list(fronts)[: canvas.MAX_PANELS]
     note = canvas.cut_note(len(shown), len(fronts), "jobs")
     methods = listing(dict.fromkeys(result.method for result in shown), 3)
@@ -61,7 +61,7 @@ def pareto_charts(results: Sequence[JobResult]) -> list[Chart]:
     figure.supxlabel("Complexity")
     figure.supylabel("Error")
     caption = f"The Pareto front of {methods} on the first split, and the model chosen from it."
-    charts = [render(figure, "pareto-front", caption + note, handles)]
+    yield render(figure, "pareto-front", caption + note, handles)
 
     if weighted := [result for result in shown if np.isfinite(result.feature_scores).any()]:
         figure, grid = panels(job_titles(weighted), *size)
@@ -74,8 +74,7 @@ def pareto_charts(results: Sequence[JobResult]) -> list[Chart]:
         )
         if any(len(result.feature_scores) > MAX_BARS for result in weighted):
             caption += " Wide tables are labelled by 0-based position."
-        charts.append(render(figure, "feature-weights", caption + note))
-    return charts
+        yield render(figure, "feature-weights", caption + note)
 
 
 def _weight_bars(axes: Axes, result: JobResult) -> None:

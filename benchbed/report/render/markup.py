@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from benchbed.report.document import Entry, Table
-from benchbed.report.wording import printable
+from benchbed.report.wording import one_line
 
 _LATEX = str.maketrans(
     {
@@ -88,8 +88,8 @@ def _latex_row(row: Sequence[Entry]) -> str:
 
 
 def _latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))
 
 
 def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", printable(text).strip())
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text).strip())

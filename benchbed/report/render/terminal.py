@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from benchbed.report.document import Entry, Finding, Table
-from benchbed.report.wording import printable
+from benchbed.report.wording import one_line
 
 MAX_ROWS = 50
 Printable = Finding | Table | Text
@@ -34,7 +34,7 @@ def show(blocks: Iterable[Printable], console: Console) -> None:
 
 def text(words: str, style: str = "") -> Text:
     """A Text is never read as markup or emoji codes."""
-    return Text.assemble((printable(words), style))
+    return Text.assemble((one_line(words), style))
 
 
 def fits(table: Table, width: int) -> bool:
