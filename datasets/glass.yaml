@@ -9,6 +9,7 @@ parts:
         sources:
           - url: https://archive.ics.uci.edu/static/public/42/glass+identification.zip
             member: glass.data
+          - url: https://raw.githubusercontent.com/rupakc/UCI-Data-Analysis/HEAD/Glass/glass.data
 columns: [Id, RI, Na, Mg, Al, Si, K, Ca, Ba, Fe, type]
 caveats:
   - Only types 1 and 2 are kept. Id numbers the rows in order of class, and is dropped.

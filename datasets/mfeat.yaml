@@ -9,6 +9,7 @@ parts:
         sources:
           - url: https://archive.ics.uci.edu/static/public/72/multiple+features.zip
             member: mfeat-fou
+          - url: https://raw.githubusercontent.com/raphaelcp/machinelearning-20191-cinufpe/HEAD/data/mfeat-fou
 columns: ["fourier{1..76}"]
 caveats:
   - The file has no labels. It holds 200 rows a digit, in order; the first 400 are kept.

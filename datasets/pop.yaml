@@ -9,6 +9,7 @@ parts:
         sources:
           - url: https://archive.ics.uci.edu/static/public/252/climate+model+simulation+crashes.zip
             member: pop_failures.dat
+          - url: https://raw.githubusercontent.com/faddyai/Climate-model-simulation-crash-analysis/HEAD/pop_failures.dat
 warnings:
   - Always answering 'success' scores an accuracy of 0.915.
 caveats:

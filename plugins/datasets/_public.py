@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from benchbed.data.dataset import Dataset, Task
-from benchbed.data.download import locate
-from benchbed.data.manifest import read_manifest
+from benchbed.data.dataset import Dataset
+from benchbed.data.download import read_manifest, verified_files
 
 WHITESPACE = r"\s+"
 
@@ -17,7 +16,7 @@ class PublicFiles:
 
     def __init__(self, name: str, data_dir: str | None) -> None:
         self.manifest = read_manifest(name)
-        self.paths: list[Path] = locate(self.manifest, data_dir)
+        self.paths: list[Path] = verified_files(self.manifest, data_dir)
 
     def read(self, sep: str = ",", skiprows: int = 0) -> pd.DataFrame:
         """All parts, one below the other, under the manifest's column names."""
@@ -28,7 +27,7 @@ class PublicFiles:
         ]
         return pd.concat(parts, ignore_index=True)
 
-    def dataset(self, frame: pd.DataFrame, task: Task = "binary", **fields: Any) -> Dataset:
+    def dataset(self, frame: pd.DataFrame, task: str = "binary", **fields: Any) -> Dataset:
         """The last column of `frame` is the target."""
         X = frame.iloc[:, :-1].reset_index(drop=True)
         if all(map(pd.api.types.is_numeric_dtype, X.dtypes)):

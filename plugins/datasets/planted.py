@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from benchbed.data.dataset import Dataset
-from benchbed.data.table import load_table
-from benchbed.data.tidy import to_dataset
+from benchbed.data.tables import load_table, to_dataset
 from benchbed.errors import UserError, unknown
-from benchbed.loading.targets import DATASET_KEYS, build, locate
+from benchbed.loading.targets import locate
 from benchbed.plugins.datasets._generated import check_count
-from benchbed.plugins.datasets.planting import N_CLASSES, Planting, plant
+from benchbed.plugins.datasets.planting import Planting, plant
+from benchbed.tasks import infer_task
+from benchbed.yaml_file import read_yaml
 
 
 def planted(
@@ -67,7 +67,7 @@ def planted(
     return Dataset(
         X,
         y,
-        "binary" if N_CLASSES[task] == 2 else task,  # type: ignore[arg-type]
+        infer_task(y, task),
         groups=None if source.groups is None else source.groups[rows],
         roles=roles,
         test_rows=None if source.test_rows is None else source.test_rows[rows],
@@ -78,8 +78,8 @@ def planted(
 
 
 def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> Dataset:
-    config = _config(base)
-    parameters = inspect.signature(locate(config["_target_"])).parameters
+    target = _target(base)
+    parameters = inspect.signature(locate(target)).parameters
     own = [*inspect.signature(planted).parameters][:-1]
     for key in options:
         if key not in parameters:
@@ -90,22 +90,25 @@ def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> 
     if base == "file" and options.get("target") is None:
         return _without_target(**options)
     supplied = {key: value for key, value in context.items() if key in parameters}
-    return build({**config, **options}, skip=DATASET_KEYS, **supplied)
+    dataset = locate(target)(**options, **supplied)
+    if not isinstance(dataset, Dataset):
+        raise UserError(f"dataset.base={base} must return a benchbed.data.Dataset.")
+    return dataset
 
 
-def _config(base: str) -> dict[str, Any]:
+def _target(base: str) -> str:
     """Of a built-in data set, of one that a package provides, or of `file.py:function`."""
     if ".py:" in base:
-        return {"_target_": base}
+        return base
     built_in = {
         path.stem: path for path in Path(str(files("benchbed.conf"))).glob("dataset/*.yaml")
     }
     del built_in["planted"]
     if base in built_in:
-        return yaml.safe_load(built_in[base].read_text(encoding="utf-8"))
+        return read_yaml(built_in[base])["_target_"]
     provided = entry_points(group="benchbed.datasets")
     if base in provided.names:
-        return {"_target_": provided[base].value}
+        return provided[base].value
     if Path(base).suffix:
         raise UserError(
             f"dataset.base takes a data set's name, not '{base}'. For a table, write "

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.manifest import manifest_names, read_manifest
+from benchbed.data.download import manifest_names, read_manifest
 from benchbed.errors import UserError
 from benchbed.plugins.datasets import papers, standard
 from benchbed.plugins.datasets.hiv import hiv, position_of
