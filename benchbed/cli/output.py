@@ -2,17 +2,25 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
+from rich.text import Text
 
 from benchbed.results.folder import ResultFolder
 from benchbed.results.study import Job, Study
 from benchbed.secrets import hide_in_command, hide_in_message, hide_secrets
+from benchbed.terminal_text import printable
+
+
+class _PlainConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
 
 
 def make_console(stderr: bool = False) -> Console:
-    """No markup: what it prints may be a user's text."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    """No markup and no control characters: what it prints may be a user's text."""
+    return _PlainConsole(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def without_secrets(study: Study) -> Study:

@@ -1,15 +1,27 @@
 """MLflow in a process of its own: its import overlaps ours, and its faults cannot cost a result."""
 
+import json
+import logging
 import os
 import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
-from benchbed.execution.workers import Died, Done, Worker
+from benchbed.cli.output import without_secrets, write_results
+from benchbed.execution.workers import Died, Notice, Worker
 from benchbed.loading.targets import describe
-from benchbed.secrets import hide_in_message
+from benchbed.results.folder import (
+    STUDY_FILES,
+    ResultFolder,
+    finish_interrupted_write,
+    result_files,
+)
+from benchbed.results.study import Study
+from benchbed.secrets import hide_in_address, hide_in_message
 
 DEFAULT_URI = "sqlite:///mlflow.db"
 
@@ -27,7 +39,7 @@ class Tracker:
         self.uri, self.experiment = resolve_uri(uri), experiment or "benchbed"
         self.enabled = self.uri.lower() != "none"
         #: The settings as they may be stored and shown.
-        self.shown = {"uri": without_password(self.uri), "experiment": self.experiment}
+        self.shown = {"uri": hide_in_address(self.uri), "experiment": self.experiment}
         self._worker: Worker | None = None
         if warm_up and self.enabled:
             self._worker = Worker(self._work)
@@ -47,9 +59,9 @@ class Tracker:
         if self._worker is None:
             self._worker = Worker(self._work)
         else:
-            self._wait(self._worker)
+            self._wait(self._worker, log)
         self._worker.send(folder)
-        problem = self._wait(self._worker)
+        problem = self._wait(self._worker, log)
         self.__exit__()
         self._worker = None
         where = [] if self.uri == resolve_uri(None) else [f"tracking.uri={self.shown['uri']}"]
@@ -65,20 +77,52 @@ class Tracker:
             console.print(f"MLflow: {shlex.join(['benchbed', 'ui', *where])}", soft_wrap=True)
         return not problem
 
-    def _wait(self, worker: Worker) -> str:
-        while not isinstance(news := worker.receive(), Done | Died):
-            pass
-        return news.cause if isinstance(news, Died) else news.result
+    def _wait(self, worker: Worker, log: Console) -> str:
+        while isinstance(news := worker.receive(), Notice):
+            log.print(news.text, style="yellow", soft_wrap=True)
+        return news.cause if isinstance(news, Died) else str(news.result)
 
-    def _work(self, folder: Path | None) -> Any:
+    def _work(self, folder: Path | None) -> str:
         """Runs in the worker. Returns what went wrong, if anything."""
         try:
-            from benchbed import tracking
+            from benchbed.tracking.send import send_study
+            from benchbed.tracking.store import TrackingStore
 
+            store = TrackingStore(self.uri)
             if folder is None:
-                tracking.load_store_code(self.uri)
+                store.import_code()
             else:
-                tracking.send_folder(folder, self.uri, self.experiment)
+                with _fit_to_send(folder) as (study, files):
+                    finished = (folder / STUDY_FILES[0]).stat().st_mtime
+                    send_study(study, files, finished, store, self.experiment)
         except Exception as error:
-            return without_password(describe(error))[:300]
+            return hide_in_message(describe(error), [self.uri])[:400]
         return ""
+
+
+@contextmanager
+def _fit_to_send(folder: Path) -> Iterator[tuple[Study, Path]]:
+    """The study and its files. Those of release 0.1.0 are rebuilt aside, and left as they are."""
+    from benchbed.results.archive import load_study
+
+    finish_interrupted_write(folder)
+    stored = load_study(folder)
+    study = without_secrets(stored)
+    has_secret = (list(stored.commands), stored.config) != (study.commands, study.config)
+    if has_secret:
+        logging.getLogger(__name__).warning(
+            f"Warning: the files in {folder} hold a password, which is not sent. To remove it: "
+            + shlex.join(["benchbed", "report", str(folder)])
+        )
+    is_whole = {"summary.json", "results.csv", "features.csv"} <= set(result_files(folder))
+    if (
+        is_whole
+        and not has_secret
+        and "decision" in json.loads((folder / "summary.json").read_bytes())
+    ):
+        yield study, folder
+        return
+    with tempfile.TemporaryDirectory() as aside, ResultFolder(Path(aside)) as rebuilt:
+        with rebuilt.draft() as draft:
+            write_results(study, draft)
+        yield study, rebuilt.path

@@ -8,30 +8,49 @@ import subprocess
 import sys
 import tempfile
 import time
+from urllib.parse import urlsplit
 
-from benchbed import tracking
-from benchbed.cli.tracker import without_password
 from benchbed.errors import UserError
 from benchbed.loading.targets import describe
+from benchbed.secrets import hide_in_address, hide_in_message
+from benchbed.terminal_text import printable
+from benchbed.tracking.links import latest_links
+from benchbed.tracking.store import TrackingStore
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
 
 
 def serve(uri: str, port: int | None) -> int:
+    if uri.lower() == "none":
+        raise UserError("Tracking is turned off (none). Name a store with tracking.uri=URI.")
+    store = TrackingStore(uri)
+    if store.is_server and port is not None:
+        raise UserError("port is for a UI that benchbed starts, and a server has its own. Omit it.")
     try:
-        links = tracking.latest_links(uri)
+        links = latest_links(store)
     except Exception as error:
-        raise UserError(f"MLflow at {without_password(uri)}: {describe(error)}") from error
-    if uri.startswith(("http://", "https://")):
-        _show(without_password(uri).rstrip("/"), links)
+        problem = hide_in_message(describe(error), [uri])
+        raise UserError(f"MLflow at {hide_in_address(uri)}: {problem}") from None
+    if store.is_server:
+        parts = urlsplit(uri)
+        _show(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}", links)
         return 0
     port = _free_port(port)
-    command = [sys.executable, "-m", "mlflow", "ui", "--host", HOST, "--port", str(port)]
-    command += ["--workers", "1", "--backend-store-uri", tracking.store_address(uri)]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    command = [sys.executable, "-m", "benchbed.tracking.server", "ui", "--workers", "1"]
     print("Starting MLflow's UI...", flush=True)
     with tempfile.TemporaryFile("w+") as log:
-        server = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        server = subprocess.Popen(
+            [*command, "--host", HOST, "--port", str(port)],
+            # Other users can read a command line, but not an environment.
+            env=os.environ | {"MLFLOW_BACKEND_STORE_URI": store.address},
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
         try:
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
@@ -42,24 +61,15 @@ def serve(uri: str, port: int | None) -> int:
         except KeyboardInterrupt:
             return 0
         finally:
-            _stop(server)
+            server.communicate()  # Closes its input, which ends it.
         log.seek(0)
-        raise UserError(f"MLflow's UI stopped. Its last words:\n{log.read()[-1500:]}")
+        output = hide_in_message(log.read(), [uri])[-1500:]
+        raise UserError(f"MLflow's UI stopped. Server output:\n{output}")
 
 
 def _show(address: str, links: dict[str, str]) -> None:
     for title, link in links.items():
-        print(f"{title}: {address}{link}", flush=True)
-
-
-def _stop(server: subprocess.Popen[bytes]) -> None:
-    """MLflow's command starts the server as a child of its own."""
-    if sys.platform == "win32":
-        server.terminate()
-    else:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGTERM)
-    server.wait()
+        print(printable(f"{title}: {address}{link}"), flush=True)
 
 
 def _free_port(wanted: int | None) -> int:

@@ -116,6 +116,11 @@ def check_writable(folder: Path, key: str) -> None:
         ) from error
 
 
+def result_files(folder: Path) -> list[str]:
+    """The paths, within the folder, of the files that are benchbed's and not the user's."""
+    return [name for name in _earlier_files(folder) if (folder / name).is_file()]
+
+
 def finish_interrupted_write(folder: Path) -> None:
     """For a reader of more than one file: complete the folder if its writer was killed."""
     if (folder / _COMMITTED).exists():

@@ -149,8 +149,9 @@ def test_divorce_gives_one_answer_in_every_format(quick, shared_data):
         pd.testing.assert_frame_equal(other.table("features.csv"), first.table("features.csv"))
 
 
+@pytest.mark.slow
 def test_odd_column_names_stay_text_everywhere(bench):
-    from benchbed import tracking
+    from benchbed.tracking.store import TrackingStore
 
     names = ["=1+1", "<b>x</b>", "a_b$", "${oc.env:HOME}", "[bold]é"]
     table = noise(200, 5).set_axis(names, axis="columns")
@@ -160,8 +161,8 @@ def test_odd_column_names_stay_text_everywhere(bench):
     page = (outcome.folder / "report.html").read_text()
     assert "&lt;b&gt;x&lt;/b&gt;" in page
     assert "<b>x</b>" not in page
-    client = tracking._connect("runs.db")
-    (run,) = client.search_runs([client.get_experiment_by_name("benchbed").experiment_id])
+    with TrackingStore("runs.db").open() as client:
+        (run,) = client.search_runs([client.get_experiment_by_name("benchbed").experiment_id])
     assert run.data.params["dataset.target"] == "y (1=a, b)"
     logged = client.download_artifacts(run.info.run_id, "features.csv")
     for path in (outcome.folder / "features.csv", logged):

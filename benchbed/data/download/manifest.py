@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-import yaml
-
 from benchbed.errors import unknown
+from benchbed.yaml_file import read_yaml
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def manifest_names() -> list[str]:
 def read_manifest(name: str) -> Manifest:
     if name not in manifest_names():
         raise unknown("public data set", name, manifest_names())
-    fields = yaml.safe_load((_folder() / f"{name}.yaml").read_text(encoding="utf-8"))
+    fields = read_yaml(_folder() / f"{name}.yaml")
     fields["parts"] = [[_file(**file) for file in part["any_of"]] for part in fields["parts"]]
     fields["columns"] = [name for entry in fields.get("columns", ()) for name in _expand(entry)]
     return Manifest(name=name, **fields)
