@@ -3,12 +3,13 @@ defaults:
   - method: sieve
   - dataset: wdbc
   - protocol: holdout
+  - downstream: svm
   - _self_
 
-downstream:
-  _target_: benchbed.plugins.methods.svm.TunedSVM
+score_with: own
 seed: 0
 device: auto
+metrics: []
 n_jobs: null
 out: null
 cache_dir: outputs/cache

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import logging
 import os
 import signal
 import sys
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from benchbed.errors import UserError, unknown
+from benchbed.loading.snapshot import read_once
+from benchbed.secrets import hide_in_message
+from benchbed.terminal_text import printable
 
 HELP = """\
 Compare feature-selection methods, or find the columns of a table that matter.
@@ -20,7 +24,7 @@ Compare feature-selection methods, or find the columns of a table that matter.
   benchbed dataset=file dataset.path=my.csv dataset.target=outcome
 
 subcommands:
-  list                   the methods, data sets, protocols and experiments
+  list                   the methods, data sets, protocols, models, metrics and experiments
   fetch [NAME...]        download public data sets into the user's cache  [data_dir=DIR]
   report DIR...          rebuild a report, or merge several folders  [out=DIR] [stats.*]
   compare SCORES.csv     test a table of data sets by methods  [out=DIR] [lower_is_better=true]
@@ -31,11 +35,14 @@ settings, as key=value:
   method, dataset, protocol   a name from `list`, or your own .yaml or .py file
   method.*, dataset.*         their parameters, such as method.top_k=5 or dataset.noise_var=0.4
   protocol.repeats            the number of splits
+  downstream, score_with      the model that predicts from a selection; own or downstream
+  metrics, stats.metric       further scores, such as [f1_macro,mine.py]; the one compared
   seed, n_jobs, device        device is auto, cpu or cuda
   out, cache_dir, data_dir    this command's files; finished cells; a local mirror of data sets
   tracking.uri                MLflow's store (default sqlite:///mlflow.db), or none
 """
 SUBCOMMANDS = ("list", "fetch", "report", "compare", "track", "ui")
+INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -53,10 +60,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over a,b,c values")
-    parser.add_argument(
-        "-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own YAML files"
-    )
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's settings and stop")
+    add = parser.add_argument
+    add("-cd", "--config-dir", type=Path, metavar="DIR", help="a folder of your own YAML files")
+    add("-cn", "--config-name", metavar="NAME", help="your own main YAML file, in DIR or by path")
+    add("-cp", "--config-path", type=Path, metavar="DIR", help="-cd DIR, with -cn config")
+    add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the settings and stop")
+    add("--resolve", action="store_true", help="with --cfg or --info, which always resolve ${...}")
+    add("-i", "--info", nargs="?", const="all", choices=INFO, help="print how Hydra composes a job")
+    add("-sc", "--shell-completion", action="store_true", help="with install=bash, zsh or fish")
     return parser
 
 
@@ -65,27 +76,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # Cells run side by side, one core each. These must be set before NumPy is imported.
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
-    # Lets a forked worker use CUDA after this process has asked whether there is a GPU.
-    os.environ.setdefault("PYTORCH_NVML_BASED_CUDA_CHECK", "1")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # As under `python -m`: a _target_ may be a local module.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # The terminal may lack a column name's letters.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _log_to_terminal(words)
     try:
-        return _dispatch(words)
+        with read_once():
+            return _dispatch(words)
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(_safe(f"Error: {error}", words), file=sys.stderr)
         return 2
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        print(
-            f"Error: {error}. Check the path, its permissions and the free space, then run the "
-            "same command again. Finished cells are kept.",
-            file=sys.stderr,
+        advice = (
+            "Check the path, its permissions and the free space, then run the same command again. "
+            "Finished cells are kept."
         )
+        print(_safe(f"Error: {error}. {advice}", words), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print(
@@ -101,13 +112,44 @@ def _dispatch(words: list[str]) -> int:
         parser.print_help()
         return 0
     options = parser.parse_intermixed_args(words)
-    if options.words and "=" not in options.words[0]:
+    if options.shell_completion:
+        from benchbed.cli.completion import complete
+
+        return complete(options.words, SUBCOMMANDS)
+    if options.config_path:
+        if options.config_dir:
+            raise UserError("Give one of --config-path and --config-dir, and put all files there.")
+        options.config_dir, options.config_name = (
+            options.config_path,
+            options.config_name or "config",
+        )
+    if options.resolve and not (options.cfg or options.info):
+        raise UserError("--resolve goes with --cfg or --info. Add --cfg job.")
+    if options.words and "=" not in options.words[0] and not options.words[0].startswith("~"):
         name, *rest = options.words
         if name not in SUBCOMMANDS:
             raise UserError(f"{unknown('subcommand', name, SUBCOMMANDS)} A setting is key=value.")
+        if options.cfg or options.info or options.config_name:
+            raise UserError(f"{name} takes no --cfg, --info or --config-name. Remove the flag.")
         from benchbed.cli import subcommands
 
         return subcommands.dispatch(name, rest, options.config_dir)
     from benchbed.cli import run
 
     return run.run_command(options, words)
+
+
+def _safe(message: str, words: Sequence[str]) -> str:
+    """A message may quote the command's words, a file's content or a column's name."""
+    return printable(hide_in_message(message, words))
+
+
+def _log_to_terminal(words: Sequence[str]) -> None:
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return _safe(super().format(record), words)
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter())
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("benchbed").setLevel(logging.INFO)

@@ -3,140 +3,161 @@
 import argparse
 import dataclasses
 import functools
-import logging
 import os
-import platform
 import shlex
 import uuid
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from joblib import cpu_count
-from rich.console import Console
 
-from benchbed.cli.output import make_console, show_results, write_results
-from benchbed.cli.tracker import Tracker, without_password
-from benchbed.config.catalogue import read_catalogue
-from benchbed.config.checks import check_jobs
-from benchbed.config.composer import Composer
-from benchbed.config.experiments import Experiment, load_experiment
-from benchbed.config.jobs import JOB_KEYS, expand
-from benchbed.config.overrides import Overrides, parse_overrides, split_word
-from benchbed.config.settings import as_path, make_folder, read_settings
-from benchbed.errors import UserError
-from benchbed.loading.fingerprint import version
+from benchbed.cli.output import make_console, save_and_show
+from benchbed.cli.tracker import Tracker
+from benchbed.config.command import Command, read_command
+from benchbed.config.composer import Composer, open_composer
+from benchbed.config.hydra_keys import environment, read_launcher
+from benchbed.config.jobs import check_cells
+from benchbed.config.settings import as_path, nest, out_folder
+from benchbed.errors import UserError, unknown
+from benchbed.execution.processes import no_process_left
+from benchbed.loading.targets import targets_in
+from benchbed.results.folder import ResultFolder, check_writable
 from benchbed.results.labels import flatten
+from benchbed.secrets import hide_secrets
+from benchbed.terminal_text import printable
 
-LIBRARIES = ("benchbed", "numpy", "scipy", "scikit-learn", "pandas", "numba", "torch", "cvxpy")
+if TYPE_CHECKING:
+    from benchbed.execution.runner import Runner
+
+Note = Callable[[str], None]
 
 
 def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
-    catalogue = read_catalogue(options.config_dir)
-    for_hydra = [word for word in options.words if split_word(word)[0].startswith("hydra")]
-    ours = [word for word in options.words if word not in for_hydra]
-    experiment, sweeps, typed = _read_sweeps(ours, catalogue, options.multirun)
-    composer = Composer(catalogue)
-    settings = read_settings(
-        {key: value for key, value in composer.base.items() if key not in JOB_KEYS},
-        {key: sweep[key] for sweep in sweeps for key in sweep if not _is_job_key(key)},
-        others=(*JOB_KEYS, "experiment"),
-    )
-    cores = min(cpu_count(), settings["n_jobs"] if (settings["n_jobs"] or 0) > 0 else cpu_count())
-    tracking = settings["tracking"]
-    name = tracking["experiment"] or experiment.name
-    with Tracker(tracking["uri"], name, warm_up=cores > 1 and not options.cfg) as tracker:
-        of_jobs = [{k: v for k, v in sweep.items() if _is_job_key(k)} for sweep in sweeps]
-        # The command line may replace the plugin that a stored parameter was meant for.
-        stored = {key for sweep in sweeps for key in sweep if key not in typed}
-        jobs = expand(composer, of_jobs, {key for key in stored if key.partition(".")[0] in typed})
-        if options.cfg:
-            print(yaml.safe_dump_all([job | settings for job in jobs], sort_keys=False), end="")
+    log = make_console(stderr=True)
+
+    def note(text: str) -> None:
+        log.print(printable(text), style="yellow", soft_wrap=True)
+
+    folder, primary = options.config_dir, options.config_name
+    if folder is not None and primary is None and (folder / "config.yaml").is_file():
+        note(f"Note: {folder / 'config.yaml'} is not used. To use it, add --config-name config.")
+    with open_composer(folder) as composer:
+        command = read_command(composer, options.words, primary, options.multirun)
+        if options.info or options.cfg:
+            print(printable(_describe(command, composer, options.info, options.cfg)), end="")
             return 0
-        console, log = make_console(), make_console(stderr=True)
-        study, out, failures = _run_jobs(jobs, settings, for_hydra, cores, log)
-        study = dataclasses.replace(
-            study,
-            title=experiment.title,
-            commands=[shlex.join(["python", "-m", "benchbed", *map(without_password, words)])],
-            config=_shared(jobs) | settings | {"out": str(out), "tracking": tracker.shown},
-            versions={"python": platform.python_version(), **{n: version(n) for n in LIBRARIES}},
-            published=experiment.published,
-            notes=experiment.notes,
-            id=uuid.uuid4().hex[:12],
-        )
-        write_results(study, out)
-        show_results(study, out, console)
-        tracker.send(out, console, log)
-    return 1 if failures else 0
+    os.environ.update(environment(command.hydra))
+    with no_process_left():
+        return _run(command, words, note)
 
 
-def _read_sweeps(
-    words: Sequence[str], catalogue: Mapping[str, Any], multirun: bool
-) -> tuple[Experiment, list[Overrides], Overrides]:
-    """The experiment, its sweeps with the command line laid over each, and the command line."""
-    stored = any(split_word(word)[0] == "experiment" for word in words)
-    typed = parse_overrides(words, catalogue, sweeping=multirun or stored)
-    experiment = Experiment()
-    if stored:
-        choice, *more = typed.pop("experiment")
-        if more:
-            raise UserError("Run one experiment at a time. `benchbed report` merges their folders.")
-        experiment = load_experiment(str(choice), catalogue["experiment"])
-    sweeps = [
-        parse_overrides([*experiment.overrides, *sweep], catalogue, sweeping=True) | typed
-        for sweep in experiment.sweeps
-    ]
-    return experiment, sweeps, typed
+def _describe(command: Command, composer: Composer, info: str | None, cfg: str | None) -> str:
+    jobs = [{**job.to_config(), **command.settings} for job in command.jobs]
+    hydra = {"hydra": {}} | nest(command.hydra)
+    shown = {"hydra": [hydra], "all": [job | hydra for job in jobs]}.get(cfg or "job", jobs)
+    text = yaml.safe_dump_all(hide_secrets(shown), sort_keys=False)
+    if info is None:
+        return text
+    # Hydra's own printing of the configuration would lack the typed keys, and show secrets.
+    parts = {"config": ["searchpath", "defaults-tree", "defaults"]}
+    parts["all"] = ["plugins", *parts["config"]]
+    first = {group: values[0] for group, values in command.sweeps[0].items()}
+    account = "".join(composer.info(topic, first) for topic in parts.get(info, [info]))
+    return f"{account}\nConfig\n******\n{text}" if info in parts else account
 
 
-def _is_job_key(key: str) -> bool:
-    return key in JOB_KEYS or key.partition(".")[0] in set(JOB_KEYS) - {"seed", "device"}
-
-
-def _shared(jobs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """What all jobs have in common. Each job keeps its own configuration too."""
-    first = jobs[0]
-    return {
-        key: first[key]
-        for key in first
-        if all(flatten({key: job.get(key)}) == flatten({key: first[key]}) for job in jobs)
-    }
-
-
-def _run_jobs(
-    jobs: Sequence[Mapping[str, Any]],
-    settings: Mapping[str, Any],
-    for_hydra: Sequence[str],
-    cores: int,
-    log: Console,
-) -> tuple[Any, Any, int]:
+def _run(command: Command, words: Sequence[str], note: Note) -> int:
     # Imported late, so that a mistyped key is answered before scikit-learn has loaded.
     from benchbed.cli.progress import Display
-    from benchbed.execution.launcher import make_launcher
-    from benchbed.execution.plan import make_plan
-    from benchbed.execution.pool import Executor, run_on_cores
-    from benchbed.execution.runner import Runner
+    from benchbed.execution.pool import run_on_cores
     from benchbed.execution.sweep import count_cells, run_plan
+
+    settings, experiment = command.settings, command.experiment
+    launcher, n_jobs = _launcher(command, note)
+    cores = min(cpu_count(), n_jobs) if (n_jobs or 0) > 0 else cpu_count()
+    console, log, tracking = make_console(), make_console(stderr=True), settings["tracking"]
+    name = tracking["experiment"] or experiment.name
+    with Tracker(tracking["uri"], name, warm_up=cores > 1) as tracker:
+        runner = _checked_runner(command, run_here=launcher is None, note=note)
+        check_cells(total := count_cells(runner))
+        check_writable(as_path(settings["cache_dir"]), "cache_dir")
+        with ResultFolder(out_folder(settings["out"]), _inputs(command)) as folder:
+            execute: Any = functools.partial(run_on_cores, cores=cores)
+            if launcher is not None:
+                execute = functools.partial(launcher.execute, out=folder.path, n_jobs=n_jobs)
+            with Display(log, runner.plan, total) as display:
+                study = run_plan(runner, execute, display.observe)
+            ran_with = {"out": str(folder.path), "tracking": tracker.shown}
+            study = dataclasses.replace(
+                study,
+                title=experiment.title,
+                commands=[shlex.join(["python", "-m", "benchbed", *hide_secrets(list(words))])],
+                config={**command.shared, **settings, **ran_with},
+                versions=runner.versions(),
+                published=experiment.published,
+                notes=[*study.notes, *experiment.notes],
+                id=uuid.uuid4().hex[:12],
+            )
+            save_and_show(study, folder, console)
+            tracker.send(folder.path, console, log)
+    return 1 if display.counts["failed"] else 0
+
+
+def _launcher(command: Command, note: Note) -> tuple[Any, Any]:
+    """None where benchbed's own workers do the work, and the number of cores asked for."""
+    from benchbed.execution.slurm import LAUNCHERS, Launcher
+
+    (name, keys), n_jobs = read_launcher(command.hydra), command.settings["n_jobs"]
+    if name in LAUNCHERS:
+        return Launcher(name, keys), n_jobs
+    if name == "joblib" and "n_jobs" in keys:
+        if type(asked := keys.pop("n_jobs")) is not int or asked == 0:
+            raise UserError(f"hydra.launcher.n_jobs is a number of cores, not {asked!r}.")
+        asked = asked if asked > 0 else max(1, cpu_count() + 1 + asked)
+        n_jobs = min(asked, n_jobs) if (n_jobs or 0) > 0 else asked
+    if keys or name not in ("basic", "joblib"):
+        unused = f", without hydra.launcher.{', .'.join(keys)}" if keys else ""
+        note(f"Note: benchbed's workers run the jobs on this machine in place of {name}{unused}.")
+    return None, n_jobs
+
+
+def _checked_runner(command: Command, run_here: bool, note: Note) -> "Runner":
+    """Bad input stops the command here, before anything is written."""
+    from benchbed.config.checks import check_jobs
+    from benchbed.execution.plan import make_plan
+    from benchbed.execution.runner import Runner
+    from benchbed.metrics.loading import load_metrics
+    from benchbed.metrics.standard import STABILITY, STANDARD
     from benchbed.results.store import Store
 
-    launcher = make_launcher(for_hydra)
-    check_jobs(jobs, gpu_is_here=launcher is None)
+    settings = command.settings
+    metrics = load_metrics(settings["metrics"])
+    known = [*STANDARD, STABILITY.name, *metrics]
+    if (compared := settings["stats"]["metric"]) not in (None, *known):
+        raise UserError(f"{unknown('stats.metric', compared, known)} Add others by metrics=[NAME].")
+    unaffected = check_jobs(command.jobs, run_here)
+    if unaffected and any(key.startswith("downstream") for keys in command.sweeps for key in keys):
+        note(
+            f"Note: the downstream model does not score {', '.join(unaffected)}, which can "
+            "predict. To score every method by it, add score_with=downstream."
+        )
     mirror = settings["data_dir"] or os.environ.get("BENCHBED_DATA")
     store = Store(as_path(settings["cache_dir"]).resolve())
-    runner = Runner(make_plan(jobs), store, str(as_path(mirror).resolve()) if mirror else None)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("benchbed").setLevel(logging.INFO)
+    data_dir = str(as_path(mirror).resolve()) if mirror else None
+    runner = Runner(make_plan(command.jobs), store, data_dir, metrics=metrics)
     runner.inspect_data()
-    names = {job.dataset.label: job.dataset.name for job in runner.plan}
+    names = {job.dataset.label: job.spec.dataset.name for job in runner.plan}
     notes = [f"{names[label]}: {n}" for label, data in runner.datasets.items() for n in data.notes]
-    for note in dict.fromkeys(notes):
-        log.print(f"Note on {note}", style="yellow", soft_wrap=True)
-    make_folder("cache_dir", settings["cache_dir"])
-    out = make_folder("out", settings["out"])
-    execute: Executor = functools.partial(run_on_cores, cores=cores)
-    if launcher is not None:
-        execute = functools.partial(launcher.execute, out=out, n_jobs=settings["n_jobs"])
-    with Display(log, runner.plan, count_cells(runner)) as display:
-        study = run_plan(runner, execute, display.observe)
-    return study, out, display.counts["failed"]
+    for text in dict.fromkeys(notes):
+        note(f"Note on {text}")
+    return runner
+
+
+def _inputs(command: Command) -> list[str | Path]:
+    """Whatever may name a file that the command reads."""
+    configs = [job.to_config() for job in command.jobs]
+    code = [each.rpartition(":")[0] for each in targets_in(configs)]
+    values = [value for config in configs for value in flatten(config).values()]
+    return [*command.paths, *command.settings["metrics"], *code, *values]

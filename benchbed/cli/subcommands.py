@@ -7,6 +7,8 @@ from typing import Any
 
 from benchbed.config.catalogue import read_catalogue
 from benchbed.errors import UserError, unknown
+from benchbed.secrets import hide_in_message
+from benchbed.terminal_text import printable
 
 _STATS = {"alpha": 0.05, "margin": 0.01}
 _TRACKING = {"uri": None, "experiment": None}
@@ -22,11 +24,11 @@ def dispatch(name: str, words: Sequence[str], config_dir: Path | None) -> int:
 def _read(words: Sequence[str], defaults: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:
     """The plain arguments, and the settings. An existing path is an argument, even with `=`."""
     from benchbed.config.overrides import parse_overrides
-    from benchbed.config.settings import as_path, read_settings
+    from benchbed.config.settings import as_path, check_settings, read_settings, resolve
 
     arguments = [word for word in words if "=" not in word or as_path(word).exists()]
     overrides = parse_overrides([word for word in words if word not in arguments], {}, False)
-    return arguments, read_settings(defaults, overrides)
+    return arguments, check_settings(resolve(read_settings(defaults, overrides), {}))
 
 
 def _list(groups: Sequence[str], config_dir: Path | None) -> int:
@@ -37,13 +39,12 @@ def _list(groups: Sequence[str], config_dir: Path | None) -> int:
     for group in [group.removesuffix("s") for group in groups] or catalogue:
         print(f"{group}=")
         for name, entry in catalogue[group].items():
-            print(f"  {name:<19} {entry.description}")
+            print(printable(f"  {name:<19} {entry.description}"))
     return 0
 
 
 def _fetch(words: Sequence[str]) -> int:
-    from benchbed.data.download import fetch
-    from benchbed.data.manifest import manifest_names
+    from benchbed.data.download import fetch, manifest_names
 
     names, settings = _read(words, {"data_dir": None})
     for name in names:
@@ -52,35 +53,41 @@ def _fetch(words: Sequence[str]) -> int:
     failures = 0
     for name in names or manifest_names():
         try:
-            print(f"{name}: {fetch(name, settings['data_dir'])[0].parent}")
+            outcome = str(fetch(name, settings["data_dir"])[0].parent)
         except UserError as error:
             failures += 1
-            print(f"{name}: failed. {error}")
+            outcome = f"failed. {hide_in_message(str(error))}"
+        print(printable(f"{name}: {outcome}"))
     return 1 if failures else 0
 
 
 def _report(words: Sequence[str]) -> int:
-    from benchbed.cli.output import make_console, show_results, write_results
-    from benchbed.config.settings import as_path, make_folder
-    from benchbed.results.archive import load_study, merge_studies
+    from benchbed.cli.output import make_console, save_and_show
+    from benchbed.config.settings import as_path, out_folder
+    from benchbed.results.archive import load_study
+    from benchbed.results.folder import ResultFolder
+    from benchbed.results.merge import merge_studies
 
     folders = [word for word in words if "=" not in word or as_path(word).exists()]
     if not folders:
         raise UserError("Name one or more result folders: benchbed report DIR...")
     study = merge_studies([load_study(as_path(folder)) for folder in folders])
     _, settings = _read(words, {"out": None, "stats": study.config["stats"]})
-    out = make_folder("out", settings["out"] or (folders[0] if len(folders) == 1 else None))
+    if settings["stats"]["metric"] is not None:
+        study.metric(settings["stats"]["metric"])
+    out = out_folder(settings["out"] or (folders[0] if len(folders) == 1 else None))
     study = dataclasses.replace(study, config={**study.config, "stats": settings["stats"]})
-    write_results(study, out)
-    show_results(study, out, make_console())
+    with ResultFolder(out) as folder:
+        save_and_show(study, folder, make_console())
     return 0
 
 
 def _compare(words: Sequence[str]) -> int:
     from benchbed.cli.output import make_console
     from benchbed.cli.scores import read_scores
-    from benchbed.config.settings import as_path, make_folder
+    from benchbed.config.settings import as_path, out_folder
     from benchbed.report.comparison import write_comparison
+    from benchbed.results.folder import REPORT_FILES, ResultFolder
 
     paths, settings = _read(words, {"out": None, "lower_is_better": False, "stats": _STATS})
     if len(paths) != 1:
@@ -89,9 +96,10 @@ def _compare(words: Sequence[str]) -> int:
     if not isinstance(lower, bool):
         raise unknown("lower_is_better", lower, ("true", "false"))
     scores, console = read_scores(as_path(paths[0])), make_console()
-    out = make_folder("out", settings["out"])
-    write_comparison(scores, out, console, lower_is_better=lower, **settings["stats"])
-    console.print(f"\nReport: {out / 'report.html'}", soft_wrap=True)
+    out = out_folder(settings["out"])
+    with ResultFolder(out, paths, REPORT_FILES) as folder, folder.draft() as draft:
+        write_comparison(scores, draft, console, lower_is_better=lower, **settings["stats"])
+    console.print(printable(f"\nReport: {out / 'report.html'}"), soft_wrap=True)
     return 0
 
 

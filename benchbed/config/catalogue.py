@@ -3,50 +3,68 @@
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 
 from benchbed.errors import UserError
 
-GROUPS = ("method", "dataset", "protocol", "experiment")
-ENTRY_POINT_GROUPS = {"method": "benchbed.methods", "dataset": "benchbed.datasets"}
+#: The groups of which each job has one option.
+JOB_GROUPS = ("method", "dataset", "protocol", "downstream")
+GROUPS = (*JOB_GROUPS, "metric", "experiment")
+_ENTRY_POINTS = {group: f"benchbed.{group}s" for group in ("method", "dataset", "metric")}
+#: The names of release 0.1.0. A later built-in gives way to a user's namesake, which may be older.
+_RESERVED = {
+    "method": "agl boruta convex_gl erm erm_agl forest gcrnet gl lasso lasso_mobj lassonet "
+    "mutual_info oracle random sieve svm svm_selected",
+    "dataset": "airfoil colon correlated decoy_ring decoy_ring_xor decoy_ring_xor_sum decoy_xor "
+    "diabetes divorce file friedman1 glass house ilpd iono leukemia madelon mfeat mice nn pcirc "
+    "pen pop prostate sonar wdbc wine xor",
+    "protocol": "full holdout kfold official",
+    "experiment": "agl_divorce agl_simulation decoys demo leaderboard mobj_tables",
+}
 
 
 @dataclass(frozen=True)
 class Entry:
     description: str
-    #: A YAML file, or the `_target_` that an entry point names.
-    origin: Path | str
-    built_in: bool = False
+    #: A user's YAML file, the `_target_` that an entry point names, or None if built in.
+    origin: Path | str | None
 
 
-def read_catalogue(config_dir: Path | None) -> dict[str, dict[str, Entry]]:
+Catalogue = dict[str, dict[str, Entry]]
+
+
+def read_catalogue(config_dir: Path | None) -> Catalogue:
     """By group, then by name. Imports no plugin."""
-    if config_dir is not None and not any((config_dir / group).is_dir() for group in GROUPS):
+    expected = (*GROUPS, "hydra", "*.y*ml")
+    if config_dir is not None and not any(any(config_dir.glob(each)) for each in expected):
         raise UserError(
             f"--config-dir {config_dir} has none of the folders {', '.join(GROUPS)}. "
             "Put each YAML file in the folder of its kind."
         )
-    built_in = Path(str(files("benchbed.conf")))
-    catalogue = {}
+    catalogue: Catalogue = {}
     for group in GROUPS:
-        entries = {
-            path.stem: Entry(_description(path), path, built_in=True)
-            for path in sorted((built_in / group).glob("*.yaml"))
-        }
-        if group in ENTRY_POINT_GROUPS:
-            # A package cannot replace a built-in name, nor break every command by trying.
-            for point in entry_points(group=ENTRY_POINT_GROUPS[group]):
-                entries.setdefault(point.name, Entry(f"from {point.module}", point.value))
+        built_in = sorted(Path(str(files("benchbed.conf") / group)).glob("*.yaml"))
+        entries = catalogue[group] = {path.stem: _entry(path, None) for path in built_in}
+        reserved = _RESERVED.get(group, " ".join(entries)).split()
+        for point in entry_points(group=_ENTRY_POINTS[group]) if group in _ENTRY_POINTS else ():
+            if point.name not in reserved:  # A package must not break every command by trying.
+                entries[point.name] = Entry(f"from {point.module}", point.value)
         for path in sorted((config_dir / group).glob("*.y*ml")) if config_dir else ():
-            if path.stem in entries:
+            if group == "metric":
+                raise UserError(f"{path} cannot be used. Name its code: metrics=[FILE.py].")
+            if path.stem in reserved or (path.stem in entries and entries[path.stem].origin):
                 raise UserError(f"{path} has the name of an existing {group}. Rename the file.")
-            entries[path.stem] = Entry(_description(path), path.resolve())
-        catalogue[group] = entries
+            entries[path.stem] = _entry(path, path.resolve())
     return catalogue
 
 
-def _description(path: Path) -> str:
-    """The first comment that is not a directive to Hydra."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    comments = (line[1:].strip() for line in lines if line.startswith("#"))
-    return next((comment for comment in comments if not comment.startswith("@")), "")
+def header(path: Path) -> list[str]:
+    """The comments at the top of a YAML file."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = filter(None, map(str.strip, file.read(4096).splitlines()))
+    return [line[1:].strip() for line in takewhile(lambda line: line[0] == "#", lines)]
+
+
+def _entry(path: Path, origin: Path | None) -> Entry:
+    return Entry(next((line for line in header(path) if not line.startswith("@")), ""), origin)

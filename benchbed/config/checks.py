@@ -1,62 +1,61 @@
 """Finding a bad value in a job before any work is done."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from benchbed.devices import resolve_device
 from benchbed.errors import UserError, unknown
-from benchbed.loading.targets import METHOD_KEYS, build, describe
-from benchbed.seeds import digest
+from benchbed.estimators.building import make_estimator
+from benchbed.execution.spec import JobSpec, PluginSpec
+from benchbed.loading.targets import describe
 
-DEVICES = ("auto", "cpu", "cuda")
 
-
-def check_jobs(jobs: Sequence[Mapping[str, Any]], gpu_is_here: bool) -> None:
-    """`gpu_is_here` is False when the jobs will run on other machines."""
+def check_jobs(jobs: Sequence[JobSpec], run_here: bool) -> list[str]:
+    """Returns the names of the methods that will not use the downstream model."""
+    if run_here and any(job.device == "cuda" for job in jobs):
+        resolve_device("cuda")
+    predicts: dict[str, bool] = {}
     for job in jobs:
-        if type(job["seed"]) is not int:
-            raise UserError(f"seed is a whole number, not {job['seed']!r}.")
-        if job["device"] == "gpu":
-            raise UserError("The name for a GPU is device=cuda.")
-        if job["device"] not in DEVICES:
-            raise unknown("device", job["device"], DEVICES)
-    if gpu_is_here and any(job["device"] == "cuda" for job in jobs):
-        import torch
+        for kind, part in (
+            ("Method", job.method),
+            ("Method", job.source),
+            ("Downstream model", job.downstream),
+        ):
+            if part is not None and (call := repr(part.call)) not in predicts:
+                predicts[call] = hasattr(_checked(kind, part), "predict")
+        if not predicts[repr(job.downstream.call)]:
+            raise UserError(f"Downstream model {job.downstream.name} has no predict. Name another.")
+    unaffected = (
+        job.method.name
+        for job in jobs
+        if predicts[repr(job.method.call)] and job.score_with == "own"
+        if not (job.method.top_k or job.method.size_from or job.dataset.explain)
+    )
+    return list(dict.fromkeys(unaffected))
 
-        if not torch.cuda.is_available():
-            raise UserError(
-                f"device=cuda, but PyTorch {torch.__version__} finds no GPU. Use device=cpu, "
-                "or install a CUDA build of PyTorch on a machine that has one."
-            )
-    methods = [job[key] for job in jobs for key in ("method", "source", "downstream") if key in job]
-    for method in {digest(method): method for method in methods}.values():
-        _check_method(method)
 
-
-def _check_method(config: Mapping[str, Any]) -> None:
-    name = config.get("name", "downstream")
-    for key in ("top_k", "leaky_top"):
-        if key in config and (type(config[key]) is not int or config[key] < 1):
-            raise UserError(f"method.{key} is a whole number of at least 1, not {config[key]!r}.")
-    if "leaky_top" in config and config.get("features_from") in (None, "truth"):
-        raise UserError("method.leaky_top needs method.features_from=NAME.")
+def _checked(kind: str, part: PluginSpec) -> Any:
     try:
-        estimator = build(config, skip=METHOD_KEYS)
+        estimator = make_estimator(part.call)
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
             raise UserError(
-                "It is not a scikit-learn estimator. Give it fit(X, y), and derive it from "
-                "sklearn.base.BaseEstimator."
+                "It is not a scikit-learn estimator. Give it fit(X, y) and derive it from "
+                "sklearn.base.BaseEstimator, or write a function whose first arguments are X and y."
             )
-        for part in (estimator, *estimator.get_params(deep=True).values()):
-            if hasattr(part, "check_installed"):
-                part.check_installed()
-            if hasattr(part, "_parameter_constraints"):
-                _check_parameters(part)
+        for each in (estimator, *estimator.get_params(deep=True).values()):
+            if hasattr(each, "check_installed"):
+                each.check_installed()
+            _check_parameters(each)
     except Exception as error:
-        raise UserError(f"Method {name}: {describe(error)}") from error
+        raise UserError(f"{kind} {part.name}: {describe(error)}") from error
+    return estimator
 
 
 def _check_parameters(estimator: Any) -> None:
+    """The harness's one use of scikit-learn's private API: the public one checks only in `fit`."""
+    if isinstance(estimator, type) or not hasattr(estimator, "_parameter_constraints"):
+        return
     try:
         estimator._validate_params()
     except ValueError as error:

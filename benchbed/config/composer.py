@@ -1,132 +1,153 @@
-"""Turning the name of a method, data set or protocol, or a user's file, into its configuration."""
+"""Composition by Hydra: once for a command and once for each option, never for each job."""
 
+import contextlib
 import copy
-import inspect
-from collections.abc import Mapping, Sequence
+import io
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from hydra import compose, initialize_config_module
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from benchbed.config.catalogue import Entry
-from benchbed.errors import UserError, unknown
-from benchbed.loading.targets import defined_in, load_file
+from benchbed.config.catalogue import JOB_GROUPS, read_catalogue
+from benchbed.config.hydra_keys import LAUNCHERS
+from benchbed.config.overrides import Merged, Overrides, split_word
+from benchbed.config.user_files import UserFiles, option_name
+from benchbed.errors import UserError
+from benchbed.results.labels import flatten
 
-JOB_GROUPS = ("method", "dataset", "protocol")
+_EMPTY = "_empty_"
+#: Hydra fills these in itself.
+_AUTOMATIC = ("hydra.runtime.", "hydra.overrides.", "hydra.job.config_name", "hydra.job.override_")
 
 
-def compose_with_hydra(overrides: Sequence[str]) -> DictConfig:
-    try:
-        with initialize_config_module("benchbed.conf", version_base="1.3", job_name="benchbed"):
-            return compose("config", list(overrides), return_hydra_config=True)
-    except (HydraException, OmegaConfBaseException) as error:
-        cause = str(error).split("\n\nConfig search path")[0].split("\nTo append")[0]
-        raise UserError(" ".join(cause.split())) from error
+@contextlib.contextmanager
+def open_composer(config_dir: Path | None) -> Iterator["Composer"]:
+    """Hydra's state is global, so it is put back afterwards."""
+    with initialize_config_module("benchbed.conf", version_base="1.3", job_name="benchbed"):
+        store = ConfigStore.instance()
+        before = copy.deepcopy(store.repo)
+        for group in JOB_GROUPS:
+            store.store(_EMPTY, {}, group)
+        for name, target in LAUNCHERS.items():
+            store.store(name, {"_target_": target}, "hydra/launcher")
+        try:
+            yield Composer(config_dir)
+        finally:
+            store.repo = before
 
 
 class Composer:
-    """Hydra composes each option once, however many jobs use it."""
-
-    def __init__(self, catalogue: Mapping[str, Mapping[str, Entry]]) -> None:
-        self.catalogue = catalogue
-        for group in JOB_GROUPS:
-            for name, entry in catalogue[group].items():
-                if not entry.built_in:
-                    _register(group, name, entry.origin)
-        root = compose_with_hydra([])
-        #: The option of each group that a command gets if it names none.
-        self.defaults = {group: root.hydra.runtime.choices[group] for group in JOB_GROUPS}
+    def __init__(self, config_dir: Path | None) -> None:
+        self.catalogue = read_catalogue(config_dir)
+        self.files = UserFiles(self.catalogue, config_dir)
+        #: Hydra offers `--info` and the completion scripts through this private object alone.
+        self._hydra: Any = GlobalHydra.instance().hydra
+        self._built_in = _compose("config", [])
+        #: The option of each group that a job gets if nothing names one.
+        self.defaults = {group: _choices(self._built_in)[group] for group in JOB_GROUPS}
         #: The keys outside the groups.
-        self.base = _plain(OmegaConf.masked_copy(root, [str(k) for k in root if k != "hydra"]))
-        self._options = {
-            (group, name): self.base.pop(group) for group, name in self.defaults.items()
-        }
+        self.base = {k: v for k, v in self._built_in.items() if k not in (*JOB_GROUPS, "hydra")}
+        self._options = {(g, name): self._built_in[g] for g, name in self.defaults.items()}
+        self._primary, self._words = "config", list[str]()
 
     def option(self, group: str, choice: str) -> dict[str, Any]:
         """`choice` is a name, `file.yaml`, `file.py` or `file.py:name`."""
         if (group, choice) not in self._options:
-            name = choice
-            if choice not in self.catalogue[group]:
-                name = f"file{len(self._options)}"
-                _register(group, name, self._origin(group, choice))
-            self._options[group, choice] = _plain(compose_with_hydra([f"{group}={name}"])[group])
-        config = copy.deepcopy(self._options[group, choice])
-        if not isinstance(config.get("_target_"), str):
-            raise UserError(f"The {group} {choice} needs a line `_target_: package.module.Name`.")
-        file, colon, member = choice.rpartition(".py:")
-        return {"name": member if file and colon else Path(choice).stem, **config}
+            config = _compose(None, [f"+{group}={self.files.register(group, choice)}"])
+            if outside := [key for key in config if key not in (group, "hydra")]:
+                raise UserError(
+                    f"The {group} {choice} also sets {outside[0]}. Move that to an experiment."
+                )
+            self._options[group, choice] = config.get(group, {})
+        return {"name": option_name(choice), **copy.deepcopy(self._options[group, choice])}
 
-    def _origin(self, group: str, choice: str) -> Path | str:
-        if choice.endswith((".yaml", ".yml")):
-            return Path(choice).expanduser().resolve()
-        if ".py:" in choice:
-            return _anchor(choice, Path.cwd())
-        if group == "dataset" and not choice.endswith(".py") and Path(choice).suffix:
-            raise UserError(
-                f"To read a table, write dataset=file dataset.path={choice} dataset.target=COLUMN."
-            )
-        if not choice.endswith(".py"):
-            raise unknown(group, choice, self.catalogue[group])
-        path = Path(choice).expanduser().resolve()
-        found = [
-            name
-            for name, value in defined_in(load_file(path)).items()
-            if (hasattr(value, "fit") if group == "method" else inspect.isfunction(value))
+    def chooses_files(self, word: str) -> bool:
+        """Whether the word picks an experiment, or an option of Hydra's or the user's groups."""
+        key, folder = split_word(word)[0], self.files.config_dir
+        is_users = folder is not None and key not in self.catalogue and (folder / key).is_dir()
+        return key == "experiment" or key.startswith("hydra/") or is_users
+
+    def stored(self, primary: str | None, words: Sequence[str]) -> Overrides:
+        """What the primary file and the files that `words` choose say, as if it had been typed."""
+        if primary is None and not words:
+            return {}
+        self._primary = "config" if primary is None else self.files.register("", primary)
+        for word in words:
+            group, choice = split_word(word)
+            if "," in (choice or "") and not Path(choice or "").is_file():
+                raise UserError(f"Run one {group} at a time. `benchbed report` merges folders.")
+            is_listed = group in self.files.listed or group.startswith("hydra/")
+            if choice not in (None, "null"):
+                name = self.files.register(group, str(choice).strip("'\""))
+                self._words.append(f"{'' if is_listed else '+'}{group}={name}")
+            elif is_listed:
+                self._words.append(f"~{group}")
+        config = _compose(self._primary, self._words)
+        choices = {
+            group: self.files.choices.get((group, name), name)
+            for group, name in _choices(config).items()
+            if isinstance(name, str) and group in (*JOB_GROUPS, "experiment")
+        }
+        groups = [group for group in choices if group in JOB_GROUPS]
+        # Without the options, what is left in a group is what the other files put there.
+        bare = _compose(self._primary, [*self._words, *(f"{g}={_EMPTY}" for g in groups)])
+        stored = {g: choice for g, choice in choices.items() if choice != self.defaults.get(g)}
+        for group in JOB_GROUPS:
+            if not isinstance(parameters := bare.pop(group, {}), dict):
+                raise UserError(
+                    f"Choose a {group} in `defaults`: - override /{group}: {parameters}"
+                )
+            for key, value in parameters.items():
+                is_mapping = isinstance(value, dict)
+                stored[f"{group}.{key}"] = Merged(value) if is_mapping else config[group][key]
+        unset = flatten(self._built_in)
+        stored |= {
+            key: value
+            for key, value in flatten(bare).items()
+            if unset.get(key, ...) != value and not key.startswith(_AUTOMATIC)
+        }
+        return {key: [value] for key, value in stored.items()}
+
+    def info(self, topic: str, choices: Mapping[str, Any]) -> str:
+        """Hydra's account of how one job, with these options, is composed."""
+        listed = _choices(_compose(self._primary, self._words))
+        words = [
+            f"{'' if group in listed else '+'}{group}={self.files.register(group, choice)}"
+            for group, choice in choices.items()
+            if group in JOB_GROUPS and isinstance(choice, str)
         ]
-        if len(found) != 1:
-            kind = "estimators" if group == "method" else "functions"
-            raise UserError(
-                f"{choice} defines {len(found)} {kind} ({', '.join(found) or 'none'}). "
-                f"Name one: {group}={choice}:NAME."
-            )
-        return f"{path}:{found[0]}"
+        logger = logging.getLogger()
+        handlers, level = logger.handlers[:], logger.level
+        with contextlib.redirect_stdout(io.StringIO()) as text:
+            logger.handlers = []
+            try:
+                self._hydra.show_info(topic, self._primary, [*self._words, *words])
+            finally:
+                logger.handlers = handlers
+                logger.setLevel(level)
+        return text.getvalue()
+
+    def print_completion_script(self, action: str) -> None:
+        """`action` is `install=SHELL` or `uninstall=SHELL`."""
+        self._hydra.shell_completion(None, [action])
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def _compose(primary: str | None, words: Sequence[str]) -> dict[str, Any]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            content = OmegaConf.to_container(OmegaConf.load(file))
-    except FileNotFoundError as error:
-        raise UserError(f"There is no file {path}. Check the path.") from error
-    except (yaml.YAMLError, OmegaConfBaseException, UnicodeError) as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise UserError(f"{path} must hold lines of `key: value`, not a list.")
-    return {str(key): value for key, value in content.items()}
+        config = compose(primary, list(words), return_hydra_config=True)
+    except (HydraException, OmegaConfBaseException, ValueError) as error:
+        cause = str(error).split("Config search path")[0].split("\nTo append")[0]
+        raise UserError(" ".join((cause or str(error.__cause__)).split())) from error
+    plain: Any = OmegaConf.to_container(config, enum_to_str=True)
+    return plain
 
 
-def _register(group: str, name: str, origin: Path | str) -> None:
-    if isinstance(origin, str):
-        node = {"_target_": origin}
-    else:
-        node = _anchor_targets(read_yaml(origin), origin.parent)
-    ConfigStore.instance().store(group=group, name=name, node=node)
-
-
-def _anchor_targets(node: Any, folder: Path) -> Any:
-    """A Python file named in a YAML file is found from there, in any worker."""
-    if isinstance(node, list):
-        return [_anchor_targets(item, folder) for item in node]
-    if not isinstance(node, dict):
-        return node
-    return {
-        key: _anchor(value, folder)
-        if key == "_target_" and ".py:" in str(value)
-        else _anchor_targets(value, folder)
-        for key, value in node.items()
-    }
-
-
-def _anchor(target: str, folder: Path) -> str:
-    file, _, name = target.rpartition(":")
-    return f"{(folder / Path(file).expanduser()).resolve()}:{name}"
-
-
-def _plain(config: Any) -> dict[str, Any]:
-    container: Any = OmegaConf.to_container(config, resolve=False)
-    return container
+def _choices(config: Mapping[str, Any]) -> dict[str, Any]:
+    return config["hydra"]["runtime"]["choices"]

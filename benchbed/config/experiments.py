@@ -1,11 +1,9 @@
-"""A stored study: sweeps written as on the command line, with the figures to set beside ours."""
+"""What a stored study adds to its settings: further sweeps, and words for the report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from pathlib import Path
+from typing import Any
 
-from benchbed.config.catalogue import Entry
-from benchbed.config.composer import read_yaml
 from benchbed.errors import UserError, unknown
 from benchbed.results.study import Published
 
@@ -14,37 +12,37 @@ from benchbed.results.study import Published
 class Experiment:
     name: str | None = None
     title: str = ""
-    #: Settings for every sweep.
+    #: Settings for every sweep, as on the command line.
     overrides: Sequence[str] = ()
     sweeps: Sequence[Sequence[str]] = field(default_factory=lambda: [[]])
     published: Sequence[Published] = ()
     notes: Sequence[str] = ()
 
 
-def load_experiment(choice: str, entries: Mapping[str, Entry]) -> Experiment:
-    if choice not in entries and not choice.endswith((".yaml", ".yml")):
-        raise unknown("experiment", choice, entries)
-    path = Path(entries[choice].origin if choice in entries else choice).expanduser()
-    content = read_yaml(path)
-    keys = [each.name for each in fields(Experiment)]
+KEYS = tuple(each.name for each in fields(Experiment))
+
+
+def read_experiment(name: str | None, content: Mapping[str, Any]) -> Experiment:
+    where = f"the experiment {name}" if name else "the configuration"
     for key in content:
-        if key not in keys:
-            raise unknown(f"key in {path.name}:", key, keys)
+        if key not in KEYS:
+            hint = "To set keys as Hydra does, begin the file with `# @package _global_`."
+            raise UserError(f"{unknown(f'key in {where}:', key, KEYS)} {hint}")
     sweeps = content.get("sweeps", [[]])
-    word_lists = [content.get("overrides", []), *(sweeps if isinstance(sweeps, list) else [None])]
+    lists = [content.get("overrides", []), *(sweeps if isinstance(sweeps, list) else [None])]
     if not sweeps or not all(
         isinstance(words, list) and all(isinstance(word, str) for word in words)
-        for words in word_lists
+        for words in (*lists, content.get("notes", []))
     ):
         raise UserError(
-            f"In {path.name}, `overrides` is a list of key=value words, and `sweeps` is a list "
-            "of such lists."
+            f"In {where}, `overrides` is a list of key=value words, `sweeps` is a list of such "
+            "lists, and `notes` is a list of sentences."
         )
     try:
         published = [Published(**figure) for figure in content.get("published", ())]
     except TypeError as error:
         raise UserError(
-            f"In {path.name}, each of `published` has source, method, metric and value, and may "
+            f"In {where}, each of `published` has source, method, metric and value, and may "
             "have sd, dataset and where."
         ) from error
-    return Experiment(**{"name": path.stem, **content, "published": published})
+    return Experiment(**{"name": name, **content, "published": published})

@@ -44,7 +44,7 @@ import yaml
         (["method=svm", "method.features_from=svm_selected"], "Only one hop"),
         (["method=svm_selected", "method.leaky_top=5"], "protocol=full"),
         (["hydra/launcher=submitit_slrum"], "submitit_slurm"),
-        (["hydra.run.dir=x"], "out=DIR"),
+        (["hydra.run.dir=x"], "both name the folder"),
         (["--multirn", "seed=1"], "--help"),
         (["report", "nowhere"], "holds no results"),
         (["fetch", "divorc"], "Did you mean 'divorce'"),
