@@ -68,3 +68,25 @@ def test_regression_metrics():
     assert (found["rmse"], found["r2"], found["baseline"]) == (1, 0.75, -1)
     assert found["spearman"] == pytest.approx(1)
     assert "accuracy" not in found
+
+
+def test_set_metrics():
+    found = measured(selected=[0, 3, 1], sets=[[0, 4], [3, 5, 6], [1]])
+    assert (found["set_fdr"], found["set_recall"], found["set_size"]) == (1 / 3, 1, 2)
+    assert found["set_power"] == (1 / 2 + 1) / 2
+    assert measured(selected=[0, 2])["set_power"] == 0.5
+    empty = measured(selected=[])
+    assert (empty["set_fdr"], empty["set_power"], "set_size" in empty) == (0, 0, False)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_probability_metrics_match_scikit_learn(positive):
+    rng = np.random.default_rng(positive)
+    y, chances = rng.integers(0, 2, 80), rng.dirichlet(np.ones(2), 80)
+    rows = {"test_rows": list(range(80)), "y_test": y.tolist(), "predictions": y.tolist()}
+    found = measured(**rows, class_scores=chances.tolist(), positive=positive)
+    pair = y == positive, chances[:, positive]
+    assert found["average_precision"] == pytest.approx(reference.average_precision_score(*pair))
+    assert found["brier"] == pytest.approx(reference.brier_score_loss(*pair))
+    assert found["log_loss"] == pytest.approx(reference.log_loss(*pair))
+    assert "log_loss" not in measured(**rows, class_scores=(chances - 0.5).tolist())
