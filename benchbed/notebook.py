@@ -2,12 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from importlib.resources import files
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import yaml
 from sklearn.base import clone
 
 from benchbed.data.dataset import Dataset
@@ -17,7 +15,7 @@ from benchbed.estimators.functions import FunctionSelector
 from benchbed.execution.plan import make_plan
 from benchbed.execution.pool import run_here
 from benchbed.execution.runner import Runner
-from benchbed.execution.spec import DatasetSpec, JobSpec, MethodSpec, PluginSpec
+from benchbed.execution.spec import DatasetSpec, JobSpec, MethodSpec, PluginSpec, built_in_config
 from benchbed.execution.sweep import run_plan
 from benchbed.metrics.loading import load_metrics
 from benchbed.model_selection import Holdout
@@ -92,10 +90,9 @@ def compare(
 
 def _default(group: str) -> PluginSpec:
     """The option that a command gets if it names none."""
-    conf = files("benchbed.conf")
-    defaults = yaml.safe_load((conf / "config.yaml").read_bytes())["defaults"]
+    defaults = built_in_config("config")["defaults"]
     name = next((e[group] for e in defaults if isinstance(e, dict) and group in e), "svm")
-    return PluginSpec(yaml.safe_load((conf / group / f"{name}.yaml").read_bytes()), name)
+    return PluginSpec(built_in_config(f"{group}/{name}"), name)
 
 
 def _maker(method: Any) -> Callable[[], Any]:

@@ -9,7 +9,9 @@ from benchbed.scaling import Standardiser
 
 #: Rarer levels of a text column share the all-zero code, as do levels not seen in training.
 MAX_LEVELS = 64
-_MISSING_LEVEL = -1
+#: With this many missing cells, being missing gets a column of its own beside the filled one.
+MIN_MISSING = 5
+_MISSING_LEVEL = -np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,7 @@ class Preprocessor:
 
     #: The feature that each column comes from.
     feature_of: np.ndarray
-    #: For each column, the level of its text feature that it marks; NaN for a number.
+    #: For each column, the level that it marks, with -inf for missing; NaN for a number.
     level_of: np.ndarray
     #: For each column, what a missing number becomes.
     fillers: np.ndarray
@@ -27,7 +29,12 @@ class Preprocessor:
 
     @classmethod
     def fit(cls, values: np.ndarray, is_text: np.ndarray, scale: bool = True) -> Self:
-        blocks = [_commonest(values[:, j]) if text else [np.nan] for j, text in enumerate(is_text)]
+        gaps = np.isnan(values).sum(axis=0)
+        marked = scale & (np.minimum(gaps, len(values) - gaps) >= MIN_MISSING)
+        blocks = [
+            _commonest(values[:, j]) if text else [np.nan, _MISSING_LEVEL][: 1 + marked[j]]
+            for j, text in enumerate(is_text)
+        ]
         feature_of = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
         fillers = np.median(values, axis=0)
         for j in np.flatnonzero(np.isnan(fillers)):
@@ -39,7 +46,8 @@ class Preprocessor:
     def transform(self, values: np.ndarray) -> np.ndarray:
         table = np.take(values, self.feature_of, axis=1)
         text = ~np.isnan(self.level_of)
-        table[:, text] = np.nan_to_num(table[:, text], nan=_MISSING_LEVEL) == self.level_of[text]
+        codes = np.where(np.isnan(table[:, text]), _MISSING_LEVEL, table[:, text])
+        table[:, text] = codes == self.level_of[text]
         np.copyto(table, self.fillers, where=np.isnan(table))
         return table if self.standardiser is None else self.standardiser.transform(table)
 
@@ -54,6 +62,6 @@ class Preprocessor:
 
 def _commonest(codes: np.ndarray) -> np.ndarray:
     """Missing is a level. Two levels need one column."""
-    codes = np.nan_to_num(codes, nan=_MISSING_LEVEL)
+    codes = np.where(np.isnan(codes), _MISSING_LEVEL, codes)
     levels, first, counts = np.unique(codes, return_index=True, return_counts=True)
     return levels[np.lexsort((first, -counts))][: 1 if len(levels) == 2 else MAX_LEVELS]

@@ -1,6 +1,7 @@
 """What a method answered on one split: the only source of metrics."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from benchbed.tasks import Task
 
@@ -31,6 +32,8 @@ class Record:
     interactions: list[list[int]] = field(default_factory=list)
     #: Further tables that the method gave, by name.
     extras: dict[str, list[list[float]]] = field(default_factory=dict)
+    #: The parameters that the method chose, from `best_params_`.
+    tuned: dict[str, Any] = field(default_factory=dict)
     top_k: int | None = None
     #: None in the record of a selection for which no model has predicted.
     predictions: list[float] | None = None

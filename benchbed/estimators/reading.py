@@ -1,7 +1,7 @@
 """Reading what a fitted estimator answers. Each part is checked here, where it enters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,14 @@ EXTRAS = {"pareto_front": 4}
 class Selection:
     """By feature. What the estimator does not say is None, or empty."""
 
-    selected: np.ndarray | None
+    selected: np.ndarray | None = None
     #: Higher is better; NaN where it says nothing.
-    scores: np.ndarray | None
-    sets: list[list[int]] | None
-    set_probabilities: list[float] | None
-    interactions: list[list[int]]
-    extras: dict[str, list[list[float]]]
+    scores: np.ndarray | None = None
+    sets: list[list[int]] | None = None
+    set_probabilities: list[float] | None = None
+    interactions: list[list[int]] = field(default_factory=list)
+    extras: dict[str, list[list[float]]] = field(default_factory=dict)
+    tuned: dict[str, Any] = field(default_factory=dict)
 
 
 def read_selection(estimator: Any, feature_of: np.ndarray, n_features: int) -> Selection:
@@ -53,7 +54,14 @@ def read_selection(estimator: Any, feature_of: np.ndarray, n_features: int) -> S
     if sets is not None and selected is None:
         selected = np.isin(np.arange(n_features), [each[0] for each in sets])
     together = [list(each) for each in sorted(interactions) if len(each) > 1]
-    return Selection(selected, scores, sets, probabilities, together, extras)
+    chosen = dict(getattr(estimator, "best_params_", {}))
+    tuned = {str(name): _plain(value) for name, value in chosen.items()}
+    return Selection(selected, scores, sets, probabilities, together, extras, tuned)
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if value is None or isinstance(value, str | int | float) else repr(value)
 
 
 def as_numbers(values: Any, name: str, shape: tuple[int | None, ...]) -> np.ndarray:

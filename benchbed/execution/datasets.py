@@ -4,6 +4,8 @@ import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from benchbed.data.dataset import Dataset
 from benchbed.data.encoded import Encoded, encode
 from benchbed.errors import UserError
@@ -60,6 +62,9 @@ class Loader:
             fresh_draws=generated and per_repeat == 1,
             test_overlap=overlap,
             digest=data.digest,
+            class_shares={
+                c: float(np.mean(data.y == k)) for k, c in enumerate(data.schema.classes)
+            },
         )
         return info, per_repeat
 

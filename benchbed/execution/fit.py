@@ -93,7 +93,7 @@ class Fit:
 
     @cached_property
     def selection(self) -> Selection:
-        found = Selection(None, None, None, None, [], {})
+        found = Selection()
         if self.has_columns:
             feature_of, n_features = self.preprocessor.feature_of, len(self.schema.features)
             found = read_selection(self.estimator, feature_of, n_features)
@@ -150,6 +150,7 @@ class Fit:
             set_probabilities=found.set_probabilities,
             interactions=found.interactions,
             extras=found.extras,
+            tuned=found.tuned,
             predicts=hasattr(self.estimator, "predict"),
             seconds=effort.seconds + float(getattr(self.estimator, "borrowed_seconds_", 0.0)),
             warnings=effort.warnings,

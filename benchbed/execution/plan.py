@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from benchbed.errors import UserError
-from benchbed.execution.spec import JobSpec, MethodSpec
+from benchbed.execution.spec import JobSpec, MethodSpec, built_in_config
 from benchbed.results.labels import dataset_variants, method_variants
 from benchbed.results.study import Variant
 from benchbed.seeds import digest
@@ -44,7 +44,7 @@ def make_plan(specs: Sequence[JobSpec]) -> list[PlannedJob]:
     }
     for spec in listed.values():
         if spec.dataset.explain:
-            everything = MethodSpec(spec.downstream.call, "all columns")
+            everything = MethodSpec(built_in_config("reference"), "all columns")
             add(replace(spec, method=everything, source=None, score_with="own"), "reference")
     position = {key: index for index, key in enumerate(jobs)}
     configs = [spec.to_config() for spec, _ in jobs.values()]

@@ -21,6 +21,7 @@ from benchbed.metrics import Metric
 from benchbed.metrics.scoring import measure
 from benchbed.record import Record
 from benchbed.results.formats import RECORD_FORMAT
+from benchbed.results.labels import present_path
 from benchbed.results.store import MemoryStore, StorageError, Store
 from benchbed.results.study import Cell, DatasetInfo
 from benchbed.seeds import derive_seed, digest
@@ -196,7 +197,7 @@ class Runner:
         )
 
     def _fingerprint(self, call: Config) -> str:
-        targets = (fit.__name__, *targets_in(call))
+        targets = (fit.__name__, *map(present_path, targets_in(call)))
         if targets not in self._code:
             self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
         return self._code[targets]
@@ -222,5 +223,6 @@ class Runner:
             warnings=[*record.warnings, *faults, *[_LEAK] * bool(job.spec.method.leaky_top)],
             interactions=[sorted(names[j] for j in each) for each in record.interactions],
             extras={name: np.array(table) for name, table in record.extras.items()},
+            tuned=record.tuned,
             record=key,
         )

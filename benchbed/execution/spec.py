@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from importlib.resources import files
 from typing import Any, Self
+
+import yaml
 
 from benchbed.errors import UserError, unknown
 
@@ -54,6 +57,19 @@ class MethodSpec(PluginSpec):
 @dataclass(frozen=True)
 class DatasetSpec(PluginSpec):
     explain: bool | None = None
+    audit: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.audit is not None and (
+            type(self.audit) is not int or not 1 <= self.audit <= 10_000
+        ):
+            raise UserError(
+                f"dataset.audit is a whole number from 1 to 10,000, not {self.audit!r}."
+            )
+        if self.audit and not self.explain:
+            raise UserError(
+                "dataset.audit checks the answer for a table. Add dataset.explain=true."
+            )
 
 
 @dataclass(frozen=True)
@@ -97,6 +113,11 @@ class JobSpec:
             for key, value in vars(self).items()
             if value is not None
         }
+
+
+def built_in_config(name: str) -> dict[str, Any]:
+    """A file of conf/, such as "downstream/svm"."""
+    return dict(yaml.safe_load((files("benchbed.conf") / f"{name}.yaml").read_bytes()))
 
 
 def _check_choice(key: str, value: object, choices: tuple[str, ...]) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from benchbed.data.dataset import Roles
 from benchbed.metrics import Metric
 from benchbed.record import Record
+from benchbed.results.explanation import Audit, Effect, Explanation, Finding, PairEffect, Thresholds
 from benchbed.results.study import Cell, DatasetInfo, Job, Published, Study, Variant
 from benchbed.tasks import as_task, positive_class
 
@@ -22,17 +23,24 @@ STUDY_FORMAT = 2
 #: The stored keys of each type, which are also its fields. Renaming a field must not change them.
 _KEYS: Mapping[type, str] = {
     Record: "task features classes positive truth seed n_train test_rows y_test guess selected "
-    "scores sets set_probabilities interactions extras top_k predictions class_scores predicts "
+    "scores sets set_probabilities interactions extras tuned top_k predictions class_scores predicts "
     "seconds warnings",
     Cell: "split status reason reused metrics selected scores sets set_probabilities warnings "
-    "interactions extras record",
-    Job: "method dataset cells config code",
+    "interactions extras tuned record",
+    Job: "method dataset cells config code explanation",
     Variant: "name swept",
     DatasetInfo: "task n_rows features target roles roles_vary notes fresh_draws test_overlap "
-    "interchangeable digest",
+    "interchangeable digest class_shares",
     Roles: "true copies",
     Published: "source method metric value sd dataset where",
     Metric: "name label kind lower_is_better bounds chance is_count description task code",
+    Explanation: "findings outputs means by_importance explained interactions pairs others "
+    "detectable_correlation thresholds audit notes",
+    Finding: "features probability importance importance_low importance_high direction effect",
+    Effect: "points shares values low high change",
+    PairEffect: "features points output values",
+    Thresholds: "base_rate curve calibration",
+    Audit: "outcomes n_true signal set_fdr set_recall set_fdr_error set_recall_error",
     Study: "jobs datasets references title commands config versions published notes id "
     "further_metrics",
 }
@@ -73,6 +81,20 @@ def read_cell(stored: Stored) -> Cell:
     return _read(Cell, stored, selected=np.array, scores=np.array, extras=_values(np.array))
 
 
+def read_explanation(stored: Stored) -> Explanation:
+    def finding(each: Stored) -> Finding:
+        return _read(Finding, each, effect=lambda effect: _read(Effect, effect))
+
+    return _read(
+        Explanation,
+        stored,
+        findings=lambda findings: [finding(each) for each in findings],
+        pairs=lambda pairs: [_read(PairEffect, pair) for pair in pairs],
+        thresholds=lambda thresholds: _read(Thresholds, thresholds),
+        audit=lambda audit: _read(Audit, audit),
+    )
+
+
 def to_plain(value: Any) -> Any:
     """What JSON can hold."""
     if type(value) in _KEYS:
@@ -102,6 +124,7 @@ def _read_job(stored: Stored) -> Job:
         method=lambda variant: _read(Variant, variant),
         dataset=lambda variant: _read(Variant, variant),
         cells=lambda cells: [read_cell(cell) for cell in cells],
+        explanation=read_explanation,
     )
 
 
@@ -117,7 +140,7 @@ def _migrate(
 
 def _extras_from_1(stored: Stored) -> Stored:
     front = stored["pareto_front"]
-    return {"extras": {} if front is None else {"pareto_front": front}}
+    return {"tuned": {}, "extras": {} if front is None else {"pareto_front": front}}
 
 
 def _record_from_1(old: Stored) -> Stored:
@@ -135,7 +158,7 @@ def _study_from_1(old: Stored) -> Stored:
             config[key] = {"prepare": "standard", **config[key]}
         no_sets = {"sets": [], "set_probabilities": []}
         cells = [cell | no_sets | _extras_from_1(cell) for cell in stored["cells"]]
-        return stored | {"cells": cells, "config": config, "code": ""}
+        return stored | {"cells": cells, "config": config, "code": "", "explanation": None}
 
     repeated = {
         Variant(**each["dataset"]).label
@@ -146,7 +169,8 @@ def _study_from_1(old: Stored) -> Stored:
         "jobs": [job(each) for each in old["jobs"]],
         "references": _values(job)(old["references"]),
         "datasets": {
-            label: info | {"roles_vary": False, "test_overlap": float(label in repeated)}
+            label: info
+            | {"roles_vary": False, "class_shares": {}, "test_overlap": float(label in repeated)}
             for label, info in old["datasets"].items()
         },
         "further_metrics": {},

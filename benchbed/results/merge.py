@@ -11,7 +11,7 @@ from typing import Any
 
 from benchbed.errors import UserError
 from benchbed.metrics import Metric
-from benchbed.results.labels import dataset_variants, method_variants
+from benchbed.results.labels import dataset_variants, method_variants, present_path
 from benchbed.results.study import DatasetInfo, Job, Study, Variant
 from benchbed.seeds import digest
 
@@ -41,6 +41,7 @@ def merge_studies(studies: Sequence[Study]) -> Study:
         datasets[dataset.label] = replace(
             info,
             interchangeable={**known.interchangeable, **info.interchangeable},
+            class_shares=info.class_shares or known.class_shares,
             test_overlap=max(known.test_overlap, info.test_overlap),
         )
         if reference := study.references.get(job.dataset.label):
@@ -74,6 +75,7 @@ def _comparable(config: Config) -> dict[str, Any]:
     current = {key: _as_today(value) for key, value in config.items()}
     if current.get("protocol", {}).get("_target_", "").startswith("benchbed."):
         current["protocol"].pop("repeats", None)
+    current.get("dataset", {}).pop("audit", None)
     return current
 
 
@@ -90,7 +92,7 @@ def _as_today(node: Any) -> Any:
             defaults = {
                 each.name: each.default for each in parameters if each.default is not each.empty
             }
-            return defaults | node | {"_target_": f"{target.__module__}.{target.__qualname__}"}
+            return defaults | node | {"_target_": present_path(node["_target_"])}
     return node
 
 
@@ -138,7 +140,8 @@ def _joined(earlier: Job | None, later: Job) -> Job:
             cells[new.split] = new
     config = (earlier if len(earlier.cells) > len(later.cells) else later).config
     in_order = [cells[split] for split in sorted(cells)]
-    return replace(later, cells=in_order, config=config, code=later.code or earlier.code)
+    code, explanation = later.code or earlier.code, later.explanation or earlier.explanation
+    return replace(later, cells=in_order, config=config, code=code, explanation=explanation)
 
 
 def _uneven(jobs: Mapping[tuple[str, str], Job]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from benchbed.data.dataset import Roles
 from benchbed.errors import unknown
 from benchbed.metrics import Metric
 from benchbed.metrics.standard import STABILITY, STANDARD
+from benchbed.results.explanation import Explanation
 from benchbed.tasks import Task, as_task
 
 Status = Literal["ok", "failed", "skipped"]
@@ -52,6 +53,8 @@ class DatasetInfo:
     interchangeable: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Of the content (of the first draw), to tell namesakes apart in a merge.
     digest: str = ""
+    #: The share of the rows in each class, by its label. Empty in format 1.
+    class_shares: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", as_task(self.task))
@@ -80,6 +83,8 @@ class Cell:
     interactions: Sequence[Sequence[str]] = ()
     #: Further tables that the method gave, by name.
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    #: The parameters that the method chose.
+    tuned: Mapping[str, Any] = field(default_factory=dict)
     pareto_front: np.ndarray | None = None
     #: The key of the record in the cache, which follows from all that decides it.
     record: str = ""
@@ -100,6 +105,8 @@ class Job:
     config: Mapping[str, Any] = field(default_factory=dict)
     #: The fingerprint of its code. Empty in format 1, which recorded none.
     code: str = ""
+    #: For the job that answers for a user's table.
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,7 @@ class Study:
     jobs: Sequence[Job]
     #: By the label of the data set.
     datasets: Mapping[str, DatasetInfo]
-    #: For an analyst's table: the downstream model on all columns, by the label of the data set.
+    #: For an analyst's table: the reference model on all columns, by the label of the data set.
     #: These are in no comparison and not in results.csv.
     references: Mapping[str, Job] = field(default_factory=dict)
     title: str = ""
