@@ -22,15 +22,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import calibration_fit
-import numpy as np
 import yaml
 from calibration_summary import summarise
 
 from benchbed.data.dataset import Dataset
+from benchbed.data.encoded import encode
+from benchbed.data.planting import SHAPES
 from benchbed.loading.fingerprint import fingerprint
 from benchbed.plugins.datasets.hiv import DRUGS, hiv, position_of
 from benchbed.plugins.datasets.planted import planted
-from benchbed.plugins.datasets.planting import SHAPES
+from benchbed.preprocessing import Preprocessor
 from benchbed.seeds import derive_seed
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -90,10 +91,11 @@ def truth(case: Case, data: Dataset) -> dict[str, Any]:
 
 
 def arrays(data: Dataset) -> dict[str, Any]:
-    """All rows, with missing cells filled as the harness fills them."""
-    X = data.X.to_numpy(float)
-    X = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
-    return {"X": X, "y": data.y, "groups": data.groups}
+    """The arguments of `fit`: all rows, prepared as the harness prepares them."""
+    table = encode(data)
+    preprocessor = Preprocessor.fit(table.values, table.is_text)
+    X, feature_of = preprocessor.transform(table.values), preprocessor.feature_of
+    return {"X": X, "y": table.y, "groups": table.groups, "feature_groups": feature_of}
 
 
 @contextmanager

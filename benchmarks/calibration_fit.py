@@ -16,7 +16,7 @@ import numpy as np
 def fit(
     target: str, settings: dict[str, Any], arrays: dict[str, Any], levels: list[float]
 ) -> dict[str, Any]:
-    """The findings at each level, the ranking, and the cost of the first fit."""
+    """The findings at each level and the ranking, as features; and the cost of the first fit."""
     model = pkgutil.resolve_name(target)(**settings, fdr=levels[0])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -30,7 +30,9 @@ def fit(
         answer = {
             "seconds": time.process_time() - start,
             "warnings": sorted({str(w.message) for w in caught if w.category is UserWarning}),
-            "ranking": np.argsort(-model.feature_importances_, kind="stable")[:200].tolist(),
+            "ranking": _features(
+                arrays, np.argsort(-model.feature_importances_, kind="stable")[:200]
+            ),
         }
         return answer | {
             "levels": {str(level): _findings(model, arrays, level) for level in levels}
@@ -47,10 +49,13 @@ def _findings(model: Any, arrays: dict[str, Any], level: float) -> dict[str, Any
             model.set_params(fdr=level).fit(**arrays)
         sets = getattr(model, "sets_", np.argwhere(model.get_support()))
         probabilities = getattr(model, "set_probabilities_", [])
-    return {
-        "sets": [np.asarray(each).tolist() for each in sets],
-        "probabilities": np.asarray(probabilities).tolist(),
-    }
+    # The columns of one feature, each selected alone, are one finding.
+    distinct = dict.fromkeys(tuple(_features(arrays, each)) for each in sets)
+    return {"sets": list(distinct), "probabilities": np.asarray(probabilities).tolist()}
+
+
+def _features(arrays: dict[str, Any], columns: np.ndarray) -> list[int]:
+    return list(dict.fromkeys(arrays["feature_groups"][columns].tolist()))
 
 
 if __name__ == "__main__":

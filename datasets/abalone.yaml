@@ -1,6 +1,6 @@
 title: Abalone
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: W. Nash, T. Sellers, S. Talbot, A. Cawthorn, W. Ford
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: abalone
 parts:
   - any_of:

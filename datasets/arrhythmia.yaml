@@ -1,6 +1,6 @@
 title: Arrhythmia
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: H. A. Guvenir, B. Acar, H. Muderrisoglu, R. Quinlan
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: arrhythmia
 parts:
   - any_of:

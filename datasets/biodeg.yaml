@@ -1,6 +1,6 @@
 title: QSAR Biodegradation
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: K. Mansouri, T. Ringsted, D. Ballabio, R. Todeschini, V. Consonni
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: biodeg
 parts:
   - any_of:

@@ -1,6 +1,6 @@
 title: Libras Movement
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: D. B. Dias, S. M. Peres, H. H. Bíscaro
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: libras
 parts:
   - any_of:

@@ -1,6 +1,6 @@
 title: MAGIC Gamma Telescope
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: R. Bock
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: magic
 parts:
   - any_of:

@@ -1,6 +1,6 @@
 title: Ozone Level Detection (eight-hour peak)
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: K. Zhang, W. Fan, X. Yuan
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: ozone
 parts:
   - any_of:

@@ -1,6 +1,6 @@
 title: Spambase
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: M. Hopkins, E. Reeber, G. Forman, J. Suermondt
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: spambase
 parts:
   - any_of:

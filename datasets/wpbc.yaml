@@ -1,6 +1,6 @@
 title: Breast Cancer Wisconsin (Prognostic)
-credit: UCI Machine Learning Repository
-licence: Not confirmed
+credit: W. Wolberg, W. Street, O. Mangasarian
+licence: CC BY 4.0, as others quote UCI's catalogue
 folder: wpbc
 parts:
   - any_of:

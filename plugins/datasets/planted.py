@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from benchbed.data.dataset import Dataset
+from benchbed.data.planting import Planting, plant
 from benchbed.data.tables import load_table, to_dataset
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate
 from benchbed.plugins.datasets._generated import check_count
-from benchbed.plugins.datasets.planting import Planting, plant
 from benchbed.tasks import infer_task
 from benchbed.yaml_file import read_yaml
 

@@ -21,8 +21,14 @@ FILES = {
     if path.name.endswith(".yaml")
 }
 CONFIGS = {name: yaml.safe_load(text) for name, text in sorted(FILES.items())}
-#: Those that only pass another method's features to an estimator tested under its own name.
-ESTIMATORS = [name for name, config in CONFIGS.items() if "features_from" not in config]
+#: They take at most two classes, and test_fdr_rivals.py holds their contract.
+TESTED_APART = {"ipss", "knockoffs", "susie"}
+#: Less those that only pass another method's features to an estimator tested under its own name.
+ESTIMATORS = [
+    name
+    for name, config in CONFIGS.items()
+    if "features_from" not in config and name not in TESTED_APART
+]
 
 #: Smaller settings, for the methods whose defaults take seconds a fit.
 QUICK = {

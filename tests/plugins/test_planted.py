@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from benchbed.data.planting import SHAPES, Planting, plant
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.bundled import wdbc
 from benchbed.plugins.datasets.planted import planted
-from benchbed.plugins.datasets.planting import SHAPES, Planting, plant
 
 
 def normal_frame(n_rows=400, n_columns=8):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from scipy.stats import rankdata
 
 from benchbed.data.dataset import Roles
 from benchbed.errors import UserError, unknown
-from benchbed.plugins.datasets._generated import check_count
 
 SHAPES = ("linear", "curved", "step", "product", "mixed")
 #: The classes of each task. A number has none.
@@ -34,7 +33,7 @@ _CURVES: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
 
 @dataclass(frozen=True)
 class Planting:
-    """What to plant. `planted` describes the fields."""
+    """What to plant. docs/datasets.md describes the fields."""
 
     shape: str = "mixed"
     n_true: int | None = None
@@ -46,8 +45,9 @@ class Planting:
             raise unknown("dataset.shape", self.shape, SHAPES)
         if self.task not in tuple(N_CLASSES):
             raise unknown("dataset.task", self.task, N_CLASSES)
-        if self.n_true is not None:
-            check_count("n_true", self.n_true, 0)
+        count: object = 0 if self.n_true is None else self.n_true
+        if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < 0:
+            raise UserError(f"dataset.n_true must be a whole number of at least 0, not {count!r}.")
         signal: object = self.signal
         if isinstance(signal, bool) or not isinstance(signal, Real) or not 0 <= float(signal) <= 1:
             raise UserError(

@@ -1,0 +1,2 @@
+# Integrated path stability selection with boosting (needs the rivals extra)
+_target_: benchbed.plugins.methods.ipss.IPSS

@@ -1,0 +1,2 @@
+# Model-X knockoffs around the lasso (needs the rivals extra)
+_target_: benchbed.plugins.methods.knockoffs.Knockoffs

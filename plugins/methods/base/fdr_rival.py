@@ -1,0 +1,32 @@
+"""What the rivals that take a false discovery rate share."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from benchbed.errors import UnsuitableError
+from benchbed.plugins.methods.base.constraints import Interval
+from benchbed.plugins.methods.base.estimator import Selector
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra
+
+
+class FDRRival(NeedsRivalsExtra, Selector):
+    """A selector for a number or two classes, whose package cannot take constant columns."""
+
+    fdr: float
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Selector._parameter_constraints,
+        "fdr": [Interval(Real, 0, 1, closed="neither")],
+    }
+
+    def _usable_columns(self, problem: Problem) -> np.ndarray:
+        """The positions of the columns that vary: none if the target does not."""
+        self.check_installed()
+        if problem.n_classes > 2:
+            raise UnsuitableError(
+                f"It fits a number or two classes, and the target has {problem.n_classes} classes."
+            )
+        return np.flatnonzero(problem.X.any(axis=0) & (np.ptp(problem.y) > 0))
