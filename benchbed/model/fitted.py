@@ -1,22 +1,16 @@
 """A fitted model: its preparation, its selection and its predictor."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from benchbed.data.encoded import Schema
 from benchbed.errors import UserError
 from benchbed.estimators.reading import as_numbers
+from benchbed.model.calibration import CALIBRATIONS, Calibration, Predictions
 from benchbed.preprocessing import Preprocessor
-
-
-class Predictions(NamedTuple):
-    #: (rows,) class codes, or numbers.
-    values: np.ndarray
-    #: (rows, classes), higher meaning likelier. None when the predictor gives none.
-    class_scores: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +23,50 @@ class FittedModel:
     #: The best prediction from no feature, and the training rows' share of each class.
     guess: float
     class_shares: np.ndarray
+    #: None until `calibrated`.
+    calibration: Calibration | None = None
+    #: The features that it needs, by position, with the least and greatest training value of each
+    #: (NaN if it had none). None until `reading`.
+    ranges: Mapping[int, tuple[float, float]] | None = None
 
     @property
-    def features(self) -> list[str]:
-        """The columns that a new table must have."""
-        return [self.schema.features[j] for j in np.unique(self.preprocessor.feature_of)]
+    def needed(self) -> list[int]:
+        """The positions of the features that a new table must have."""
+        given = np.unique(self.preprocessor.feature_of).tolist()
+        return [j for j in given if self.ranges is None or j in self.ranges]
 
-    def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        """The class label or the number, for each row of a raw table."""
-        values = self.predict_encoded(self.schema.encode(frame, self.features)).values
-        return np.array(self.schema.classes)[values.astype(int)] if self.schema.classes else values
+    @property
+    def output(self) -> Calibration:
+        """The calibration, or one that has learnt nothing."""
+        unfitted = CALIBRATIONS[self.schema.task.kind].unfitted(self.schema)
+        # The classes' shares need no calibration, whatever the splits' predictors did.
+        is_shares = self.predictor is None and self.schema.task.has_classes
+        return unfitted if self.calibration is None or is_shares else self.calibration
+
+    def calibrated(
+        self, held_out: Predictions, y: np.ndarray, rows: np.ndarray | None = None
+    ) -> Self:
+        """Learn from the same procedure's predictions of rows that it was not fitted on.
+
+        `y` holds their encoded targets. `rows` numbers them, so that a repeated row counts once.
+        """
+        if not len(y):
+            return self
+        n_rows = len(y if rows is None else np.unique(rows))
+        unfitted = replace(self, calibration=None).output
+        return replace(self, calibration=unfitted.fit(held_out, np.asarray(y), n_rows))
+
+    def reading(self, features: Sequence[int], values: np.ndarray) -> Self:
+        """Need only `features`, since the predictor ignores the others. `values` trained it."""
+        ranges = {
+            int(j): (float(np.fmin.reduce(values[:, j])), float(np.fmax.reduce(values[:, j])))
+            for j in features
+        }
+        return replace(self, ranges=ranges)
+
+    def expected(self, values: np.ndarray) -> np.ndarray:
+        """(rows, classes) calibrated probabilities by class code, or (rows, 1) values."""
+        return self.output.apply(self.predict_encoded(values))
 
     def predict_encoded(self, values: np.ndarray) -> Predictions:
         """For rows laid out like `Encoded.values`. What the predictor returns is checked here."""
@@ -48,7 +76,8 @@ class FittedModel:
             return Predictions(np.full(n_rows, self.guess), shares)
         X = self.preprocessor.transform(values)
         answer = self.predictor.predict(X.copy())
-        column = np.asarray(answer, dtype=object).shape == (n_rows, 1)
+        array = answer if isinstance(answer, np.ndarray) else np.asarray(answer, dtype=object)
+        column = array.shape == (n_rows, 1)
         predictions = as_numbers(np.ravel(answer) if column else answer, "predict()", (n_rows,))
         if not np.isfinite(predictions).all():
             raise UserError("Its predictions are not all finite numbers.")

@@ -1,0 +1,157 @@
+"""What held-out predictions teach: calibrated probabilities, or conformal intervals.
+
+All that a model's output owes to its task is here, one class for each kind of target.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from benchbed.data.encoded import Schema
+
+#: The share of new targets that lie between `low` and `high`.
+COVERAGE = 0.9
+#: What may be added to probabilities before their logarithm. Votes need more than a fitted curve.
+_FLOORS = (1e-9, 1e-4, 1e-2, 1e-1)
+#: Precision of the normal prior on each parameter, which only matters where the rows say nothing.
+_PRIOR = 0.01
+
+
+class Predictions(NamedTuple):
+    #: (rows,) class codes, or numbers.
+    values: np.ndarray
+    #: (rows, classes), higher meaning likelier. None when the predictor gives none.
+    class_scores: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities:
+    """softmax(slope * evidence + offsets): Platt's scaling, for any number of classes."""
+
+    #: The evidence: log(probabilities + floor), `margins` as they are, or 1 at the label.
+    source: str
+    floor: float
+    slope: float
+    offsets: np.ndarray
+
+    @classmethod
+    def unfitted(cls, schema: Schema) -> Self:
+        return cls("margins", 0.0, 1.0, np.zeros(len(schema.classes)))
+
+    def fit(self, held_out: Predictions, y: np.ndarray, n_rows: int) -> Self:
+        scores, n_classes, y = held_out.class_scores, len(self.offsets), y.astype(int)
+        # A row's target is what Laplace's rule expects of a class that was seen so often, so
+        # perfect separation leaves doubt in keeping with the number of rows.
+        weight = n_rows / len(y)
+        doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] * weight + 2)
+        targets = np.where(np.eye(n_classes, dtype=bool)[y], 1 - doubt, doubt / (n_classes - 1))
+        if scores is None:
+            trials = [replace(self, source="labels")]
+        elif _are_probabilities(scores, 1e-3).all():
+            trials = [replace(self, source="probabilities", floor=floor) for floor in _FLOORS]
+        else:
+            trials = [replace(self, source="margins")]
+            weight = weight * ~_are_probabilities(scores)
+        fits = [_fit_softmax(trial._evidence(held_out), targets, weight) for trial in trials]
+        best = min(range(len(fits)), key=lambda k: fits[k][0])
+        return replace(trials[best], slope=fits[best][1], offsets=fits[best][2])
+
+    def apply(self, predictions: Predictions) -> np.ndarray:
+        """(rows, classes), by class code."""
+        result = softmax(self.slope * self._evidence(predictions) + self.offsets, axis=1)
+        if self.source == "margins" and (scores := predictions.class_scores) is not None:
+            # After an empty selection there are no margins, only the classes' shares.
+            np.copyto(result, scores, where=_are_probabilities(scores)[:, None])
+        return np.asarray(result)
+
+    def columns(self, predictions: Predictions, schema: Schema) -> dict[str, np.ndarray]:
+        probabilities, labels = self.apply(predictions), _as_written(schema.classes)
+        return {"prediction": labels[probabilities.argmax(axis=1)]} | {
+            f"probability.{schema.classes[code]}": probabilities[:, code]
+            for code in np.argsort(labels, kind="stable")
+        }
+
+    def _evidence(self, predictions: Predictions) -> np.ndarray:
+        scores = predictions.class_scores
+        if self.source == "labels" or scores is None:
+            scores = np.eye(len(self.offsets))[predictions.values.astype(int)]
+        return np.log(scores.clip(0, 1) + self.floor) if self.source == "probabilities" else scores
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """The prediction, give or take the conformal quantile of the held-out absolute errors."""
+
+    #: NaN when the rows are too few to promise `COVERAGE`.
+    half_width: float
+
+    @classmethod
+    def unfitted(cls, schema: Schema) -> Self:
+        return cls(math.nan)
+
+    def fit(self, held_out: Predictions, y: np.ndarray, n_rows: int) -> Self:
+        level = math.ceil(round(COVERAGE * (n_rows + 1), 9)) / n_rows
+        if level > 1:
+            return self
+        errors = np.abs(y - held_out.values)
+        return type(self)(float(np.quantile(errors, level, method="inverted_cdf")))
+
+    def apply(self, predictions: Predictions) -> np.ndarray:
+        """(rows, 1)."""
+        return predictions.values[:, None]
+
+    def columns(self, predictions: Predictions, schema: Schema) -> dict[str, np.ndarray]:
+        values, reach = predictions.values, self.half_width
+        return {"prediction": values, "low": values - reach, "high": values + reach}
+
+
+Calibration = Probabilities | Intervals
+#: By `Task.kind`.
+CALIBRATIONS: dict[str, type[Calibration]] = {
+    "classification": Probabilities,
+    "regression": Intervals,
+}
+
+
+def _are_probabilities(scores: np.ndarray, tolerance: float = 1e-12) -> np.ndarray:
+    return (scores.min(axis=1) >= -tolerance) & (np.abs(scores.sum(axis=1) - 1) <= tolerance)
+
+
+def _fit_softmax(
+    evidence: np.ndarray, targets: np.ndarray, weight: float | np.ndarray
+) -> tuple[float, float, np.ndarray]:
+    """The loss, slope and offsets. The slope is never negative, so no ranking is reversed."""
+    evidence = evidence - evidence.mean(axis=1, keepdims=True)
+    unit = float(np.abs(evidence).mean()) or 1.0
+    evidence, weights = evidence / unit, np.reshape(weight, (-1, 1))
+
+    def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(theta[0] * evidence + theta[1:], axis=1)
+        excess = weights * (np.exp(logs) - targets)
+        gradient = np.append((excess * evidence).sum(), excess.sum(axis=0))
+        value = _PRIOR / 2 * theta @ theta - (weights * targets * logs).sum()
+        return value, gradient + _PRIOR * theta
+
+    start = np.zeros(1 + targets.shape[1])
+    bounds = [(0, None)] + [(None, None)] * targets.shape[1]
+    best = minimize(loss, start, jac=True, bounds=bounds, method="L-BFGS-B")
+    return float(best.fun), float(best.x[0] / unit), best.x[1:]
+
+
+def _as_written(classes: list[str]) -> np.ndarray:
+    """Numbers or booleans, where each label is the plain spelling of one. So 007 stays text."""
+    labels = np.array(classes)
+    if set(classes) == {"True", "False"}:
+        return np.asarray(labels == "True")
+    for kind in (np.int64, np.float64):
+        try:
+            numbers = labels.astype(kind)
+        except (ValueError, OverflowError):
+            continue
+        if np.isfinite(numbers).all() and [str(number) for number in numbers] == classes:
+            return numbers
+    return labels
