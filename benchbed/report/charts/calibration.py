@@ -15,7 +15,7 @@ _FIGURES = {
         "calibration",
         "Realised FDR",
         "The share of findings with no true feature, against the rate requested. A method keeps "
-        "its promise on or below the dashed diagonal.",
+        "the rate on or below the dashed diagonal.",
     ),
     POWER: (
         "power",

@@ -23,10 +23,10 @@ MAX_METHODS = 20
 NARROW, WIDE = 3.7, 8.4
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a939f", "#1d232b"
 #: Hollow, so that one marker cannot hide another, and whole also on the edge of a panel.
-MARKER: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.2, "clip_on": False}
+MARKER: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.1, "clip_on": False}
 # Okabe and Ito's colours survive colour blindness; markers tell methods apart in print.
 _COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555")
-_MARKERS = (("o", 5), ("s", 6.5), ("D", 6.5), ("^", 8), ("v", 8), ("+", 9), ("x", 8))
+_MARKERS = (("o", 4), ("s", 6.5), ("D", 8), ("^", 10), ("v", 10), ("+", 10), ("x", 9))
 _STYLE: dict[Any, Any] = {
     # Names stay text: "$" starts no formula, and the viewer supplies any script's glyphs.
     "text.parse_math": False,
@@ -101,6 +101,7 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), [shortened(name, 28) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x")
 
 
@@ -114,7 +115,6 @@ def axis_unit(axis: Axis, values: Iterable[float]) -> float:
         return 1.0
     unit = 10.0 ** max(-307, floor(log10(largest)))
     axis.set_major_formatter(lambda value, _: f"{value * unit:.4g}")
-    axis.get_major_locator().set_params(nbins=4)  # type: ignore[call-arg]
     return unit
 
 

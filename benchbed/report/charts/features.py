@@ -39,7 +39,7 @@ def frequency_chart(results: Sequence[JobResult]) -> Chart | None:
     legend = {name: Patch(color=c) for name, c in _ROLE_COLOURS.items() if name and name in roles}
     caption = f"Selection frequencies on {dataset}. The dashed line is at {STEADY:.0%}."
     if more:
-        caption += f" {more:,} less frequent features are in features.csv."
+        caption += f" features.csv has {more:,} more."
     return render(figure, f"frequency-{dataset}", caption, legend)
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from benchbed.analysis.jobs import JobResult, mean_size_and_score
 from benchbed.analysis.study import Analysis
+from benchbed.metrics import Metric
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, cut_note, panels, render
 from benchbed.report.document import Chart
@@ -66,7 +68,13 @@ def size_chart(analysis: Analysis) -> Chart | None:
     # Values of a swept parameter, such as top_k, lie on one line.
     lines = {result.job.method.name for result in points}
     styles = canvas.method_styles(dict.fromkeys(r.job.method.name for r in analysis.results))
-    size = (4.8, 3.0) if len(by_dataset) == 1 else (2.5, 1.9)
+    size = (
+        (4.8, 3.0)
+        if len(by_dataset) == 1
+        else (3.6, 2.2)
+        if len(by_dataset) in (2, 4)
+        else (2.6, 2)
+    )
     figure, grid = panels(list(by_dataset), *size)
     handles = {}
     for axes, (dataset, results) in zip(grid, by_dataset.items(), strict=True):
@@ -78,12 +86,7 @@ def size_chart(analysis: Analysis) -> Chart | None:
                 (handles[name],) = axes.plot(*zip(*pairs, strict=True), **styles[name])
         widest = max(1, *(result.means["n_selected"] for result in results))
         axes.set_xlim(-0.05 * widest, 1.08 * widest)
-        axes.margins(y=0.15)
-        low, high = axes.get_ylim()
-        if metric.bounds[1] == 1 and high - low < _MIN_SPAN:
-            # On a narrower scale, a difference of one test row would look like a gulf.
-            high = min((low + high + _MIN_SPAN) / 2, 1 + _MIN_SPAN / 8)
-            axes.set_ylim(high - _MIN_SPAN, high)
+        _pad_scores(axes, metric)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.yaxis.set_major_locator(MaxNLocator(4))
         axes.grid()
@@ -97,6 +100,15 @@ def size_chart(analysis: Analysis) -> Chart | None:
         caption += " A line joins the variants of one method."
     caption += cut_note(MAX_METHODS, len(lines), "methods")
     return render(figure, "score-by-size", caption, handles)
+
+
+def _pad_scores(axes: Axes, metric: Metric) -> None:
+    axes.margins(y=0.15)
+    low, high = axes.get_ylim()
+    if metric.bounds[1] == 1 and high - low < _MIN_SPAN:
+        # On a narrower scale, a difference of one test row would look like a gulf.
+        high = min((low + high + _MIN_SPAN) / 2, 1 + _MIN_SPAN / 8)
+        axes.set_ylim(high - _MIN_SPAN, high)
 
 
 def _mean_size_chart(analysis: Analysis, datasets: Sequence[Sequence[JobResult]]) -> Chart | None:
@@ -117,7 +129,8 @@ def _mean_size_chart(analysis: Analysis, datasets: Sequence[Sequence[JobResult]]
         (handles[method],) = axes.plot(share, score / unit, **styles[method], linestyle="")
     measure = score_label(analysis)
     axes.set(xlabel="Share of the features used", ylabel=capital(measure))
-    axes.set_xlim(left=0)
+    axes.set_xlim(0, 1.08 * max(0.01, *(share for share, _ in means.values())))
+    _pad_scores(axes, analysis.metric(analysis.score_metrics[0]))
     axes.grid()
     caption = (
         f"Mean {measure} against the share of the features used, over the {len(shared):,} data "

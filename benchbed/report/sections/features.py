@@ -67,8 +67,8 @@ def set_sentences(result: JobResult, limit: int = 5) -> list[str]:
     """The findings that name several features."""
     return [
         f"{listing(each.names, 5, 'or')}: one finding in {each.splits} of "
-        f"{count(len(result.cells), 'split')}, whose rows cannot tell which matters "
-        f"({result.method} on {result.dataset})."
+        f"{count(len(result.cells), 'split')} ({result.method} on {result.dataset}). "
+        "The method could not tell which of them matters."
         for each in feature_sets(result)
         if len(each.names) > 1
     ][:limit]

@@ -21,8 +21,8 @@ def entry(result: JobResult | None, name: str, spread: bool = True) -> Entry:
 
 
 def glossary(analysis: Analysis, names: Iterable[str]) -> str:
-    described = (metric for metric in map(analysis.metric, names) if metric.description)
-    return " ".join(f"{capital(metric.label)}: {metric.description}" for metric in described)
+    texts = ((capital(metric.label), metric.description) for metric in map(analysis.metric, names))
+    return " ".join(f"{label}: {text[0].lower()}{text[1:]}" for label, text in texts if text)
 
 
 def _gap_note(results: Iterable[JobResult]) -> str:
