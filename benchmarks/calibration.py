@@ -93,7 +93,7 @@ def truth(case: Case, data: Dataset) -> dict[str, Any]:
 def arrays(data: Dataset) -> dict[str, Any]:
     """The arguments of `fit`: all rows, prepared as the harness prepares them."""
     table = encode(data)
-    preprocessor = Preprocessor.fit(table.values, table.is_text)
+    preprocessor = Preprocessor.fit(table.values, table.schema.is_text)
     X, feature_of = preprocessor.transform(table.values), preprocessor.feature_of
     return {"X": X, "y": table.y, "groups": table.groups, "feature_groups": feature_of}
 
