@@ -6,12 +6,16 @@ A new one also needs its derivative in `backends/kernels/losses.py` and `backend
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 
 class Loss(ABC):
     """A function of a network's outputs, shaped as `Network.outputs` gives them, and of `y`."""
+
+    #: The `bounded` error of one row that is plainly wrong. 0 where errors come in any size.
+    one_mistake: ClassVar[float] = 0.0
 
     @property
     def n_outputs(self) -> int:
@@ -53,6 +57,7 @@ class CrossEntropy(Loss):
     """-log(probability of y), for codes from 0. Two classes have one logit, that of code 1."""
 
     n_classes: int
+    one_mistake: ClassVar[float] = 1.0
 
     @property
     def n_outputs(self) -> int:

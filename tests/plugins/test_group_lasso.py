@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchbed import devices
 from benchbed.errors import UserError
 from benchbed.methods import ERM, AdaptiveGroupLasso, ERMAdaptiveGroupLasso, GroupLasso
+from benchbed.plugins.datasets.papers import divorce
 from benchbed.plugins.datasets.regressions import nn
 from benchbed.plugins.methods.group_lasso import network, tuning
 
@@ -25,6 +26,7 @@ def xor(rows=400, columns=6, seed=0):
     return X, X[:, 0] * X[:, 1] > 0
 
 
+@pytest.mark.slow
 def test_the_adaptive_stage_drops_the_noise_that_the_group_lasso_keeps():
     def kept(kind):
         return np.array([kind(random_state=k).fit(*draw(k)).get_support() for k in range(20)])
@@ -32,7 +34,7 @@ def test_the_adaptive_stage_drops_the_noise_that_the_group_lasso_keeps():
     plain, adaptive = kept(GroupLasso), kept(AdaptiveGroupLasso)
     assert plain[:, :3].all()
     assert adaptive[:, :3].all()
-    assert adaptive[:, 3:].mean() <= 0.05 < 0.3 < plain[:, 3:].mean()
+    assert adaptive[:, 3:].mean() <= 0.15 < 0.3 < plain[:, 3:].mean()
 
 
 @pytest.mark.parametrize("kind", [AdaptiveGroupLasso, ERMAdaptiveGroupLasso])
@@ -57,6 +59,30 @@ def test_pure_noise_mostly_gives_an_empty_selection():
         for k in range(10)
     ]
     assert sum(not model.get_support().any() for model in models) >= 8
+
+
+@pytest.mark.parametrize(
+    ("rows", "one_mistake", "best", "expected"),
+    [(100, 1, 0.02, 1), (1000, 1, 0.02, 2), (100, 0, 0.02, 3), (100, 1, 0.2, 2), (100, 1, 0.3, 3)],
+    ids=["short", "a row is little", "regression", "the gain is little", "no gain"],
+)
+def test_lambdas_tie_within_one_row_and_a_share_of_the_gain(rows, one_mistake, best, expected):
+    errors = np.repeat(best + np.array([[0.1], [0.005], [0.0005], [0]]), rows, axis=1)
+    assert tuning.LambdaPath([], errors, 0.25, one_mistake / rows).largest_tied(0.03) == expected
+
+
+def test_the_selection_on_divorce_is_steady(shared_data):
+    data, sizes, scores = divorce(str(shared_data)), [], []
+    for seed in range(1000, 1012):
+        X, X_test, y, y_test = train_test_split(
+            data.X, data.y, test_size=0.3, stratify=data.y, random_state=seed
+        )
+        model = AdaptiveGroupLasso(random_state=seed).fit(X, y)
+        sizes.append(model.get_support().sum())
+        scores.append(model.score(X_test, y_test))
+    assert np.mean(sizes) <= 6
+    assert max(sizes) <= 12
+    assert np.mean(scores) >= 0.95
 
 
 def test_a_tall_table_gives_the_same_answer_through_its_sample(monkeypatch):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchbed.errors import UnsuitableError
+from benchbed.model_selection import inner_folds
 from benchbed.tasks import Task
 
 
@@ -34,21 +34,5 @@ class Problem:
         return int(self.y.max()) + 1 if self.task.has_classes else 0
 
     def folds(self, count: int, repeat: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Up to `count` (training rows, validation rows) pairs: stratified, groups kept whole.
-
-        A class with one row is absent from the training rows of one pair.
-        """
-        rng = np.random.default_rng([self.seed, repeat])
-        labels = np.arange(len(self.y)) if self.groups is None else self.groups
-        _, first_row, unit_of = np.unique(labels, return_index=True, return_inverse=True)
-        units = len(first_row)
-        if units < 2:
-            raise UnsuitableError("Tuning needs at least 2 rows or groups, and there is 1 sample.")
-        count = min(count, units)
-        order = rng.permutation(units)
-        if self.task != "regression":
-            order = order[np.argsort(self.y[first_row[order]], kind="stable")]
-        fold_of_unit = np.empty(units, dtype=int)
-        fold_of_unit[order] = np.arange(units) % count
-        fold_of = fold_of_unit[unit_of]
-        return [(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)]
+        """Up to `count` (training rows, validation rows) pairs: stratified, groups kept whole."""
+        return inner_folds(self.y, self.groups, count, seed=[self.seed, repeat])

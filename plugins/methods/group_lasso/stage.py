@@ -10,6 +10,9 @@ from benchbed.nn.jobs import Fit
 from benchbed.nn.network import Network
 from benchbed.plugins.methods.group_lasso.tuning import LambdaPath, Plan, Trainer, unless_diverged
 
+#: The share of the gain over a constant predictor within which a first stage's lambdas may tie.
+SCREENING_TIE = 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -62,7 +65,7 @@ def tuned_stage(
 ) -> Plan[Stage]:
     """`weights` and `starts` have an entry per part. Infinite weights leave their features out.
 
-    A `screening` stage takes the lowest error under either rule: what it drops cannot return.
+    A `screening` stage gives up no standard error, since what it drops cannot return.
     """
     # Leaving a feature out does not depend on lambda, even on a lambda of zero.
     penalties = [
@@ -72,6 +75,9 @@ def tuned_stage(
     path, chosen, rule = None, 0, trainer.recipe.rule
     if trainer.folds:
         path = yield from trainer.cross_validate(penalties, starts, bounded=rule == "one_se")
-        chosen = path.lowest() if screening or rule == "lowest" else path.within_one_se()
+        if rule == "lowest":
+            chosen = path.lowest()
+        else:
+            chosen = path.largest_tied(SCREENING_TIE) if screening else path.within_one_se()
     [fit] = yield from trainer.fits([trainer.job(-1, starts[-1], penalties[chosen][-1])])
     return Stage(lambdas, path, chosen, unless_diverged(fit))

@@ -59,24 +59,40 @@ class LambdaPath:
     networks: list[list[Network]]
     #: (lambdas, rows): each row's error while it was held out. Infinite after a divergence.
     errors: np.ndarray
-    #: A difference in mean error that is too small to matter.
-    negligible: float
+    #: The mean error of a constant predictor.
+    constant_error: float
+    #: What one misclassified row adds to the mean error. 0 for regression.
+    resolution: float
+
+    @property
+    def negligible(self) -> float:
+        return NEGLIGIBLE * self.constant_error
 
     def lowest(self) -> int:
         return int(self.errors.mean(axis=1).argmin())
 
-    def within_one_se(self) -> int:
-        """The largest lambda that is worse than the best by neither chance's margin nor much.
+    def largest_tied(self, share: float) -> int:
+        """The largest lambda that is worse than the best by neither a row nor `share` of its gain.
 
-        The second condition matters with few rows, where one standard error is a lot to give up.
-        It is waived for a network that uses no input, so that noise yields an empty selection.
+        On classes that are nearly separable, the error hardly depends on lambda. Its lowest point
+        is then decided by two or three rows, and their standard error is too small to show that.
         """
-        best = self.lowest()
-        for index in range(best):
+        means = self.errors.mean(axis=1)
+        margin = np.clip(share * (self.constant_error - means.min()), 0, self.resolution)
+        return int(np.argmax(means <= means.min() + margin))
+
+    def within_one_se(self) -> int:
+        """The largest lambda that is tied, or is worse by neither chance's margin nor much.
+
+        "Nor much" matters with few rows, where one standard error is a lot to give up. It is
+        waived for a network that uses no input, so that noise yields an empty selection.
+        """
+        best, tied = self.lowest(), self.largest_tied(NEGLIGIBLE)
+        for index in range(tied):
             gap, standard_error = self.gap(index, best)
             if gap <= standard_error and (gap <= self.negligible or self.is_empty(index)):
                 return index
-        return best
+        return tied
 
     def gap(self, worse: int, better: int) -> tuple[float, float]:
         """The mean of the row-by-row differences in error, and its standard error."""
@@ -155,4 +171,5 @@ class Trainer:
             unless_diverged(next(fit for fit in fits if fit.status == Status.DIVERGED))
         networks = [[fit.network for fit in by_fold] for by_fold in table]
         constant_error = to_errors(self.data.loss.of_best_constant(self.problem.y)).mean()
-        return LambdaPath(networks, errors, NEGLIGIBLE * float(constant_error))
+        resolution = self.data.loss.one_mistake / len(self.data.y)
+        return LambdaPath(networks, errors, float(constant_error), resolution)
