@@ -26,6 +26,11 @@ def read_yaml(path: Path, parse: Callable[[str], Any] = yaml.safe_load) -> dict[
         return {str(key): value for key, value in (parse(text) or {}).items()}
     except UserError:
         raise
+    except yaml.MarkedYAMLError as error:  # Its own text quotes the line, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(
+            f"{path} is not valid YAML: {error.problem}. Correct line {line}."
+        ) from None
     except Exception as error:  # A tag such as !!int raises whatever its constructor does.
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
 

@@ -50,9 +50,9 @@ def read_catalogue(config_dir: Path | None) -> Catalogue:
         for point in entry_points(group=_ENTRY_POINTS[group]) if group in _ENTRY_POINTS else ():
             if point.name not in reserved:  # A package must not break every command by trying.
                 entries[point.name] = Entry(f"from {point.module}", point.value)
-        for path in sorted((config_dir / group).glob("*.y*ml")) if config_dir else ():
-            if group == "metric":
-                raise UserError(f"{path} cannot be used. Name its code: metrics=[FILE.py].")
+        if config_dir is None or group == "metric":  # A user's metric is a Python file.
+            continue
+        for path in sorted((config_dir / group).glob("*.y*ml")):
             if path.stem in reserved or (path.stem in entries and entries[path.stem].origin):
                 raise UserError(f"{path} has the name of an existing {group}. Rename the file.")
             entries[path.stem] = _entry(path, path.resolve())

@@ -12,7 +12,7 @@ from benchbed.config import experiments, hydra_keys
 from benchbed.config.catalogue import JOB_GROUPS
 from benchbed.config.composer import Composer
 from benchbed.config.jobs import JOB_VALUES, expand
-from benchbed.config.overrides import DELETED, Overrides, parse_overrides
+from benchbed.config.overrides import DELETED, Overrides, literal, parse_overrides
 from benchbed.config.settings import (
     check_settings,
     mentioned,
@@ -128,9 +128,10 @@ def _runtime(
         if len(names) < 2:
             choices[group] = option_name(str(names.pop() if names else default))
     # A word that names a folder or a server would bring slashes, and perhaps a secret.
-    plain = sorted(word for word in words if "/" not in word and not word.startswith("hydra"))
-    job = {"name": keys.get("hydra.job.name", "benchbed"), "override_dirname": ",".join(plain)}
-    return {"job": job, "runtime": {"cwd": str(Path.cwd()), "choices": choices}}
+    plain = {word for word in words if "/" not in word and not word.startswith(("hydra", "track"))}
+    dirname = literal(",".join(sorted(plain)))
+    job = {"name": keys.get("hydra.job.name", "benchbed"), "override_dirname": dirname}
+    return {"job": job, "runtime": {"cwd": literal(str(Path.cwd())), "choices": choices}}
 
 
 def _look_up(root: Any, key: str) -> Any:

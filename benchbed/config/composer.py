@@ -15,7 +15,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from benchbed.config.catalogue import JOB_GROUPS, read_catalogue
+from benchbed.config.catalogue import GROUPS, JOB_GROUPS, read_catalogue
 from benchbed.config.hydra_keys import LAUNCHERS
 from benchbed.config.overrides import Merged, Overrides, split_word
 from benchbed.config.user_files import UserFiles, option_name
@@ -71,7 +71,9 @@ class Composer:
     def chooses_files(self, word: str) -> bool:
         """Whether the word picks an experiment, or an option of Hydra's or the user's groups."""
         key, folder = split_word(word)[0], self.files.config_dir
-        is_users = folder is not None and key not in self.catalogue and (folder / key).is_dir()
+        is_users = (
+            folder is not None and key not in (*GROUPS, *self.base) and (folder / key).is_dir()
+        )
         return key == "experiment" or key.startswith("hydra/") or is_users
 
     def stored(self, primary: str | None, words: Sequence[str]) -> Overrides:
@@ -99,10 +101,10 @@ class Composer:
         # Without the options, what is left in a group is what the other files put there.
         bare = _compose(self._primary, [*self._words, *(f"{g}={_EMPTY}" for g in groups)])
         stored = {g: choice for g, choice in choices.items() if choice != self.defaults.get(g)}
-        for group in JOB_GROUPS:
+        for group in (*JOB_GROUPS, "experiment"):
             if not isinstance(parameters := bare.pop(group, {}), dict):
                 raise UserError(
-                    f"Choose a {group} in `defaults`: - override /{group}: {parameters}"
+                    f"Choose the {group} in `defaults`: - override /{group}: {parameters}"
                 )
             for key, value in parameters.items():
                 is_mapping = isinstance(value, dict)

@@ -31,13 +31,14 @@ def read_experiment(name: str | None, content: Mapping[str, Any]) -> Experiment:
     sweeps = content.get("sweeps", [[]])
     lists = [content.get("overrides", []), *(sweeps if isinstance(sweeps, list) else [None])]
     if not sweeps or not all(
-        isinstance(words, list) and all(isinstance(word, str) for word in words)
-        for words in (*lists, content.get("notes", []))
+        isinstance(words, list) and all(isinstance(word, str) for word in words) for words in lists
     ):
         raise UserError(
-            f"In {where}, `overrides` is a list of key=value words, `sweeps` is a list of such "
-            "lists, and `notes` is a list of sentences."
+            f"In {where}, `overrides` is a list of key=value words, and `sweeps` is a list "
+            "of such lists."
         )
+    if any(word.lstrip("+~").startswith("hydra") for words in lists for word in words):
+        raise UserError(f"In {where}, set Hydra's keys under `hydra:`, with `# @package _global_`.")
     try:
         published = [Published(**figure) for figure in content.get("published", ())]
     except TypeError as error:

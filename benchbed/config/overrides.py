@@ -58,12 +58,12 @@ def parse_overrides(words: Sequence[str], catalogue: Catalogue, sweeping: bool) 
         if text is None:
             values: list[Any] = [DELETED]
         elif key == "metrics":  # A list of names and paths.
-            names = text.removeprefix("[").removesuffix("]").replace("${", r"\${").split(",")
+            names = literal(text).removeprefix("[").removesuffix("]").split(",")
             values = [[name.strip(" '\"") for name in names if name not in ("", "null")]]
         elif key in JOB_GROUPS and text.startswith("glob("):
             values = _parse(key, text, list(catalogue.get(key, ())))
         elif key in TEXT_KEYS:
-            values = [value and _literal(value) for value in _parse_text(key, text, sweeping)]
+            values = [value and literal(value) for value in _parse_text(key, text, sweeping)]
         elif key in _CHOICES or key in _TEMPLATES:
             values = _parse_text(key, text, sweeping)
         else:
@@ -78,7 +78,7 @@ def parse_overrides(words: Sequence[str], catalogue: Catalogue, sweeping: bool) 
     return overrides
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Escaped, so that resolving it gives the text back."""
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 

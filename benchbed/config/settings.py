@@ -15,6 +15,8 @@ from benchbed.config.overrides import DELETED, Overrides
 from benchbed.errors import UserError, unknown
 from benchbed.results.labels import flatten
 
+MAX_REFERENCES = 1000
+
 
 def read_settings(
     defaults: Mapping[str, Any], overrides: Overrides, others: Collection[str] = ()
@@ -84,8 +86,10 @@ def resolve(values: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, 
     # OmegaConf is slow, so it gets only the parts that it needs.
     everything = {**context, **values}
     needed = mentioned(everything).union(pending)
+    parts = {key: everything[key] for key in everything if key in needed}
+    _check_references(flatten(parts))
     try:
-        root = OmegaConf.create({key: everything[key] for key in everything if key in needed})
+        root = OmegaConf.create(parts)
         resolved = {key: root[key] for key in pending}
         return dict(values) | {
             key: OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
@@ -94,6 +98,27 @@ def resolve(values: Mapping[str, Any], context: Mapping[str, Any]) -> dict[str, 
     except (OmegaConfBaseException, RecursionError) as error:
         cause = " ".join(str(error).split())[:300]
         raise UserError(rf"Cannot resolve a ${{...}}: {cause}. For text, write \${{.") from error
+
+
+def _check_references(flat: Mapping[str, Any]) -> None:
+    """A value that names another ten times, nine levels deep, would take hours to resolve."""
+    named = {
+        key: [".".join([*key.split(".")[: -len(dots)], name]) for dots, name in found]
+        for key, value in flat.items()
+        if (found := re.findall(r"(?<!\\)\$\{(\.*)([\w.]+)", repr(value)))
+    }
+    waiting = [name for names in named.values() for name in names]
+    for _ in range(MAX_REFERENCES):
+        if not waiting:
+            return
+        name = waiting.pop()
+        waiting += [
+            each for key in named if f"{key}.".startswith(f"{name}.") for each in named[key]
+        ]
+    raise UserError(
+        f"A ${{...}} names itself, or leads to over the limit of {MAX_REFERENCES:,} others. "
+        "Write the value out."
+    )
 
 
 def as_path(text: str) -> Path:

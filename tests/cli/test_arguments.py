@@ -58,7 +58,7 @@ def test_a_mistake_gets_one_message_before_any_work(bench, words, advice):
 
 
 def test_cuda_without_a_gpu_is_refused(bench, monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "Use device=cpu" in bench.run("device=cuda", status=2).err
 
 
@@ -103,6 +103,7 @@ def test_a_swept_parameter_shows_in_the_names_of_those_that_have_it(quick):
     assert len(results) == 9
 
 
+@pytest.mark.slow
 def test_the_files_have_the_documented_layout(bench):
     outcome = bench.run("-m", "method=probe.py,svm", "dataset=wine,wdbc", "protocol.repeats=2")
     assert list(outcome.results.columns[:17]) == [

@@ -14,6 +14,7 @@ def test_a_stored_experiment_resolves_into_jobs(bench, name):
     assert len({job["method"]["name"] for job in jobs}) > 1
 
 
+@pytest.mark.slow
 def test_the_simulation_shows_the_papers_order(quick):
     words = "dataset.noise_var=1", "protocol.repeats=12"
     results = quick.run("experiment=agl_simulation", *words).results
@@ -22,6 +23,7 @@ def test_the_simulation_shows_the_papers_order(quick):
     assert means["recall"].min() >= 0.98
 
 
+@pytest.mark.slow
 def test_the_divorce_study_sets_the_honest_figure_beside_the_papers(quick, shared_data):
     outcome = quick.run("experiment=agl_divorce", "protocol.repeats=8", f"data_dir={shared_data}")
     means = outcome.results.groupby("method")[["accuracy", "n_selected"]].mean()
