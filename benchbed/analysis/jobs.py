@@ -118,7 +118,15 @@ def mean_over(results: Iterable[JobResult], metric: str) -> float | None:
     return fmean(values) if values else None
 
 
-def mean_size_and_score(results: Sequence[JobResult]) -> tuple[float, float]:
-    """For scored jobs: the mean share of the features used, and the mean score."""
-    share = fmean(r.means["n_selected"] / len(r.info.features) for r in results)
-    return share, fmean(r.means[r.score_metric] for r in results)
+def mean_sizes_and_scores(
+    scored: Sequence[JobResult],
+) -> tuple[dict[str, tuple[float, float]], int]:
+    """Each method's share of the features and its score, over the data sets that all have."""
+    methods, counts = {r.method: None for r in scored}, Counter(r.dataset for r in scored)
+    shared = [result for result in scored if counts[result.dataset] == len(methods)]
+    means = {}
+    for method in methods if shared else ():
+        own = [result for result in shared if result.method == method]
+        share = fmean(r.means["n_selected"] / len(r.info.features) for r in own)
+        means[method] = share, fmean(r.means[r.score_metric] for r in own)
+    return means, len(shared) // len(methods)

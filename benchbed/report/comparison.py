@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from rich.console import Console
 
 from benchbed.analysis.decision import decide_over_datasets
 from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, compare
-from benchbed.errors import UserError
 from benchbed.metrics import Metric
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.comparison import box_plots, critical_difference_chart
@@ -48,7 +46,6 @@ def write_comparison(
     margin: float = 0.01,
 ) -> None:
     """Test `scores` (a row per data set, a column per method, NaN for missing) and report."""
-    _check(scores, alpha, margin)
     comparison = compare(scores, lower_is_better=lower_is_better, alpha=alpha, margin=margin)
     decision = decide_over_datasets(comparison, "score")
     finding = verdict(comparison, decision, "score")
@@ -66,21 +63,6 @@ def write_comparison(
     tables = [ranks_table(comparison, "score", None)] if comparison.mean_ranks else []
     tables += [friedman_table(comparison.friedman)] if comparison.friedman else []
     show([finding, *tables], console)
-
-
-def _check(scores: pd.DataFrame, alpha: float, margin: float) -> None:
-    if not 0 < alpha < 1:
-        raise UserError(f"alpha is {alpha}. Give a level between 0 and 1, such as 0.05.")
-    if not 0 <= margin < np.inf:
-        raise UserError(f"margin is {margin}. Give a difference of 0 or more, such as 0.01.")
-    for kind, names in (("method", scores.columns), ("data set", scores.index)):
-        if names.has_duplicates:
-            raise UserError(
-                f"The {kind} '{names[names.duplicated()][0]}' appears twice. Give each its own "
-                "name, or average repeated runs first: they are not independent."
-            )
-    if np.isinf(scores.to_numpy(dtype=float)).any():
-        raise UserError("A score is infinite. Give a number, or leave the cell empty.")
 
 
 def _scores_table(scores: pd.DataFrame, lower_is_better: bool) -> Table:

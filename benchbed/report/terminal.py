@@ -30,7 +30,8 @@ def print_summary(analysis: Analysis, console: Console) -> None:
 
 def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
     yield from opening(analysis)
-    n_datasets, few_jobs = len(analysis.by_dataset), len(analysis.results) <= _MAX_DETAILED_JOBS
+    n_datasets = len(analysis.by_dataset)
+    few_jobs = len(analysis.results) <= _MAX_DETAILED_JOBS and not analysis.calibration
     if analysis.calibration:
         yield narrowed(calibration_table(analysis.calibration, analysis.alpha), width)
     if not analysis.answered:

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from benchbed.errors import UserError
 from benchbed.report.comparison import write_comparison
 
 # Accuracies from Tables 1 and 2 of Coelho et al.
@@ -74,15 +73,16 @@ def test_a_printed_tie_that_counts_as_a_loss_is_explained(make, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scores", "options", "cause"),
+    ("rows", "words", "cause"),
     [
-        (COELHO, {"alpha": 5}, "alpha"),
-        (COELHO, {"margin": -1}, "margin"),
-        ({"a": [np.inf], "b": [1]}, {}, "infinite"),
-        (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "method 'a' appears twice"),
+        ("x,1,2", ["stats.alpha=5"], "alpha"),
+        ("x,1,2", ["stats.margin=-1"], "margin"),
+        ("x,inf,2", [], "Give a number"),
+        ("x,1,2\nx,2,1", [], "several rows"),
     ],
 )
-def test_bad_input_is_refused_before_any_file(tmp_path, scores, options, cause):
-    with pytest.raises(UserError, match=cause):
-        said(scores, tmp_path, **options)
-    assert not list(tmp_path.iterdir())
+def test_bad_input_is_refused_before_any_file(bench, rows, words, cause):
+    (bench.folder / "scores.csv").write_text(f"data,a,b\n{rows}\n")
+    outcome = bench.run("compare", "scores.csv", "out=out", *words, status=2)
+    assert cause in outcome.err
+    assert not list(bench.folder.glob("out/*"))

@@ -33,7 +33,7 @@ def calibration_charts(analysis: Analysis) -> Iterator[Chart]:
     for metric, (name, label, caption) in _FIGURES.items():
         if not (points := [point for point in analysis.calibration if metric in point.means]):
             continue
-        figure, (axes,) = panels([""], 5.2, 3.4)
+        figure, (axes,) = panels([""])
         handles: dict[str, Any] = {}
         for method, style in method_styles(methods[:MAX_METHODS]).items():
             own = [point for point in points if point.method == method]
@@ -52,6 +52,5 @@ def calibration_charts(analysis: Analysis) -> Iterator[Chart]:
         caption += f" {averaged_over(points)}"
         if axes.collections:
             caption += f" Bands are {level(analysis.alpha)} intervals."
-        yield render(
-            figure, name, caption + cut_note(MAX_METHODS, len(methods), "methods"), handles
-        )
+        caption += cut_note(MAX_METHODS, len(methods), "methods")
+        yield render(figure, name, caption, handles)

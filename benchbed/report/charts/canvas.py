@@ -11,6 +11,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from benchbed.analysis.jobs import JobResult
 from benchbed.report.document import Chart
@@ -48,6 +49,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     # A fixed position spares measuring every axis again to place each title.
     "axes.titley": 1.0,
+    "figure.autolayout": False,
     "figure.constrained_layout.h_pad": 0.07,
     "grid.color": "#e6e9ee",
     "legend.frameon": False,
@@ -66,12 +68,13 @@ def drawing() -> Iterator[None]:
 
 
 def panels(
-    titles: Sequence[str], width: float, height: float, columns: int = 3, **shared: Any
+    titles: Sequence[str], size: tuple[float, float] | None = None, columns: int = 3, **shared: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A panel for each title, each `width` by `height` inches."""
+    """A panel for each title, of `size` inches or of one that suits their number."""
+    width, height = size or {1: (5.2, 3), 2: (3.6, 2.3), 4: (3.6, 2.3)}.get(len(titles), (2.6, 2.1))
     rows = ceil(len(titles) / columns)
     columns = ceil(len(titles) / rows)
-    figure = Figure((min(WIDE, columns * width + 0.5), rows * height + 0.4), layout="constrained")
+    figure = Figure((min(WIDE, columns * width + 0.5), rows * height + 0.4))
     grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel().tolist()
     for axes, title in zip(grid, titles, strict=False):
         axes.set_title(shortened(title, int(min(width, NARROW - 0.5) * 13)))
@@ -162,4 +165,6 @@ def _with_legend(figure: Figure, width: float, height: float, handles: Mapping[s
             text.set_text(label)
         height += 0.15 + 0.2 * ceil(len(labels) / columns)
     figure.set_size_inches(width, height)
+    # As the figure's own engine, it would make savefig draw everything twice.
+    ConstrainedLayoutEngine().execute(figure)
     return to_svg(figure)

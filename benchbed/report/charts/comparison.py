@@ -65,7 +65,7 @@ def _diagram(comparison: Comparison, needed: float, narrow: bool) -> Figure:
 def box_plots(comparison: Comparison, measure: str) -> Chart:
     scores = comparison.scores.iloc[:, :MAX_METHODS]
     n, k = scores.shape
-    figure, (axes,) = canvas.panels([""], 6, 0.5 + 0.32 * k)
+    figure, (axes,) = canvas.panels([""], (6, 0.5 + 0.32 * k))
     values = scores.to_numpy() / canvas.axis_unit(axes.xaxis, scores.to_numpy().ravel())
     axes.boxplot(
         values,

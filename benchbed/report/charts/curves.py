@@ -17,7 +17,6 @@ from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.published import same_data
 from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
-from benchbed.metrics.standard import STANDARD
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import MAX_METHODS, MAX_PANELS, cut_note, panels, render
 from benchbed.report.document import Chart
@@ -34,9 +33,10 @@ Styles = Mapping[str, Mapping[str, Any]]
 def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
     if analysis.calibration and len(analysis.by_dataset) > MAX_PANELS:
         return  # The calibration figures already give the mean over these problems.
-    published = analysis.study.published
+    study, published = analysis.study, analysis.study.published
     leading = [*analysis.score_metrics, *(figure.metric for figure in published)]
-    usual = [name for name in analysis.measured("prediction") if name in _usual(analysis)]
+    # Of the many scores of predictions: each task's own, and those that the user added.
+    usual = [*(r.info.task.default_metric for r in analysis.results), *study.further_metrics]
     names = dict.fromkeys([*leading, *usual, *analysis.measured("selection", "sets", "cost")])
     for curves in analysis.curves[:_MAX_PARAMETERS]:
         lines = [name for panel in curves.panels.values() for name in panel]
@@ -48,12 +48,6 @@ def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
                 title = f"{capital(metric.label)} against {curves.key}"
                 yield replace(chart, folded="" if metric.name in leading else title)
     yield cut_note(_MAX_PARAMETERS, len(analysis.curves), "swept parameters").strip()
-
-
-def _usual(analysis: Analysis) -> set[str]:
-    """Of the many scores of predictions: each task's own, and those that the user added."""
-    own = {result.info.task.default_metric for result in analysis.results}
-    return own | (analysis.study.metrics.keys() - STANDARD.keys())
 
 
 def _metric_chart(
@@ -132,8 +126,7 @@ def _lines_note(curves: Curves) -> str:
 
 
 def _panels(titles: Sequence[str], curves: Curves, same_scale: bool) -> tuple[Figure, list[Axes]]:
-    size = (4.8, 2.8) if len(titles) == 1 else (3.6, 2.3) if len(titles) in (2, 4) else (2.6, 2.1)
-    figure, grid = panels(titles, *size, sharey=same_scale)
+    figure, grid = panels(titles, sharey=same_scale)
     values = curves.values
     for axes in grid:
         if not curves.numeric:

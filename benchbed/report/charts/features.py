@@ -27,7 +27,7 @@ def frequency_chart(results: Sequence[JobResult]) -> Chart | None:
     names = [info.features[at] for at in shown]
     roles = [role(info, name) for name in names]
     titles, width = [result.method for result in results], 5 if len(results) == 1 else 2.6
-    figure, grid = panels(titles, width, 0.6 + 0.18 * len(shown), sharey=True)
+    figure, grid = panels(titles, (width, 0.6 + 0.18 * len(shown)), sharey=True)
     for axes, result in zip(grid, results, strict=True):
         colours = [_ROLE_COLOURS[name] for name in roles]
         axes.barh(range(len(shown)), result.frequencies[shown], 0.7, color=colours)
@@ -51,7 +51,7 @@ def ranking_chart(results: Sequence[JobResult]) -> Chart | None:
         return None
     shown = ranking[:4]
     n_bars = min(MAX_BARS, max(len(result.feature_scores) for result in shown))
-    figure, grid = panels(canvas.job_titles(shown), 4, 0.5 + 0.18 * n_bars, columns=2)
+    figure, grid = panels(canvas.job_titles(shown), (4, 0.5 + 0.18 * n_bars), columns=2)
     for axes, result in zip(grid, shown, strict=True):
         order = np.argsort(-result.feature_scores, kind="stable")[:MAX_BARS]
         scores = result.feature_scores[order]

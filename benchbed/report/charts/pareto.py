@@ -35,9 +35,8 @@ def pareto_charts(results: Sequence[JobResult]) -> Iterator[Chart]:
     shown = list(fronts)[: canvas.MAX_PANELS]
     note = canvas.cut_note(len(shown), len(fronts), "jobs")
     methods = listing(dict.fromkeys(result.method for result in shown), 3)
-    size = (4.8, 2.6) if len(shown) == 1 else (2.6, 2.0)
 
-    figure, grid = panels(job_titles(shown), *size)
+    figure, grid = panels(job_titles(shown))
     handles = {}
     for axes, result in zip(grid, shown, strict=True):
         complexity, training, validation, chosen = fronts[result].T
@@ -64,7 +63,7 @@ def pareto_charts(results: Sequence[JobResult]) -> Iterator[Chart]:
     yield render(figure, "pareto-front", caption + note, handles)
 
     if weighted := [result for result in shown if np.isfinite(result.feature_scores).any()]:
-        figure, grid = panels(job_titles(weighted), *size)
+        figure, grid = panels(job_titles(weighted))
         for axes, result in zip(grid, weighted, strict=True):
             _weight_bars(axes, result)
         figure.supylabel("Mean weight")

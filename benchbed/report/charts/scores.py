@@ -1,14 +1,9 @@
 """Figures of the scores."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
-from benchbed.analysis.jobs import JobResult, mean_size_and_score
+from benchbed.analysis.jobs import mean_sizes_and_scores
 from benchbed.analysis.study import Analysis
-from benchbed.metrics import Metric
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, cut_note, panels, render
 from benchbed.report.document import Chart
@@ -27,7 +22,7 @@ def splits_chart(analysis: Analysis, dataset: str) -> Chart | None:
     shown = dict(list(rows.items())[:MAX_METHODS])
     if (reference := analysis.references.get(dataset)) and metric in reference.values:
         shown["all columns"] = reference
-    figure, (axes,) = panels([""], 6, 0.45 + 0.34 * len(shown))
+    figure, (axes,) = panels([""], (6, 0.45 + 0.34 * len(shown)))
     every = (value for result in shown.values() for value in result.values[metric].values())
     unit = canvas.axis_unit(axes.xaxis, every)
     caption = "A dot for each split, and a diamond for the mean."
@@ -52,89 +47,53 @@ def splits_chart(analysis: Analysis, dataset: str) -> Chart | None:
 
 
 def size_chart(analysis: Analysis) -> Chart | None:
-    """Score against the number of features."""
-    by_dataset: dict[str, list[JobResult]] = {}
-    for result in analysis.scored:
-        if "n_selected" in result.means:
-            by_dataset.setdefault(result.dataset, []).append(result)
-    points = [result for results in by_dataset.values() for result in results]
-    if len({r.method for r in points}) < 2 or not any(result.selects for result in points):
+    """Score against the number of features: a panel for each data set, or their mean."""
+    sized = [result for result in analysis.scored if "n_selected" in result.means]
+    methods, datasets = {r.method for r in sized}, dict.fromkeys(r.dataset for r in sized)
+    if len(methods) < 2 or not any(r.selects and r.score_metric != "n_selected" for r in sized):
         return None
-    if analysis.score_metrics == ["n_selected"]:
+    measure = score_label(analysis)
+    pooled = len(datasets) > min(canvas.MAX_PANELS, len(analysis.sources))
+    # Points of (size, score), by panel and line. The variants of a method lie on one line.
+    points: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    if pooled:
+        means, n_shared = mean_sizes_and_scores(sized)
+        points[""] = {method: [point] for method, point in means.items()}
+        caption = (
+            f"Mean {measure} against the share of the features used, over the {n_shared:,} data "
+            "sets where every method has a score."
+        )
+    else:
+        for r in sized:
+            line = points.setdefault(r.dataset, {}).setdefault(r.job.method.name, [])
+            line.append((r.means["n_selected"], r.means[r.score_metric]))
+        caption = f"Mean {measure} against the mean number of features used."
+    if not (names := list(dict.fromkeys(name for lines in points.values() for name in lines))):
         return None
-    if len(by_dataset) > canvas.MAX_PANELS or len(by_dataset) > len(analysis.sources):
-        return _mean_size_chart(analysis, list(by_dataset.values()))
-
-    # Values of a swept parameter, such as top_k, lie on one line.
-    lines = {result.job.method.name for result in points}
-    styles = canvas.method_styles(dict.fromkeys(r.job.method.name for r in analysis.results))
-    size = (
-        (4.8, 3.0)
-        if len(by_dataset) == 1
-        else (3.6, 2.2)
-        if len(by_dataset) in (2, 4)
-        else (2.6, 2)
-    )
-    figure, grid = panels(list(by_dataset), *size)
-    handles = {}
-    for axes, (dataset, results) in zip(grid, by_dataset.items(), strict=True):
-        metric = analysis.metric(analysis.score_metric[dataset])
-        unit = canvas.axis_unit(axes.yaxis, (result.means[metric.name] for result in results))
-        for name in [name for name in styles if name in lines][:MAX_METHODS]:
-            own = [r.means for r in results if r.job.method.name == name]
-            if pairs := sorted((means["n_selected"], means[metric.name] / unit) for means in own):
-                (handles[name],) = axes.plot(*zip(*pairs, strict=True), **styles[name])
-        widest = max(1, *(result.means["n_selected"] for result in results))
-        axes.set_xlim(-0.05 * widest, 1.08 * widest)
-        _pad_scores(axes, metric)
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(4))
+    styles, handles = canvas.method_styles(names[:MAX_METHODS]), {}
+    figure, grid = panels(list(points))
+    for axes, (dataset, lines) in zip(grid, points.items(), strict=True):
+        metric = analysis.metric(analysis.score_metric.get(dataset, analysis.score_metrics[0]))
+        sizes, scores = zip(*(point for line in lines.values() for point in line), strict=True)
+        unit = canvas.axis_unit(axes.yaxis, scores)
+        for name in filter(lines.get, styles):
+            x, y = np.transpose(sorted(lines[name]))
+            (handles[name],) = axes.plot(x, y / unit, **styles[name])
+        axes.set_xlim(-0.05 * (widest := max(sizes) or 1), 1.08 * widest)
+        axes.margins(y=0.15)
+        low, high = axes.get_ylim()
+        if metric.bounds[1] == 1 and high - low < _MIN_SPAN:
+            # On a narrower scale, a difference of one test row would look like a gulf.
+            high = min((low + high + _MIN_SPAN) / 2, 1 + _MIN_SPAN / 8)
+            axes.set_ylim(high - _MIN_SPAN, high)
+        axes.locator_params(nbins=4)
+        axes.locator_params(axis="x", integer=not pooled)
         axes.grid()
-        if len(analysis.score_metrics) > 1:
+        if len(analysis.score_metrics) > 1 and not pooled:
             axes.set_ylabel(metric.label)
-    figure.supxlabel("Features used")
-    measure = score_label(analysis)
+    figure.supxlabel("Share of the features used" if pooled else "Features used")
     figure.supylabel(capital(measure))
-    caption = f"Mean {measure} against the mean number of features used."
-    if len(lines) < len({result.method for result in points}):
+    if len(names) < len(methods):
         caption += " A line joins the variants of one method."
-    caption += cut_note(MAX_METHODS, len(lines), "methods")
-    return render(figure, "score-by-size", caption, handles)
-
-
-def _pad_scores(axes: Axes, metric: Metric) -> None:
-    axes.margins(y=0.15)
-    low, high = axes.get_ylim()
-    if metric.bounds[1] == 1 and high - low < _MIN_SPAN:
-        # On a narrower scale, a difference of one test row would look like a gulf.
-        high = min((low + high + _MIN_SPAN) / 2, 1 + _MIN_SPAN / 8)
-        axes.set_ylim(high - _MIN_SPAN, high)
-
-
-def _mean_size_chart(analysis: Analysis, datasets: Sequence[Sequence[JobResult]]) -> Chart | None:
-    methods = list(dict.fromkeys(r.method for results in datasets for r in results))
-    shared = [
-        {result.method: result for result in results}
-        for results in datasets
-        if len(results) == len(methods)
-    ]
-    if not shared:
-        return None
-    figure, (axes,) = panels([""], 4.8, 3.0)
-    handles = {}
-    styles = canvas.method_styles(methods[:MAX_METHODS])
-    means = {method: mean_size_and_score([each[method] for each in shared]) for method in styles}
-    unit = canvas.axis_unit(axes.yaxis, (score for _, score in means.values()))
-    for method, (share, score) in means.items():
-        (handles[method],) = axes.plot(share, score / unit, **styles[method], linestyle="")
-    measure = score_label(analysis)
-    axes.set(xlabel="Share of the features used", ylabel=capital(measure))
-    axes.set_xlim(0, 1.08 * max(0.01, *(share for share, _ in means.values())))
-    _pad_scores(axes, analysis.metric(analysis.score_metrics[0]))
-    axes.grid()
-    caption = (
-        f"Mean {measure} against the share of the features used, over the {len(shared):,} data "
-        "sets where every method has a score."
-    )
-    caption += cut_note(MAX_METHODS, len(methods), "methods")
+    caption += cut_note(MAX_METHODS, len(names), "methods")
     return render(figure, "score-by-size", caption, handles)

@@ -150,6 +150,8 @@ def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
+    if analysis.calibration:
+        yield "This order takes no account of whether a method keeps the requested rate."
     if pooled := [source for source, labels in analysis.sources.items() if len(labels) > 1]:
         yield (
             "Variants of a data set are not independent, so each of these counts once, by its "
