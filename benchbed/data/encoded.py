@@ -1,8 +1,8 @@
 """A data set as arrays. Nothing here is learnt from the rows, so nothing here can leak."""
 
 import hashlib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,6 +55,17 @@ class Encoded:
     groups: np.ndarray | None
     roles: Roles | None
     test_rows: np.ndarray | None
+
+    def rows(self, rows: np.ndarray) -> "Encoded":
+        """Those rows alone."""
+        names = ("values", "y", "groups", "test_rows")
+        arrays = {name: getattr(self, name) for name in names}
+        return replace(self, **{k: array[rows] for k, array in arrays.items() if array is not None})
+
+    def only(self, features: Sequence[int]) -> "Encoded":
+        """Those features alone, with no roles."""
+        schema = replace(self.schema, features=[self.schema.features[j] for j in features])
+        return replace(self, schema=schema, values=self.values[:, features], roles=None)
 
     @cached_property
     def digest(self) -> str:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from benchbed.data.encoded import Encoded
-from benchbed.errors import UserError
+from benchbed.errors import UnsuitableError, UserError
 from benchbed.estimators.building import check_suits, make_estimator, set_context
 from benchbed.estimators.reading import Selection, read_selection
 from benchbed.estimators.routing import accepted_by_fit, fit_with_groups
-from benchbed.execution.spec import Config
+from benchbed.execution.spec import Config, MethodSpec
 from benchbed.loading.calls import plugin_call
 from benchbed.model import FittedModel
 from benchbed.model_selection import Split
@@ -36,6 +36,28 @@ class Request:
     scale: bool = True
     #: The positions of the only features that the estimator is given, if not all.
     given: Sequence[int] | None = None
+
+
+def request_for(
+    method: MethodSpec,
+    data: Encoded,
+    split: Split,
+    seed: int,
+    device: str,
+    source_selected: Sequence[str] | None,
+) -> tuple[Request, int | None]:
+    """The method's fit, and the number of its features to keep."""
+    names, top_k = source_selected, method.top_k
+    if method.features_from == "truth":
+        if data.roles is None:
+            raise UnsuitableError("The true features of this data set are not known.")
+        names = data.roles.true
+    elif names is not None and method.size_from:
+        names, top_k = None, len(names)
+    given = None if names is None else np.flatnonzero(np.isin(data.schema.features, names)).tolist()
+    return Request(
+        data, split, seed, method.call, device, method.prepare == "standard", given
+    ), top_k
 
 
 @dataclass
@@ -189,6 +211,12 @@ def with_top_k(record: Record, top_k: int | None) -> Record:
     order = best_first(scores, record.seed)
     selected = sorted(order[~silent[order]][:top_k].tolist())
     return replace(record, top_k=top_k, selected=selected, sets=None, set_probabilities=None)
+
+
+def goes_downstream(record: Record, score_with: str) -> bool:
+    """Whether the downstream model predicts for this selection, and not the method itself."""
+    reranked = record.top_k is not None and record.scores is not None
+    return reranked or not record.predicts or score_with == "downstream"
 
 
 def predict_downstream(record: Record, request: Request, threads: int) -> Record:

@@ -4,8 +4,6 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
@@ -79,16 +77,13 @@ class Runner:
         """The fingerprint of all the code behind a job's cells."""
         spec = self.plan[job].spec
         parts = (spec.method, spec.downstream, spec.source)
-        return digest([self._fingerprint(part.call) for part in parts if part is not None])
+        return digest([self.fingerprint(part.call) for part in parts if part is not None])
 
     def versions(self) -> dict[str, str]:
         """Of each library that the plan's code uses."""
         specs = [job.spec for job in self.plan]
         parts = [part for s in specs for part in (s.method, s.dataset, s.protocol, s.downstream)]
         return versions({fit.__name__, *targets_in([part.call for part in parts])})
-
-    def protocol(self, job: int) -> Any:
-        return SimpleNamespace(n_splits=self.n_splits(job))
 
     def run(self, tasks: Sequence[CellTask]) -> list[Cell]:
         """Several tasks belong to one job, and are fitted as a batch.
@@ -128,36 +123,18 @@ class Runner:
 
     def _request(self, task: CellTask) -> tuple[fit.Request, int | None]:
         """The method's fit, and the number of its features to keep."""
-        job = self.plan[task.job]
-        spec, method = job.spec, job.spec.method
-        protocol, per_repeat = self._protocols[job.dataset.label]
+        spec = self.plan[task.job].spec
+        protocol, per_repeat = self._protocols[self.plan[task.job].dataset.label]
         repeat, part = divmod(task.split, per_repeat)
         _, data = self.loader.load(spec, repeat)
-        names, top_k = task.source_selected, method.top_k
-        if method.features_from == "truth":
-            if data.roles is None:
-                raise UnsuitableError("The true features of this data set are not known.")
-            names = tuple(data.roles.true)
-        elif names is not None and method.size_from:
-            names, top_k = None, len(names)
-        given = None if names is None else np.flatnonzero(np.isin(data.schema.features, names))
-        request = fit.Request(
-            data=data,
-            split=protocol.split(data, repeat, part),
-            seed=derive_seed(spec.seed, spec.dataset.name, "fit", task.split),
-            call=method.call,
-            device=self.devices.get(task.job, spec.device),
-            scale=method.prepare == "standard",
-            given=None if given is None else given.tolist(),
-        )
-        return request, top_k
-
-    def _goes_downstream(self, task: CellTask, record: Record, top_k: int | None) -> bool:
-        reranked = top_k is not None and record.scores is not None
-        return reranked or not record.predicts or self.plan[task.job].spec.score_with != "own"
+        seed = derive_seed(spec.seed, spec.dataset.name, "fit", task.split)
+        split, device = protocol.split(data, repeat, part), self.devices.get(task.job, spec.device)
+        return fit.request_for(spec.method, data, split, seed, device, task.source_selected)
 
     def _lacks_predictions(self, task: CellTask, record: Record, top_k: int | None) -> bool:
-        return record.predictions is None and not self._goes_downstream(task, record, top_k)
+        score_with = self.plan[task.job].spec.score_with
+        own = not fit.goes_downstream(replace(record, top_k=top_k), score_with)
+        return own and record.predictions is None
 
     def _finish(
         self,
@@ -170,7 +147,7 @@ class Runner:
     ) -> Cell:
         """From the method's record to the cell's."""
         spec, record = self.plan[task.job].spec, fit.with_top_k(record, top_k)
-        if self._goes_downstream(task, record, top_k):
+        if fit.goes_downstream(record, spec.score_with):
             request = replace(request, call=spec.downstream.call, scale=True)
             key = digest(key, top_k, self._key(request))
             stored = self.store.load(key) if reused else None
@@ -187,7 +164,7 @@ class Runner:
             RECORD_FORMAT,
             # As text: the order of a mapping, and the types of its keys, can change a fit.
             repr(request.call),
-            self._fingerprint(request.call),
+            self.fingerprint(request.call),
             request.data.digest,
             rows,
             request.seed,
@@ -196,7 +173,8 @@ class Runner:
             request.given,
         )
 
-    def _fingerprint(self, call: Config) -> str:
+    def fingerprint(self, call: Config) -> str:
+        """Of the code that fits, and of the targets in `call`."""
         targets = (fit.__name__, *map(present_path, targets_in(call)))
         if targets not in self._code:
             self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""

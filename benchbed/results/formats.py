@@ -23,8 +23,8 @@ STUDY_FORMAT = 2
 #: The stored keys of each type, which are also its fields. Renaming a field must not change them.
 _KEYS: Mapping[type, str] = {
     Record: "task features classes positive truth seed n_train test_rows y_test guess selected "
-    "scores sets set_probabilities interactions extras tuned top_k predictions class_scores predicts "
-    "seconds warnings",
+    "scores sets set_probabilities interactions extras tuned top_k predictions class_scores "
+    "predicts seconds warnings",
     Cell: "split status reason reused metrics selected scores sets set_probabilities warnings "
     "interactions extras tuned record",
     Job: "method dataset cells config code explanation",

@@ -1,16 +1,24 @@
 """The cache of finished cells: one gzipped JSON file per record, named by its key."""
 
+import base64
 import gzip
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from benchbed.errors import UserError
 from benchbed.record import Record
 from benchbed.results.atomic import write_atomically
-from benchbed.results.formats import read_record, write_record
+from benchbed.results.explanation import Explanation
+from benchbed.results.formats import (
+    STUDY_FORMAT,
+    read_explanation,
+    read_record,
+    to_plain,
+    write_record,
+)
 
 #: What reading a missing, cut or altered file raises. Gzip's checksum finds the last two.
 UNREADABLE = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError)
@@ -43,8 +51,28 @@ class Store:
             return None
 
     def save(self, key: str, record: Record) -> None:
+        self._write(self.path(key), write_record(record))
+
+    def load_explanation(self, key: str) -> Explanation | None:
         try:
-            write_packed(self.path(key), write_record(record))
+            stored = read_packed(self._explanations.path(key))
+            model = stored["model"] and base64.b64decode(stored["model"])
+            return replace(read_explanation(stored), model=model)
+        except UNREADABLE:
+            return None
+
+    def save_explanation(self, key: str, explanation: Explanation) -> None:
+        model = explanation.model and base64.b64encode(explanation.model).decode()
+        stored = {"format": STUDY_FORMAT, **to_plain(explanation), "model": model}
+        self._write(self._explanations.path(key), stored)
+
+    @property
+    def _explanations(self) -> "Store":
+        return Store(self.folder / "explanations")
+
+    def _write(self, path: Path, content: Any) -> None:
+        try:
+            write_packed(path, content)
         except OSError as error:
             raise StorageError(
                 f"Cannot write to {self.folder}: {error.strerror}. Free some space or set another "
@@ -52,8 +80,8 @@ class Store:
             ) from error
 
 
-class MemoryStore(dict[str, Record]):
+class MemoryStore(dict[str, Any]):
     """For a comparison that writes nothing."""
 
-    load = dict.get
-    save = dict.__setitem__
+    load = load_explanation = dict.get
+    save = save_explanation = dict.__setitem__
