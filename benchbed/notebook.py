@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,12 +18,15 @@ from benchbed.execution.pool import run_here
 from benchbed.execution.runner import Runner
 from benchbed.execution.spec import DatasetSpec, JobSpec, MethodSpec, PluginSpec, built_in_config
 from benchbed.execution.sweep import run_plan
+from benchbed.explanation.study import Explanations
 from benchbed.metrics.loading import load_metrics
+from benchbed.model import FittedModel
+from benchbed.model.raw import Model
 from benchbed.model_selection import Holdout
 from benchbed.results.store import MemoryStore
 from benchbed.results.study import Study
 
-__all__ = ["compare"]
+__all__ = ["compare", "explain"]
 
 Data: TypeAlias = pd.DataFrame | Dataset
 
@@ -66,49 +70,114 @@ def compare(
         raise UserError("Give the methods by name, such as {'sieve': Sieve()}.")
     tables = data if isinstance(data, Mapping) else {"data": data}
     loaders = {name: _loader(name, table, target) for name, table in tables.items()}
-    calls = {name: {"_target_": _maker(method)} for name, method in methods.items()}
+    datasets = [DatasetSpec({"_target_": loader}, name) for name, loader in loaders.items()]
+    specs = [MethodSpec(_call(method), name, top_k=top_k) for name, method in methods.items()]
+    return _results(_run(specs, datasets, repeats, seed, metrics)[0])
+
+
+def explain(
+    frame: Data,
+    target: str | int | None = None,
+    *,
+    method: Any = None,
+    top_k: int | None = None,
+    repeats: int = Holdout.repeats,
+    seed: int = 0,
+    audit: int | None = None,
+    **columns: Any,
+) -> "Answer":
+    """Find the columns that matter for `target`, in this process, writing nothing.
+
+    Parameters
+    ----------
+    frame : DataFrame or Dataset
+        A data frame may hold text and missing cells.
+    target : str or int, default=None
+        The column to predict. A `Dataset` carries its own.
+    method : estimator or function, default=None
+        As in `compare`. None is `sieve`.
+    top_k : int, default=None
+        Keep the ranking's best `top_k` features.
+    repeats : int, default=10
+        The number of 70/30 splits that measure how well the procedure predicts.
+    seed : int, default=0
+        Decides the splits and each fit.
+    audit : int, default=None
+        Check the method on this many outcomes planted on the frame's own columns.
+    **columns
+        The keys of `dataset=file` that describe columns, such as `task`, `drop` and `groups`.
+    """
+    if method is None:
+        default = _default("method")
+        spec = MethodSpec(default.call, default.name, top_k=top_k)
+    else:
+        name = getattr(method, "__name__", type(method).__name__)
+        spec = MethodSpec(_call(method), name, top_k=top_k)
+    loader = _loader("data", frame, target, **columns)
+    dataset = DatasetSpec({"_target_": loader}, "data", explain=True, audit=audit)
+    study, runner = _run([spec], [dataset], repeats, seed)
+    explanations = Explanations(runner, cores=None)
+    study = explanations.add_to(study)
+    if "data" not in explanations.models:
+        raise UserError(explanations.failures.get("data") or study.jobs[0].cells[0].reason)
+    return Answer(study, explanations.models["data"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer:
+    """What `explain` found."""
+
+    _study: Study
+    _model: FittedModel
+
+    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A row for each of `frame`'s, as from `benchbed predict`."""
+        return Model(self._model).predict(frame)
+
+
+def _run(
+    methods: Sequence[MethodSpec],
+    datasets: Sequence[DatasetSpec],
+    repeats: int,
+    seed: int,
+    metrics: Sequence[str | Callable[..., float]] = (),
+) -> tuple[Study, Runner]:
     protocol = PluginSpec({"_target_": Holdout, "repeats": repeats}, "holdout")
     downstream = _default("downstream")
     specs = [
-        JobSpec(
-            MethodSpec(call, name, top_k=top_k),
-            DatasetSpec({"_target_": loader}, label),
-            protocol,
-            downstream,
-            seed,
-        )
-        for label, loader in loaders.items()
-        for name, call in calls.items()
+        JobSpec(m, dataset, protocol, downstream, seed) for dataset in datasets for m in methods
     ]
     runner = Runner(make_plan(specs), MemoryStore(), metrics=load_metrics(metrics))
     runner.inspect_data()
     study = run_plan(runner, run_here, observe=lambda event: None)
     for message in _messages(study):
-        warnings.warn(message, stacklevel=2)
-    return _results(study)
+        warnings.warn(message, stacklevel=3)
+    return study, runner
 
 
 def _default(group: str) -> PluginSpec:
     """The option that a command gets if it names none."""
     defaults = built_in_config("config")["defaults"]
-    name = next((e[group] for e in defaults if isinstance(e, dict) and group in e), "svm")
+    name = next(entry[group] for entry in defaults if isinstance(entry, dict) and group in entry)
     return PluginSpec(built_in_config(f"{group}/{name}"), name)
 
 
-def _maker(method: Any) -> Callable[[], Any]:
+def _call(method: Any) -> dict[str, Any]:
     """A function, since it goes into a cell's key, and an estimator's text may omit things."""
     estimator = (
         method if hasattr(method, "fit") or not callable(method) else FunctionSelector(method)
     )
-    return lambda: clone(estimator)
+    return {"_target_": lambda: clone(estimator)}
 
 
-def _loader(name: str, table: Data, target: str | int | None) -> Callable[[], Dataset]:
+def _loader(
+    name: str, table: Data, target: str | int | None, **columns: Any
+) -> Callable[[], Dataset]:
     if isinstance(table, Dataset):
         return lambda: table
     if not isinstance(table, pd.DataFrame) or target is None:
         raise UserError(f"For {name}, give a data frame and target=COLUMN, or a Dataset.")
-    return lambda: to_dataset(table, target)
+    return lambda: to_dataset(table, target, **columns)
 
 
 def _messages(study: Study) -> list[str]:

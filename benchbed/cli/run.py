@@ -73,6 +73,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
     from benchbed.cli.progress import Display
     from benchbed.execution.pool import run_on_cores
     from benchbed.execution.sweep import count_cells, run_plan
+    from benchbed.explanation.study import Explanations
 
     settings, experiment = command.settings, command.experiment
     launcher, n_jobs = _launcher(command, note)
@@ -100,9 +101,13 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
                 notes=[*study.notes, *experiment.notes],
                 id=uuid.uuid4().hex[:12],
             )
+            explanations = Explanations(runner, cores)
+            study = explanations.add_to(study)
+            for failure in explanations.failures.values():
+                note(f"Failed: {failure}")
             save_and_show(study, folder, console)
             tracker.send(folder.path, console, log)
-    return 1 if display.counts["failed"] else 0
+    return 1 if display.counts["failed"] or explanations.failures else 0
 
 
 def _launcher(command: Command, note: Note) -> tuple[Any, Any]:

@@ -1,7 +1,7 @@
 """A data set as arrays. Nothing here is learnt from the rows, so nothing here can leak."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset, Roles
-from benchbed.errors import UserError
 from benchbed.seeds import digest
 from benchbed.tasks import Task, as_task, positive_class
 
@@ -29,20 +28,6 @@ class Schema:
     @cached_property
     def is_text(self) -> np.ndarray:
         return np.array([name in self.levels for name in self.features])
-
-    def encode(self, frame: pd.DataFrame, needed: Collection[str]) -> np.ndarray:
-        """New rows as `Encoded.values`. An unseen level gets a code of its own."""
-        frame = frame.rename(columns=str)
-        if absent := [name for name in needed if name not in frame]:
-            raise UserError(f"The table lacks the columns {absent}, which the model reads.")
-        values = np.full((len(frame), len(self.features)), np.nan)
-        for name in needed:
-            column = frame[name]
-            if (levels := self.levels.get(name)) is not None:
-                codes = column.astype(str).map({level: code for code, level in enumerate(levels)})
-                column = codes.fillna(len(levels)).mask(column.isna())
-            values[:, self.features.index(name)] = column.to_numpy(np.float64, na_value=np.nan)
-        return np.where(np.isfinite(values), values, np.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,7 +72,7 @@ def estimate_effects(
     steps: Mapping[int, Steps],
     is_share: bool,
 ) -> Iterator[tuple[int, Effect, Direction | None]]:
-    """Yields each feature. Its direction is None where the curve shows neither a rise nor a fall."""
+    """Yields each feature. Its direction is None where neither a rise nor a fall is sure."""
     weights = {j: grid.weights(values[:, j]) for j, grid in grids.items()}
     together = sum(each.shape[1] - 1 for each in weights.values()) < len(values) / 2
     for features in [list(grids)] if together and grids else [[j] for j in grids]:
@@ -126,8 +126,6 @@ def _largest_change(
     up, down = (np.max(sign * rises, where=sign * sure > _SURE, initial=0) for sign in (1, -1))
     if min(up, down) > _SUBSTANTIAL * max(up, down):
         return change, "mixed"
-    if last >= n_knots and not (up or down):
-        return change, "mixed"  # Being missing is all that shows.
     direction: Direction = "up" if sure.max() > -sure.min() else "down"
     if last < n_knots:
         # The widest change that is nearly as sure, which says more of the curve.

@@ -17,6 +17,7 @@ from benchbed.explanation.outputs import Outputs
 from benchbed.explanation.procedure import HeldOut, Procedure
 from benchbed.explanation.thresholds import find_thresholds
 from benchbed.model import FittedModel
+from benchbed.model.calibration import Calibration
 from benchbed.model.saving import UnsavableError, to_bytes
 from benchbed.record import Record
 from benchbed.results.explanation import Explanation, Finding
@@ -34,7 +35,7 @@ _MAX_EXAMINED = 60
 @dataclass(frozen=True, eq=False)
 class FinalFit:
     record: Record
-    calibration: Any
+    calibration: Calibration
     saved: bytes | None
     notes: list[str]
     #: Left behind in a worker, since a third party's estimator may not pickle.
@@ -71,8 +72,8 @@ class Explainer:
             model=final.saved,
         )
         if (positive := data.schema.positive) is not None and self.held_out and found:
-            chances = final.calibration.apply(self.held_out[0])[:, positive]
-            thresholds = find_thresholds(chances, self.held_out[1] == positive)
+            chances = final.calibration.apply(self.held_out.predictions)[:, positive]
+            thresholds = find_thresholds(chances, self.held_out.y == positive)
             explanation = replace(explanation, thresholds=thresholds)
         return self._audited(explanation, fit_each), final.model
 
@@ -80,10 +81,10 @@ class Explainer:
         fitted, record = self.procedure.select(self.data)
         model = self.procedure.final_model(fitted, record, self.held_out)
         try:
-            return FinalFit(record, model.calibration, to_bytes(model), record.warnings, model)
+            return FinalFit(record, model.output, to_bytes(model), record.warnings, model)
         except UnsavableError as error:
             notes = [*record.warnings, f"The model was not saved. {error}"]
-            return FinalFit(record, model.calibration, None, notes, model)
+            return FinalFit(record, model.output, None, notes, model)
 
     def _findings(
         self, final: FinalFit, data: Encoded, outputs: Outputs, alone: np.ndarray, fit_each: FitEach
@@ -153,7 +154,7 @@ class Explainer:
 
 
 def _sets(record: Record, p_values: np.ndarray) -> list[tuple[list[int], float | None]]:
-    """Each selected feature, with the set that it leads. Without a selection, the likeliest ones."""
+    """Each selected feature, with the set that it leads. With no selection, the likeliest."""
     if record.selected is None:
         scores = -p_values if record.scores is None else np.array(record.scores)
         return [([j], None) for j in best_first(scores, record.seed)[:_MAX_EXAMINED].tolist()]

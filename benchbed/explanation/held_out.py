@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,17 @@ from benchbed.explanation.grid import Grid
 from benchbed.explanation.importance import errors_without, find_donors, mean_with_interval
 from benchbed.explanation.outputs import Outputs
 from benchbed.explanation.procedure import Procedure
+from benchbed.model.calibration import Calibration
 from benchbed.model_selection import Split
 from benchbed.record import Record
-from benchbed.results.explanation import COVERAGE, Finding, PairEffect
+from benchbed.results.explanation import COVERAGE, Effect, Finding, PairEffect
 
 #: Importances and local effects are averaged over about this many rows.
 _QUESTIONED_ROWS = 2500
 _MAX_INTERVALS, _MAX_PAIRS, _PAIR_ROWS = 10, 4, 30
+#: A column may act through a pair, or by being missing. It then has a direction only if its own
+#: curve holds this share of its importance.
+_OWN_SHARE = 0.2
 
 
 class FoldAnswers(NamedTuple):
@@ -38,7 +42,7 @@ class Questions:
 
     procedure: Procedure
     record: Record
-    calibration: Any
+    calibration: Calibration
     data: Encoded
     outputs: Outputs
     grids: dict[int, Grid]
@@ -50,7 +54,7 @@ class Questions:
         cls,
         procedure: Procedure,
         record: Record,
-        calibration: Any,
+        calibration: Calibration,
         data: Encoded,
         outputs: Outputs,
         features: list[int],
@@ -113,11 +117,15 @@ class Questions:
             data.values, data.groups, self.outputs, residuals, self.grids, steps, is_share
         ):
             lost = (np.concatenate([answer.errors[j] for answer in answers]) - errors) / variance
+            importance = mean_with_interval(lost, groups)
+            other_ways = j in in_pairs or None in effect.points
+            if direction != "" and other_ways:
+                own = _variance_along(effect, self.outputs.unit) / variance
+                direction = direction if own > _OWN_SHARE * importance[0] else "mixed"
             if direction is None:
                 output, first, last = effect.change
                 rises = effect.values[output][last] > effect.values[output][first]
-                direction = "mixed" if j in in_pairs else "up" if rises else "down"
-            importance = mean_with_interval(lost, groups)
+                direction = "mixed" if other_ways else "up" if rises else "down"
             finding = Finding([data.schema.features[j]], None, *importance, direction, effect)
             found[j] = finding, mean_with_interval(lost, groups, strict)[1] > 0
         return found
@@ -142,3 +150,10 @@ class Questions:
             )
             found.append((-strength.max(), k, effect))
         return [effect for _, _, effect in sorted(found)[:_MAX_PAIRS]]
+
+
+def _variance_along(effect: Effect, unit: float) -> float:
+    """Of the first output's curve, over the rows in which the column is known."""
+    known = np.array([point is not None for point in effect.points])
+    shares, curve = np.array(effect.shares)[known], np.array(effect.values[0])[known] / unit
+    return float(shares @ (curve - shares @ curve / max(shares.sum(), 1e-12)) ** 2)

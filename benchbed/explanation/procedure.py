@@ -1,6 +1,7 @@
 """A job's whole procedure on all rows: its selection, and the model that predicts from it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,13 @@ from benchbed.record import Record
 from benchbed.seeds import derive_seed
 
 FOLDS = 5
-HeldOut = tuple[Predictions, np.ndarray]
+
+
+class HeldOut(NamedTuple):
+    predictions: Predictions
+    y: np.ndarray
+    #: The row of each prediction, since splits share test rows.
+    rows: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Procedure:
             fitted.run()
         model = fitted.model(empty=not used).reading(used, data.values)
         if not used:
-            held_out = model.predict_encoded(data.values), data.y
+            held_out = HeldOut(model.predict_encoded(data.values), data.y, np.arange(len(data.y)))
         return model.calibrated(*(held_out or self._cross_validated(record, data.only(used))))
 
     def folds(self, data: Encoded) -> list[Split]:
@@ -66,7 +73,8 @@ class Procedure:
         parts = [
             self.predictor(record, data, f).predict_encoded(data.values[f.test]) for f in folds
         ]
-        return pooled(parts), np.concatenate([data.y[fold.test] for fold in folds])
+        rows = np.concatenate([fold.test for fold in folds])
+        return HeldOut(pooled(parts), data.y[rows], rows)
 
     def _goes_downstream(self, record: Record) -> bool:
         return fit.goes_downstream(record, self.spec.score_with)

@@ -69,7 +69,7 @@ class Explanations:
     def _held_out(self, job: Job, classes: list[str]) -> HeldOut | None:
         """From the splits that had a model. A generator's draws each code the classes anew."""
         records = (self.runner.store.load(cell.record) for cell in job.cells if cell.record)
-        parts, targets = [], []
+        parts, targets, rows = [], [], []
         for record in records:
             if record is None or not record.predictions or record.selected == []:
                 continue
@@ -83,7 +83,8 @@ class Explanations:
                     scores = np.array(record.class_scores)[:, np.argsort(code)]
             parts.append(Predictions(values, scores))
             targets.append(y)
-        return (pooled(parts), np.concatenate(targets)) if parts else None
+            rows += record.test_rows
+        return HeldOut(pooled(parts), np.concatenate(targets), np.array(rows)) if parts else None
 
 
 def _fit_each(
