@@ -21,7 +21,6 @@ from benchbed.execution.sweep import run_plan
 from benchbed.explanation.study import Explanations
 from benchbed.metrics.loading import load_metrics
 from benchbed.model import FittedModel
-from benchbed.model.raw import Model
 from benchbed.model_selection import Holdout
 from benchbed.results.store import MemoryStore
 from benchbed.results.study import Study
@@ -132,6 +131,8 @@ class Answer:
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A row for each of `frame`'s, as from `benchbed predict`."""
+        from benchbed.model.raw import Model
+
         return Model(self._model).predict(frame)
 
 

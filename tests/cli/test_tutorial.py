@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "extending.md").read_text()
 COMMANDS = [
     shlex.split(line)
     for block in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
@@ -39,6 +41,7 @@ def test_python_files(tutorial):
     assert recall["correlation[threshold=0.9]"] == 0
 
 
+@pytest.mark.slow
 def test_a_package(tutorial, tmp_path_factory, monkeypatch):
     installed, elsewhere = tmp_path_factory.mktemp("site"), tmp_path_factory.mktemp("elsewhere")
     install = next(words for words in COMMANDS if words[0] == "pip")
@@ -60,3 +63,34 @@ def test_the_python_examples(tutorial, monkeypatch):
     assert anova["accuracy"].mean() > 0.9
     assert all("flavanoids" in chosen and len(chosen) == 4 for chosen in anova["selected"])
     assert "check_method" in names
+
+
+def test_a_function(tutorial):
+    assert tutorial.run(*command("from-function")).results["recall"].eq(1).all()
+
+
+def test_a_metric_a_splitter_and_a_downstream_model(tutorial):
+    results = tutorial.run(*command("from-parts")).results
+    assert results["n_train"].tolist() == [50, 100, 150] * 2
+    worst = results.groupby("method")["worst_error"].mean()
+    assert worst["strongest[downstream=linear]"] < worst["strongest[downstream=tree]"]
+    assert results["explained_variance"].ge(results["r2"] - 1e-9).all()
+
+
+@pytest.mark.slow
+def test_a_built_in_is_one_file_and_its_yaml(tutorial, monkeypatch):
+    """In a copy of the source, as docs/architecture.md says."""
+    source = tutorial.folder / "source"
+    for folder in "benchbed", "conf", "plugins", "datasets":
+        shutil.copytree(DOCS.parent / folder, source / folder)
+    page = (DOCS / "architecture.md").read_text()
+    for name, text in re.findall(r"<!-- file: (\S+) -->\n```\w+\n(.*?)```", page, re.DOTALL):
+        (source / name).write_text(text)
+    monkeypatch.setenv("PYTHONPATH", str(source))
+    [line] = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    process = tutorial.start(*shlex.split(line)[1:], "out=built-in")
+    assert process.wait() == 0, process.stderr.read()
+    results = pd.read_csv("built-in/results.csv")
+    assert results["n_test"].tolist() == [89, 89]
+    assert results["error_rate"].tolist() == pytest.approx(list(1 - results["accuracy"]))
+    assert results["accuracy"].min() > 0.85
