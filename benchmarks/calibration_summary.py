@@ -16,8 +16,9 @@ TOP_POSITIONS = 20
 
 
 def summarise(results: Mapping[str, Rows]) -> str:
-    """A Markdown table. A method that lacks some of the first one's problems in a part is left
-    out of that part, so a row always compares the same problems, less those that a method refuses.
+    """A Markdown table whose rows compare the same problems, less those that a method refuses.
+
+    A method that lacks some of the first one's problems in a part is left out of that part.
     """
     if not results:
         return "No result is stored for these problems."
@@ -37,8 +38,9 @@ def summarise(results: Mapping[str, Rows]) -> str:
 
 
 def _mean(values: Iterable[float], digits: int = 3) -> str:
-    series = pd.Series(values, dtype=float)
-    return f"{series.mean():.{digits}f} ± {series.sem():.{digits}f}"
+    series = pd.Series(values, dtype=float).dropna()
+    parts = series.mean(), series.sem()
+    return " ± ".join(f"{part:.{digits}f}" for part in parts[: len(series)])
 
 
 def _originals(row: dict[str, Any]) -> np.ndarray:
