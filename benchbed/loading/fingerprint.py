@@ -27,10 +27,6 @@ def versions(targets: Iterable[str]) -> dict[str, str]:
     return {"python": platform.python_version(), "benchbed": ours, **_code(targets)[1]}
 
 
-def version(name: str) -> str:
-    return current().libraries.versions([name]).get(name, "")
-
-
 def _code(targets: Iterable[str]) -> tuple[list[Source], dict[str, str]]:
     targets = list(targets)
     snapshot = current()

@@ -2,9 +2,11 @@
 
 import builtins
 import functools
+import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +27,9 @@ from benchbed.loading.sources import (
     local_name,
     split_local,
 )
+
+#: Environment variables that hold the checksums of the plugin files that the command has read.
+_VARIABLES = "BENCHBED_SOURCE_"
 
 
 class Snapshot:
@@ -113,10 +118,18 @@ class Snapshot:
         owner: Owner = "library" if self.is_library(top) else "user"
         if top in ("benchbed", "__main__"):
             owner = "user" if split_local(name)[0] else "benchbed"
-        self.sources[name] = Source(name, path, content, folders, owner)
+        source = Source(name, path, content, folders, owner)
+        if path and split_local(name)[0]:
+            self.check(source)
+        self.sources[name] = source
         if name in sys.modules and owner == "user":
             # Imported before this command, perhaps from another version of the file.
             self._displaced[name] = sys.modules.pop(name)
+
+    def check(self, source: Source) -> None:
+        """In a Python process that a plugin has started, as joblib does: refuse an edited file."""
+        if os.environ.get(_variable(source), source.checksum) != source.checksum:
+            raise UserError(f"{source.path} changed during the command. Run the command again.")
 
     def is_library(self, top: str) -> bool:
         """Whether a top-level name is an installed package, and so wins over a local file."""
@@ -260,6 +273,13 @@ class Snapshot:
 class _Command(Snapshot):
     """The snapshot of a running command, which no edit ends."""
 
+    def check(self, source: Source) -> None:
+        os.environ[_variable(source)] = source.checksum
+
+
+def _variable(source: Source) -> str:
+    return _VARIABLES + hashlib.sha256(os.fsencode(str(source.path))).hexdigest()[:16].upper()
+
 
 @contextmanager
 def read_once() -> Iterator[Snapshot]:
@@ -273,6 +293,8 @@ def read_once() -> Iterator[Snapshot]:
         yield snapshot
     finally:
         snapshot.withdraw()
+        for name in [name for name in os.environ if name.startswith(_VARIABLES)]:
+            del os.environ[name]
         added = snapshot.all_added_paths() - set(snapshot.import_path)
         sys.path[:] = [entry for entry in sys.path if str(Path(entry).resolve()) not in added]
         if outer is not None:

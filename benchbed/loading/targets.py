@@ -16,7 +16,6 @@ from benchbed.loading.snapshot import active, current
 
 #: Keys that the harness reads, and does not pass to the plugin.
 METHOD_KEYS = ("name", "prepare", "top_k", "features_from", "size_from", "leaky_top")
-DATASET_KEYS = ("name", "explain")
 #: Keys that say how to call the target, as in Hydra.
 DIRECTIVES = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
 _CONVERSIONS = ("none", "partial", "object", "all")

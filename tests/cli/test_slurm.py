@@ -1,8 +1,12 @@
 """Sweeps through a real one-node Slurm, in a network namespace of its own. `make test-slurm`."""
 
 import os
+import pwd
+import shutil
 import socket
 import subprocess
+import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -16,7 +20,7 @@ ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 SlurmUser=root
 AuthType=auth/munge
-AuthInfo=socket={folder}/munge.socket
+AuthInfo=socket={folder}/munge.socket,cred_expire=5
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
@@ -24,21 +28,33 @@ MpiDefault=none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0
-KillWait=2
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+MaxArraySize=2
+KillWait=3
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
-PartitionName=main Nodes=ALL Default=YES State=UP
+PartitionName=main Nodes=ALL Default=YES State=UP PriorityTier=1
+PartitionName=urgent Nodes=ALL State=UP PriorityTier=2
+PartitionName=unlisted Nodes=ALL State=UP Hidden=YES
 """
-SWEEP = ("-m", "method=probe.py,after.yaml", "dataset=xor,wine", "protocol.repeats=3")
+SWEEP = ("-m", "method=probe.py,after.yaml", "dataset=wine", "protocol.repeats=6")
 SLURM = "hydra/launcher=submitit_slurm"
 
 
 def output(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+
+
+def finish(process, status=0):
+    _, err = process.communicate(timeout=300)
+    assert process.returncode == status, [err, *map(Path.read_text, Path().rglob("*_log.*"))]
+    assert "Traceback" not in err
+    return err
 
 
 @pytest.fixture(scope="module")
@@ -80,22 +96,20 @@ def slurm(quick, cluster):
     quick.wait_for(lambda: output(*cluster, "sinfo", "-h", "-o", "%t") == "idle", seconds=60)
     quick.prefix = cluster
     yield quick
-    quick.wait_for(lambda: not output(*cluster, "squeue", "-h"), seconds=90)
+    for job in output(*cluster, "squeue", "--all", "-h", "-o", "%F").split():
+        output(*cluster, "scancel", job)
+    quick.wait_for(lambda: not output(*cluster, "squeue", "--all", "-h"), seconds=90)
 
 
 def test_a_sweep_with_a_lost_job_resumes_to_the_local_results(slurm, cluster):
     (slurm.folder / "stall").touch()
-    process = slurm.start(*SWEEP, SLURM, "out=broken")
+    process = slurm.start("method=probe.py", *SWEEP[2:], SLURM, "out=broken")
     slurm.wait_for(lambda: len(slurm.fits()) > 4 and len(slurm.records()) >= 4)
     subprocess.run([*cluster, "scancel", "--signal=KILL", "--full", "--user=root"], check=True)
-    _, err = process.communicate(timeout=300)
-    assert process.returncode == 1, err
-    assert "ended early" in err
+    assert "ended early" in finish(process, status=1)
 
     (slurm.folder / "stall").unlink()
-    process = slurm.start(*SWEEP, SLURM, "out=resumed")
-    _, err = process.communicate(timeout=300)
-    assert process.returncode == 0, err
+    finish(slurm.start(*SWEEP, SLURM, "out=resumed"))
     assert list(Path("resumed/launcher").rglob("*_log.out"))
     resumed = pd.read_csv("resumed/results.csv")
     assert 4 <= resumed["reused"].sum() < 12
@@ -104,19 +118,78 @@ def test_a_sweep_with_a_lost_job_resumes_to_the_local_results(slurm, cluster):
     assert slurm.run(*SWEEP).results["reused"].all()
 
 
-def test_an_interrupt_cancels_the_jobs(slurm, cluster):
+@pytest.mark.parametrize("cause", ["an urgent job", "submitit's signal"])
+def test_a_requeued_job_finishes_its_cells_with_the_code_that_was_read(slurm, cluster, cause):
     (slurm.folder / "stall").touch()
-    process = slurm.start("method=probe.py", SLURM)
+    process = slurm.start("method=probe.py", "protocol.repeats=6", SLURM, "out=requeued")
     slurm.wait_for(lambda: len(slurm.fits()) > 4)
+    job = output(*cluster, "squeue", "-h", "-o", "%i")
+    (slurm.folder / "probe.py").write_text("1 / 0")
+    if cause == "an urgent job":
+        output(*cluster, "sbatch", "--partition=urgent", "--cpus-per-task=2", "--wrap=true")
+    else:
+        output(*cluster, "scancel", "--signal=USR2", job)
+    slurm.wait_for(lambda: "Restarts=1" in output(*cluster, "scontrol", "show", "job", job))
+    (slurm.folder / "stall").unlink()
+    finish(process)
+    assert pd.read_csv("requeued/results.csv")["status"].tolist() == ["ok"] * 6
+
+
+def test_more_jobs_than_an_array_holds_each_with_its_own_neighbours(slurm):
+    names = ["first", "second", "third"]
+    for keep, name in enumerate(names, start=1):
+        (slurm.folder / name).mkdir()
+        (slurm.folder / name / "utils.py").write_text(f"KEEP = {keep}")
+        source = Path("probe.py").read_text().replace("self.keep -", "__import__('utils').KEEP -")
+        (slurm.folder / name / f"{name}.py").write_text(source)
+    methods = "method=" + ",".join(f"{name}/{name}.py" for name in names)
+    finish(slurm.start("-m", methods, "protocol.repeats=1", SLURM, "out=large"))
+    assert pd.read_csv("large/results.csv")["n_selected"].tolist() == [1, 2, 3]
+
+
+@pytest.fixture
+def as_nobody(slurm, cluster, monkeypatch):
+    """Commands start as an ordinary user, in a folder of theirs."""
+    user = pwd.getpwnam("nobody")
+    become = ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+    become.append("env")  # setpriv itself would still start the program with root's rights.
+    # This Python may lie in root's home. The system's can use the same packages.
+    pythons = [sys.executable, "/usr/bin/python{}.{}".format(*sys.version_info)]
+    usable = [each for each in pythons if output(*become, each, "-c", "print(1)")]
+    if not usable:
+        pytest.skip("no Python of this version that an ordinary user can run")
+    with tempfile.TemporaryDirectory() as home:
+        shutil.copy("probe.py", home)
+        os.chown(home, user.pw_uid, user.pw_gid)
+        path = f"{Path(__file__).parents[2]}:{sysconfig.get_path('purelib')}"
+        slurm.prefix = [*cluster, f"HOME={home}", f"PYTHONPATH={path}", *become]
+        slurm.folder = Path(home)
+        monkeypatch.chdir(home)
+        monkeypatch.setattr(sys, "executable", usable[0])
+        yield slurm
+
+
+def test_an_ordinary_user_waits_for_a_hidden_partition(as_nobody, cluster):
+    wait = ("+hydra.launcher.additional_parameters.begin=now+13", "hydra.launcher.name=mine")
+    words = ("method=probe.py", "protocol.repeats=2", "hydra.launcher.partition=unlisted", *wait)
+    process = as_nobody.start(*words, SLURM, "out=hidden")
+    queue = ("squeue", "-h", "-o", "%u %j")
+    as_nobody.wait_for(lambda: process.poll() is not None or output(*cluster, *queue, "--all"))
+    assert output(*cluster, *queue, "--all").startswith("nobody mine-"), finish(process)
+    assert not output(*as_nobody.prefix, *queue)
+    finish(process)
+    assert pd.read_csv("hidden/results.csv")["status"].tolist() == ["ok"] * 2
+
+
+def test_an_interrupt_cancels_an_ordinary_users_hidden_jobs(as_nobody, cluster):
+    Path("stall").touch()
+    process = as_nobody.start("method=probe.py", SLURM, "hydra.launcher.partition=unlisted")
+    as_nobody.wait_for(lambda: len(as_nobody.fits()) > 4 or process.poll() is not None)
     process.terminate()
-    _, err = process.communicate(timeout=60)
-    assert process.returncode == 130, err
-    slurm.wait_for(lambda: not output(*cluster, "squeue", "-h"), seconds=60)
+    finish(process, status=130)
+    as_nobody.wait_for(lambda: not output(*cluster, "squeue", "--all", "-h"), seconds=60)
 
 
 def test_a_refused_submission_is_a_clear_error(slurm):
     process = slurm.start("method=probe.py", SLURM, "hydra.launcher.partition=absent")
-    _, err = process.communicate(timeout=120)
-    assert process.returncode == 2, err
-    assert "partition" in err
-    assert "Traceback" not in err
+    assert "partition" in finish(process, status=2)

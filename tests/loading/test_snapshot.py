@@ -133,6 +133,18 @@ def test_a_plugins_objects_unpickle_in_a_new_process(write):
     assert subprocess.check_output([sys.executable, "-c", code], input=packed) == b"old new\n"
 
 
+def test_a_process_that_a_plugin_starts_refuses_an_edited_helper(write):
+    write(folder("own", PLUGINS["in a function"]))
+    child = [sys.executable, "-c", "import pickle, sys; print(pickle.load(sys.stdin.buffer)())"]
+    with read_once():
+        packed = pickle.dumps(locate("own/p.py:f"))
+        assert subprocess.check_output(child, input=packed) == b"own\n"
+        write({"own/utils.py": "NAME = 'edited'"})
+        refusal = subprocess.run(child, input=packed, capture_output=True).stderr
+    assert b"utils.py changed during the command" in refusal
+    assert subprocess.check_output(child, input=packed) == b"edited\n"
+
+
 def test_a_plugin_that_exits_as_it_loads_is_named(write):
     write({"p.py": "import sys\nsys.exit(4)"})
     for target in ("p.py:f", "p.f"):
