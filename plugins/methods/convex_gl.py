@@ -35,15 +35,28 @@ class ConvexGroupLasso(Selector, MarginPredictor):
 
     Parameters
     ----------
-    n_knots : knots of each column's cubic spline, at its quantiles, the ends included.
-    cv : number of inner folds.
-    rule : "lowest" for the lowest validation loss, "one_se" for the largest lambda within one
-        standard error of it.
+    n_knots : int, default=4
+        Knots of each column's cubic spline, at its quantiles, the ends included.
+    cv : int, default=5
+        Inner folds.
+    rule : {"one_se", "lowest"}, default="one_se"
+        The largest lambda within one standard error of the lowest validation loss, or the lowest.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from `y`.
+    random_state : int, RandomState or None, default=None
 
     Attributes
     ----------
-    lambda_ : the chosen penalty.
-    duality_gap_ : a bound on how far the returned model's objective is from the least possible.
+    support_ : bool array of shape (columns,)
+        The selection, as `get_support` gives it.
+    feature_importances_ : array of shape (columns,)
+        The strength of each feature's splines before shrinkage. Those above `lambda_` are selected.
+    lambda_ : float
+        The chosen penalty.
+    duality_gap_ : float
+        A bound on how far the returned model's objective is from the least possible.
+    classes_ : array of shape (classes,)
+        For classification only.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

@@ -9,7 +9,8 @@ from benchbed.plugins.methods.group_lasso.tuning import Plan, Trainer
 class ERM(NetworkMethod):
     """A network that predicts and does not select.
 
-    It takes the parameters of `GroupLasso`, less `lambdas`, `cv` and `rule`.
+    It has the parameters of `GroupLasso`, less `lambdas`, `cv` and `rule`, and its attributes
+    `n_iter_` and `classes_`.
     """
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:

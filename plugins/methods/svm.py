@@ -25,6 +25,8 @@ from benchbed.plugins.methods.base.problem import Problem
 GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0)
 COSTS = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)
 LANDMARKS = 1000
+#: A fit solves one problem per pair of classes, so past the first count tuning takes the second.
+MANY_CLASSES, TUNING_CLASSES = 100, 30
 _RIDGES = np.logspace(-4, 3, 15)
 _BATCH_ROWS = 2000
 _ROWS_KEPT_PER_CLASS = 10
@@ -37,10 +39,24 @@ class TunedSVM(MarginPredictor):
 
     Parameters
     ----------
-    cv : number of inner folds.
-    max_tuning_rows : tuning uses a random sample of about this many rows.
-    max_exact_rows : past this, the final model is a least-squares SVM on a Nystroem
-        approximation of the kernel, whose cost is linear in the rows.
+    cv : int, default=5
+        Inner folds.
+    max_tuning_rows : int, default=800
+        Tuning uses a random sample of about this many rows. Of over 100 classes it takes 30
+        that lie close together.
+    max_exact_rows : int, default=5000
+        Past this, the final model is a least-squares SVM on a Nystroem approximation of the
+        kernel, whose cost is linear in the rows.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from `y`.
+    random_state : int, RandomState or None, default=None
+
+    Attributes
+    ----------
+    C_, gamma_ : float
+        The chosen cost and kernel coefficient, for standardised columns.
+    classes_ : array of shape (classes,)
+        For classification only.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -68,7 +84,8 @@ class TunedSVM(MarginPredictor):
     def _solve(self, problem: Problem) -> None:
         # The data was checked once already; checking it again is most of a small fit's cost.
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            self.gamma_, self.C_ = _tune(_sample(problem, self.max_tuning_rows), self.cv)
+            sample = _sample(_neighbouring_classes(problem), self.max_tuning_rows)
+            self.gamma_, self.C_ = _tune(sample, self.cv)
             self._machine: _ExactMachine | _NystroemMachine
             if len(problem.y) <= self.max_exact_rows:
                 self._machine = _ExactMachine(problem, self.gamma_, self.C_)
@@ -86,8 +103,7 @@ class _ExactMachine:
         self.model = _libsvm(problem, cost).fit(self.kernel(problem.X), problem.y)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        respond = getattr(self.model, "decision_function", self.model.predict)
-        return respond(self.kernel(X))
+        return _respond(self.model, self.kernel(X))
 
 
 class _NystroemMachine:
@@ -134,10 +150,41 @@ def _best_approximation(problem: Problem, gamma: float) -> _NystroemMachine:
 
 
 def _libsvm(problem: Problem, cost: float) -> Any:
-    model = (SVC if problem.task.has_classes else SVR)(kernel="precomputed", C=cost)
+    kind = partial(SVC, decision_function_shape="ovo") if problem.task.has_classes else SVR
+    model = kind(kernel="precomputed", C=cost)
     # Both would draw an unused seed from NumPy's global generator, and SVR has no parameter for it.
     model.random_state = 0
     return model
+
+
+def _respond(model: Any, kernel: np.ndarray) -> np.ndarray:
+    """Predictions, or scikit-learn's one-against-rest decisions without its loop over all pairs."""
+    if isinstance(model, SVR):
+        return model.predict(kernel)
+    by_pair, count = model.decision_function(kernel), len(model.classes_)
+    if count == 2:
+        return by_pair
+    votes, margins = np.zeros((2, len(kernel), count))
+    for k, against_later in enumerate(np.split(by_pair, np.arange(count - 1, 1, -1).cumsum(), 1)):
+        votes[:, k] += (against_later >= 0).sum(axis=1)
+        votes[:, k + 1 :] += against_later < 0
+        # Summed in order, which rounds as scikit-learn does.
+        margins[:, k] = np.column_stack([margins[:, k], against_later]).cumsum(axis=1)[:, -1]
+        margins[:, k + 1 :] -= against_later
+    return votes + margins / (3 * (np.abs(margins) + 1))
+
+
+def _neighbouring_classes(problem: Problem) -> Problem:
+    """The classes nearest to the largest one. Random ones would be easier to tell apart."""
+    if problem.n_classes <= MANY_CLASSES:
+        return problem
+    centres = np.array([problem.X[problem.y == k].mean(axis=0) for k in range(problem.n_classes)])
+    sizes = np.bincount(problem.y)
+    distances = np.linalg.norm(centres - centres[sizes.argmax()], axis=1)
+    # A class of one row cannot be validated.
+    kept = np.lexsort((distances, sizes < 2))[:TUNING_CLASSES]
+    near = _take(problem, np.flatnonzero(np.isin(problem.y, kept)))
+    return problem if near.groups is not None and np.ptp(near.groups) == 0 else near
 
 
 def _sample(problem: Problem, size: int) -> Problem:
@@ -149,6 +196,10 @@ def _sample(problem: Problem, size: int) -> Problem:
     if problem.groups is not None:
         spared.append(order[problem.groups[order] != problem.groups[order[0]]])
     rows = np.unique(np.concatenate([order[:size], *(r[:_ROWS_KEPT_PER_CLASS] for r in spared)]))
+    return _take(problem, rows)
+
+
+def _take(problem: Problem, rows: np.ndarray) -> Problem:
     groups = None if problem.groups is None else problem.groups[rows]
     return replace(problem, X=problem.X[rows], y=problem.y[rows], groups=groups)
 
@@ -179,9 +230,9 @@ def _tune(problem: Problem, cv: int) -> tuple[float, float]:
 
 
 def _loss(model: Any, kernel: np.ndarray, y: np.ndarray) -> float:
+    decisions = _respond(model, kernel)
     if isinstance(model, SVR):
-        return float(np.sum((model.predict(kernel) - y) ** 2))
-    decisions = model.decision_function(kernel)
+        return float(np.sum((decisions - y) ** 2))
     if decisions.ndim == 1:
         decisions = np.column_stack([-decisions, decisions]) / 2
     own = y[:, None] == model.classes_

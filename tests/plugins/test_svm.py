@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.datasets import make_circles
+from sklearn.datasets import make_blobs, make_circles
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -31,6 +31,23 @@ def test_the_approximation_for_many_rows_predicts_about_as_well(cuts):
     )
     assert exact > 0.9
     assert approximate > exact - 0.05
+
+
+@pytest.mark.parametrize("classes", [2, 3, 12])
+def test_its_decisions_are_scikit_learns_to_the_last_bit(classes):
+    X, y = make_blobs(90, centers=classes, cluster_std=4, random_state=classes)
+    ours, theirs = (SVC(decision_function_shape=shape).fit(X, y) for shape in ("ovo", "ovr"))
+    np.testing.assert_array_equal(svm._respond(ours, X), theirs.decision_function(X))
+
+
+def test_many_classes_are_tuned_on_a_few_and_all_predicted(monkeypatch):
+    seen, tune = [], svm._tune
+    monkeypatch.setattr(svm, "_tune", lambda problem, cv: seen.append(problem) or tune(problem, cv))
+    y = np.arange(600) % 120
+    X = np.column_stack([y % 10, y // 10]) + np.random.default_rng(0).normal(0, 0.1, (600, 2))
+    model = TunedSVM(random_state=0).fit(X[:480], y[:480].astype(str))
+    assert len(set(seen[0].y)) == svm.TUNING_CLASSES
+    assert model.score(X[480:], y[480:].astype(str)) > 0.95
 
 
 def test_tuning_sees_few_rows_yet_every_class_and_never_splits_a_group(monkeypatch):

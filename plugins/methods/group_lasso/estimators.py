@@ -29,29 +29,52 @@ ADAPTIVE_LAMBDAS = np.array([np.inf, *np.geomspace(0.1, 2e-5, 9)])
 class GroupLasso(Selector, NetworkMethod):
     """A network whose penalty is lambda times the sum of its inputs' first-layer norms.
 
-    A parameter left at None takes the solver's default, given here as prox | adam.
-
     Parameters
     ----------
-    solver : "prox" gives exact zeros. "adam" is the paper's recipe.
-    lambdas : the values to try, for the loss on the raw target. A single one means no
-        cross-validation. A grid from the data | 0.001, 0.01, 0.1, 1.
-    cv : inner folds. 5 below 500 rows, else 3 | 3.
-    rule : "one_se" takes the largest lambda that is about as good as the best | "lowest".
-    hidden : a width, or a list of widths. 16 | 10.
-    activation : "tanh", "relu" or "sigmoid".
-    epochs : passes over the rows. At most 2,000 | exactly 10,000.
-    batch_size : for adam. Prox always uses all rows.
-    learning_rate : 0.03 | 0.001.
-    ridge : weight decay. 1 / rows | 0.
-    backend, device : "auto", "numba" or "torch"; "auto", "cpu" or "cuda".
-    n_jobs : threads of the Numba back end. It does not change the result.
+    solver : {"prox", "adam"}, default="prox"
+        "prox" gives exact zeros. "adam" is the paper's recipe, and changes what None means below.
+    lambdas : float, list of float or None, default=None
+        The values to try, for the loss on the raw target. A single one means no cross-validation.
+        None is a grid from the data; with "adam", 0.001, 0.01, 0.1 and 1.
+    cv : int or None, default=None
+        Inner folds. None is 5 below 500 rows and else 3; with "adam", 3.
+    rule : {"one_se", "lowest"} or None, default=None
+        The largest lambda that is about as good as the best, or the one of lowest error.
+        None is "one_se"; with "adam", "lowest".
+    hidden : int, list of int or None, default=None
+        The width of each hidden layer. None is 16; with "adam", 10.
+    activation : {"tanh", "relu", "sigmoid"}, default="tanh"
+    epochs : int or None, default=None
+        Passes over the rows. None is at most 2,000; with "adam", exactly 10,000.
+    batch_size : int, default=200
+        For "adam". "prox" always uses all rows.
+    learning_rate : float or None, default=None
+        None is 0.03; with "adam", 0.001.
+    ridge : float or None, default=None
+        Weight decay. None is 1 / rows; with "adam", 0.
+    backend : {"auto", "numba", "torch"}, default="auto"
+        Numba takes at most one hidden layer, of tanh units.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        "auto" takes a GPU that works, for large problems and for networks that need torch.
+    n_jobs : int or None, default=-1
+        Threads of the Numba back end; -1 is one a core. It does not change the result.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from `y`.
+    random_state : int, RandomState or None, default=None
 
     Attributes
     ----------
-    support_, feature_importances_ : (columns,). The score is the first-layer norm. Dropped
-        features have tiny scores, in the order of their norms at other lambdas.
-    lambda_ : the chosen value. Infinity stands for the network with no input.
+    support_ : bool array of shape (columns,)
+        The selection, as `get_support` gives it.
+    feature_importances_ : array of shape (columns,)
+        First-layer norms. Dropped features have tiny scores, ordered by their norms at other
+        lambdas.
+    lambda_ : float
+        The chosen value. Infinity stands for the network with no input.
+    n_iter_ : int
+        Steps of the final fit.
+    classes_ : array of shape (classes,)
+        For classification only.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -145,7 +168,12 @@ class GroupLasso(Selector, NetworkMethod):
 class AdaptiveGroupLasso(GroupLasso):
     """A group lasso, then another with each input's penalty divided by its norm ** `gamma`.
 
-    It takes the parameters of `GroupLasso`, and `lambdas` serves both stages.
+    It has the parameters and attributes of `GroupLasso`; `lambdas` serves both stages. Also:
+
+    Parameters
+    ----------
+    gamma : float, default=2.0
+        A larger one penalises the inputs that were weak in the first stage more.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -222,7 +250,10 @@ class AdaptiveGroupLasso(GroupLasso):
 
 
 class ERMAdaptiveGroupLasso(AdaptiveGroupLasso):
-    """The adaptive group lasso, with the norms of a network that has no group penalty."""
+    """The adaptive group lasso, with the norms of a network that has no group penalty.
+
+    It has the parameters and attributes of `AdaptiveGroupLasso`.
+    """
 
     def _first_networks(self, trainer: Trainer) -> Plan[tuple[list[Network], list[Network]]]:
         parts = trainer if trainer.recipe.warm else Trainer(trainer.problem, trainer.recipe)

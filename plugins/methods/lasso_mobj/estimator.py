@@ -33,21 +33,38 @@ class LassoMOBJ(Selector, MarginPredictor):
 
     Parameters
     ----------
-    hidden : number of hidden units.
-    t1 : bound or bounds on the sum of the absolute hidden weights.
-    t2 : bound or bounds on the sum of the squared output weights. Every pair is solved.
-    solver : "ellipsoid", the paper's, or "projected" (projected gradient) for wide data.
-    max_steps : steps per solve. By default they suit the solver and the network's size.
-    significance : a feature is dropped unless the training loss rises by this many standard
-        errors without it. 0 leaves the L1 bound and the paper's outlier rule alone.
+    hidden : int, default=6
+        Hidden units.
+    t1 : float or list of float, default=(0.5, 1, 2, 4, 8, 16, 32)
+        Bounds on the sum of the absolute hidden weights.
+    t2 : float or list of float, default=(1, 8, 64)
+        Bounds on the sum of the squared output weights. Every pair of bounds is solved.
+    solver : {"ellipsoid", "projected"}, default="ellipsoid"
+        The paper's, or projected gradient for wide data.
+    max_steps : int or None, default=None
+        Steps per solve. None is 12 a weight and at least 3,000; with "projected", 1,000.
+    significance : float, default=2.0
+        A feature is dropped unless the training loss rises by this many standard errors without
+        it. 0 leaves the L1 bound and the paper's outlier rule alone.
+    task : {"auto", "classification", "regression"}, default="auto"
+        "auto" infers it from `y`.
+    random_state : int, RandomState or None, default=None
 
     Attributes
     ----------
-    pareto_front_ : (points, 4): complexity, training error, validation error, 1 if chosen.
-    t1_, t2_ : the chosen bounds.
-    hidden_weights_ : (columns, units), for standardised columns.
-    output_weights_ : (units, outputs).
-    feature_importances_ : (columns,), the sum of each feature's absolute hidden weights.
+    support_ : bool array of shape (columns,)
+        The selection, as `get_support` gives it.
+    feature_importances_ : array of shape (columns,)
+        The sum of each feature's absolute hidden weights.
+    pareto_front_ : array of shape (points, 4)
+        Complexity, training error, validation error, and 1 for the chosen point.
+    t1_, t2_ : float
+        The chosen bounds.
+    hidden_weights_ : array of shape (columns, units)
+        For standardised columns.
+    output_weights_ : array of shape (units, outputs)
+    classes_ : array of shape (classes,)
+        For classification only.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
