@@ -1,8 +1,7 @@
 """Writing a study's folder, and telling the user where things are."""
 
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.text import Text
@@ -11,6 +10,9 @@ from benchbed.results.folder import ResultFolder
 from benchbed.results.study import Job, Study
 from benchbed.secrets import hide_in_command, hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
+
+if TYPE_CHECKING:
+    from benchbed.analysis.study import Analysis
 
 
 class _PlainConsole(Console):
@@ -39,29 +41,26 @@ def without_secrets(study: Study) -> Study:
     )
 
 
-def write_results(study: Study, out: Path) -> None:
-    """`out` is a draft from `ResultFolder.draft`."""
+def write_results(study: Study, folder: ResultFolder) -> "Analysis":
+    """Replace the folder's files by this study's."""
+    from benchbed.analysis.study import analyse
     from benchbed.report.files import write_tables
     from benchbed.report.page import write_report
     from benchbed.results.archive import save_study
 
-    study = without_secrets(study)
-    save_study(study, out)
-    write_tables(study, out)
-    write_report(study, out)
-
-
-def show_results(study: Study, out: Path, console: Console) -> None:
-    from benchbed.report.terminal import print_summary
-
-    print_summary(without_secrets(study), console)
-    console.print()
-    console.print(f"Report: {out / 'report.html'}", soft_wrap=True)
-    console.print(f"Tables: {out / 'results.csv'}, features.csv, summary.json", soft_wrap=True)
+    analysis = analyse(without_secrets(study))
+    with folder.draft() as draft:
+        save_study(analysis.study, draft)
+        write_tables(analysis, draft)
+        write_report(analysis, draft)
+    return analysis
 
 
 def save_and_show(study: Study, folder: ResultFolder, console: Console) -> None:
-    """Replace the folder's files by this study's, and print its summary."""
-    with folder.draft() as draft:
-        write_results(study, draft)
-    show_results(study, folder.path, console)
+    from benchbed.report.terminal import print_summary
+
+    print_summary(write_results(study, folder), console)
+    console.print()
+    out = folder.path
+    console.print(f"Report: {out / 'report.html'}", soft_wrap=True)
+    console.print(f"Tables: {out / 'results.csv'}, features.csv, summary.json", soft_wrap=True)

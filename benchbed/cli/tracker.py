@@ -30,10 +30,6 @@ def resolve_uri(uri: str | None) -> str:
     return uri or os.environ.get("MLFLOW_TRACKING_URI") or DEFAULT_URI
 
 
-def without_password(text: str) -> str:
-    return hide_in_message(text, [text])
-
-
 class Tracker:
     def __init__(self, uri: str | None, experiment: str | None, warm_up: bool = False) -> None:
         self.uri, self.experiment = resolve_uri(uri), experiment or "benchbed"
@@ -123,6 +119,5 @@ def _fit_to_send(folder: Path) -> Iterator[tuple[Study, Path]]:
         yield study, folder
         return
     with tempfile.TemporaryDirectory() as aside, ResultFolder(Path(aside)) as rebuilt:
-        with rebuilt.draft() as draft:
-            write_results(study, draft)
+        write_results(study, rebuilt)
         yield study, rebuilt.path

@@ -83,8 +83,8 @@ def folder_runs(study: Study, folder: Path) -> list[Run]:
         for name in result_files(folder)
         if name.endswith(".tex") or ("/" not in name and not name.endswith(".gz"))
     }
-    decision = summary.get("decision", {})
-    tags = {"benchbed.conclusion": summary.get("conclusion", "")[:_MAX_TEXT]}
+    decision = summary["decision"]
+    tags = {"benchbed.conclusion": summary["conclusion"][:_MAX_TEXT]}
     if len(runs) == 1:
         return [replace(runs[0], tags={**runs[0].tags, **tags}, files=files)]
     for key in ("metric", "test", "p_value_kind", "alpha"):

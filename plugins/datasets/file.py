@@ -1,9 +1,10 @@
 """A user's own table. docs/your-table.md describes the arguments."""
 
 from dataclasses import replace
+from typing import Any
 
 from benchbed.data.dataset import Dataset
-from benchbed.data.tables import Columns, load_table, to_dataset
+from benchbed.data.tables import Columns, Features, load_table, to_dataset, to_features
 from benchbed.errors import UserError
 
 
@@ -37,3 +38,16 @@ def file(
         # A skipped line or the wrong sheet may be the cause.
         raise UserError("\n".join([str(error), *table.notes])) from error
     return replace(dataset, notes=[*table.notes, *dataset.notes])
+
+
+def features(
+    path: str,
+    drop: Columns = None,
+    keep: Columns = None,
+    groups: str | int | None = None,
+    **reading: Any,
+) -> Features:
+    """As `file`, for a table with no target. `reading` holds its keys from `header` on."""
+    table = load_table(str(path), **reading)
+    found = to_features(table.frame, drop, groups, keep)
+    return found._replace(notes=[*table.notes, *found.notes])

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import replace
 from importlib.metadata import entry_points
 from importlib.resources import files
 from pathlib import Path
@@ -12,10 +11,11 @@ import numpy as np
 
 from benchbed.data.dataset import Dataset
 from benchbed.data.planting import Planting, plant
-from benchbed.data.tables import load_table, to_dataset
+from benchbed.data.tables import Features
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate
 from benchbed.plugins.datasets._generated import check_count
+from benchbed.plugins.datasets.file import features
 from benchbed.tasks import infer_task
 from benchbed.yaml_file import read_yaml
 
@@ -64,20 +64,21 @@ def planted(
     rows = np.sort(rng.permutation(len(source.X))[:max_rows])
     X = source.X.iloc[rows].reset_index(drop=True)
     y, roles = plant(X, rng, settings)
+    test_rows = source.test_rows if isinstance(source, Dataset) else None
     return Dataset(
         X,
         y,
         infer_task(y, task),
         groups=None if source.groups is None else source.groups[rows],
         roles=roles,
-        test_rows=None if source.test_rows is None else source.test_rows[rows],
+        test_rows=None if test_rows is None else test_rows[rows],
         target="planted outcome",
         # A public data set's notes are about its own outcome. A file's say how it was read.
         notes=source.notes if base == "file" else (),
     )
 
 
-def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> Dataset:
+def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> Dataset | Features:
     target = _target(base)
     parameters = inspect.signature(locate(target)).parameters
     own = [*inspect.signature(planted).parameters][:-1]
@@ -88,7 +89,7 @@ def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> 
     if base == "file" and options.get("path") is None:
         raise UserError("Name the table: dataset=planted dataset.base=file dataset.path=my.csv")
     if base == "file" and options.get("target") is None:
-        return _without_target(**options)
+        return features(**{key: value for key, value in options.items() if key != "target"})
     supplied = {key: value for key, value in context.items() if key in parameters}
     dataset = locate(target)(**options, **supplied)
     if not isinstance(dataset, Dataset):
@@ -115,19 +116,3 @@ def _target(base: str) -> str:
             "dataset.base=file dataset.path=my.csv; for a function, dataset.base=mine.py:NAME."
         )
     raise unknown("dataset.base", base, sorted({*built_in, *provided.names}))
-
-
-def _without_target(
-    path: str,
-    target: None = None,
-    drop: Any = None,
-    keep: Any = None,
-    groups: Any = None,
-    **reading: Any,
-) -> Dataset:
-    table = load_table(str(path), **reading)
-    # Reading needs a target. One of noise flags no column as a leak.
-    name = "planted outcome"
-    frame = table.frame.assign(**{name: np.random.default_rng(0).random(len(table.frame))})
-    dataset = to_dataset(frame, name, drop, groups, "regression", keep)
-    return replace(dataset, notes=[*table.notes, *dataset.notes])

@@ -183,3 +183,31 @@ def test_a_read_only_folder_is_refused_on_entering(name):
     process.start()
     process.join()
     assert process.exitcode == 0
+
+
+ONE = ("method=probe.py", "protocol.repeats=1")
+
+
+@pytest.mark.parametrize("words", [("dataset.path=results.csv",), ("dataset.path=t.csv",)])
+def test_a_command_refuses_before_any_fit_to_replace_a_table(quick, words):
+    table = "a,b,y\n" + "".join(f"{row % 7},{row % 5},{row % 2}\n" for row in range(40))
+    fill(quick.folder, ["results.csv", "t.csv"], table)
+    outcome = quick.run(*ONE, "dataset=file", *words, "dataset.target=y", "out=.", status=2)
+    assert "results.csv" in outcome.err
+    assert (quick.folder / "results.csv").read_text() == table
+    assert not quick.fits()
+
+
+def test_a_command_leaves_the_users_files_in_the_working_folder(quick):
+    fill(quick.folder, MINE, "mine")
+    for seed in (0, 1):
+        quick.run(*ONE, f"seed={seed}", "out=.")
+    assert all((quick.folder / name).exists() for name in (*MINE, "probe.py", "results.csv"))
+    (quick.folder / "summary.json").write_text("set,a,b\nx,1,2\ny,2,4\n")
+    assert "is an input" in quick.run("compare", "summary.json", "out=.", status=2).err
+
+
+def test_a_second_command_on_a_folder_is_refused_before_any_fit(quick):
+    with ResultFolder(quick.folder / "held"):
+        assert "Another benchbed command" in quick.run(*ONE, "out=held", status=2).err
+    assert not quick.fits()

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.tables.cleaning import to_dataset
-from benchbed.data.tables.reading import read_table
+from benchbed.data.tables import read_table, to_dataset, to_features, to_known_columns
 from benchbed.errors import UserError
+from benchbed.tasks import infer_task
 
 N = 200
 RNG = np.random.default_rng(0)
@@ -77,7 +77,7 @@ def test_a_near_perfect_predictor_is_kept_with_a_warning(column, y):
         ("lipid", RNG.permutation(1000)[:N]),
         ("price_index", RNG.permutation(1000)[:N]),
         ("store_id", ROW % 5),
-        ("strong", QUANTITY + 0.2 * NOISE),
+        ("strong", QUANTITY + 0.2 * RNG.normal(size=N)),
     ],
 )
 def test_a_measurement_is_left_alone(name, column, y):
@@ -224,3 +224,113 @@ def test_read_table_reads_scores_with_gaps(tmp_path):
         "svm": ["0.7", "oops", None, "1"],
     }
     pd.testing.assert_frame_equal(read_table(path), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize("y", [ROW % 15, np.minimum(ROW, 14), ROW % 25, ROW % 3 / 2, ROW % 2 / 2])
+def test_a_table_gets_the_task_that_python_gets(y):
+    assert tidied("other", QUANTITY, y)[0].task == infer_task(y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e300, 1e-300, 1e307])
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet"])
+def test_extreme_units_survive_reading_and_screening(tmp_path, unit, form):
+    signal = QUANTITY + 0.5 * NOISE[::-1]
+    table = pd.DataFrame({"a": QUANTITY * unit, "b": NOISE, "y": signal * unit})
+    getattr(table, "to_excel" if form == "xlsx" else f"to_{form}")(
+        tmp_path / f"t.{form}", index=False
+    )
+    data = to_dataset(read_table(tmp_path / f"t.{form}"), "y")
+    assert (data.task, len(data.notes)) == ("regression", 1)
+    np.testing.assert_allclose(np.c_[data.X, data.y], table, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"), [([99999999], "99999999 in 'a'"), ([-999, -999], "-999 and 1 more in 'a'")]
+)
+def test_a_wild_cell_is_named_and_left_as_it_is(cells, named):
+    column = np.r_[cells, NOISE[::-1][len(cells) :]]
+    data, notes = tidied("a", column)
+    assert notes.startswith(f"Wild cells, far from the rest of their column: {named}.")
+    assert np.array_equal(data.X["a"], column)
+
+
+def test_missing_cells_are_counted_by_column():
+    table = pd.DataFrame(
+        {"whole": NOISE, "holed": QUANTITY[::-1], "town": np.array(list("ABC"))[ROW % 3]}
+    )
+    table.loc[3, "holed"], table.loc[5:7, "town"] = np.nan, None
+    notes = to_dataset(table.assign(y=LABEL), "y").notes
+    assert notes[-1] == "4 missing cell(s) in 200 rows: 3 in 'town'; 1 in 'holed'."
+
+
+def formula_notes(table, y):
+    return [note for note in to_dataset(table.assign(y=y), "y").notes if "together" in note]
+
+
+@pytest.mark.parametrize("width", [8, 600])
+@pytest.mark.parametrize(
+    ("formula", "named"),
+    [
+        ("c1 + c4", "'c1', 'c4'"),
+        ("(c0 - 2 * c2 + 0.3 * c7) * 1e-300", "'c0', 'c2', 'c7'"),
+        ("c3 / c5 ** 2", "'c3', 'c5'"),
+    ],
+)
+def test_columns_that_give_the_target_away_together_are_named(width, formula, named):
+    table = pd.DataFrame(np.random.default_rng(1).uniform(1, 9, (N, width))).add_prefix("c")
+    y, table = table.eval(formula), table.round(2)
+    table.loc[:2, ["c1", "c2", "c3"]] = np.nan
+    (note,) = formula_notes(table, y)
+    assert note.startswith(f"Kept {named} though")
+
+
+def test_a_small_difference_of_two_large_columns_is_found():
+    table = pd.DataFrame(QUANTITY[:, None] + np.random.default_rng(1).normal(size=(N, 30)))
+    table = table.assign(revenue=1000 * NOISE, cost=1000 * NOISE - QUANTITY)
+    assert formula_notes(table, QUANTITY)[0].startswith("Kept 'revenue', 'cost' though")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_luck_a_strong_signal_or_a_row_of_totals_is_no_formula(seed):
+    rng = np.random.default_rng(seed)
+    rows, width = (12, 20, 30, 100)[seed % 4], (5, 40, 2000)[seed % 3]
+    table = pd.DataFrame(rng.normal(size=(rows, width)))
+    noise = rng.normal(size=rows)
+    assert not formula_notes(table, noise)
+    assert not formula_notes(table, table[0] + table[1] + 0.15 * noise)
+    table.iloc[-1], noise[-1] = 1e5 * table.iloc[-1], 1e5
+    assert not formula_notes(table, noise)
+
+
+def test_a_table_with_no_target_is_cleaned_as_one_with_a_target():
+    table = pd.DataFrame(
+        {"id": ROW, "weight": [f"{70 + x:.1f} kg" for x in NOISE], "unit": ROW // 4, "one": 1}
+    ).assign(smokes=np.array(["Yes", "no", "YES", "no", "?"])[ROW % 5])
+    data = to_dataset(table.assign(y=LABEL), "y", groups="unit", task="binary")
+    X, groups, notes = to_features(table, groups="unit")
+    pd.testing.assert_frame_equal(X, data.X)
+    assert (list(X), list(groups), notes) == (["weight", "smokes"], list(data.groups), data.notes)
+
+
+def test_new_rows_are_read_as_the_fitted_rows_were_even_one_at_a_time():
+    table = pd.DataFrame(
+        {
+            "weight": [f"{70 + x:.1f} kg" for x in NOISE],
+            "dose": ["unknown", "1e-3", "$1,200.5", *map(str, QUANTITY[::-1][3:])],
+            "rooms": np.array(["01", "02", "3+", "02"])[ROW % 4],
+            "smokes": np.array(["Yes", "no", "YES.", "no", "?"])[ROW % 5],
+            "seen": pd.date_range("2024-01-01", periods=N).astype(str),
+        }
+    )
+    X = to_features(table, keep="seen").X
+    levels = {n: None if c.dtype.kind == "f" else list(c.dropna().unique()) for n, c in X.items()}
+    shuffled = table.iloc[:, ::-1].rename(columns=str.upper).assign(other=1)
+    for rows in (slice(None), *(slice(row, row + 1) for row in range(5))):
+        found, _ = to_known_columns(shuffled[rows], levels)
+        pd.testing.assert_frame_equal(found, X[rows].reset_index(drop=True))
+    found, notes = to_known_columns(table[:1].assign(smokes="once"), levels)
+    assert found["smokes"].tolist() == ["once"]
+    assert "'unknown' in 'dose' as missing" in notes[-1]
+    with pytest.raises(UserError, match="column in the new rows 'dose'"):
+        to_known_columns(table.drop(columns="dose"), levels)

@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -178,7 +180,7 @@ def test_a_header_of_numbers(load):
 def test_row_names_are_dropped_and_shift_nothing(load, table, index_label):
     data = load(table.to_csv(index_label=index_label))
     assert_holds(data, table)
-    assert "'Unnamed: 0' as identifiers" in data.notes[-1]
+    assert "'Unnamed: 0' as identifiers" in " ".join(data.notes)
 
 
 def test_a_stray_word_is_missing_and_named(load, table):
@@ -334,3 +336,45 @@ def test_an_extreme_target_is_named(load):
     assert "extreme" not in " ".join(load(text(table)).notes)
     table.loc[3, "outcome"] = 150
     assert "1 extreme value(s), such as 150" in " ".join(load(text(table)).notes)
+
+
+def with_far_cell(path, place, sheet="table", value="note"):
+    from openpyxl import Workbook
+    from openpyxl.styles import Font
+
+    book = Workbook()
+    book.active.title = "table"
+    for row in [("a", "b", "y"), *((row * 7 % 11, row * 5 % 9, row % 2) for row in range(30))]:
+        book.active.append(row)
+    book.create_sheet("notes")["A1"] = "Notes"
+    book[sheet][place].value, book[sheet][place].font = value, Font(bold=True)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("place", ["AN1048576", "XFD1048576", "XFD9000"])
+def test_a_far_cell_is_refused_before_its_range_is_held(tmp_path, place):
+    with pytest.raises(UserError, match=f"'table' reaches from A1 to {place}.*limit is 4,000,000"):
+        file(with_far_cell(tmp_path / "far.xlsx", place), "y")
+
+
+@pytest.mark.parametrize(
+    "far", [("E5000",), ("XFD1048576", "notes"), ("XFD1048576", "table", None)]
+)
+def test_a_nearer_note_another_sheets_or_mere_formatting_does_no_harm(tmp_path, far):
+    assert file(with_far_cell(tmp_path / "far.xlsx", *far), "y").X.shape == (30, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+@pytest.mark.parametrize(
+    ("place", "outcome"), [("AN1048576", "UserError"), ("C1048576", "(30, 2)")]
+)
+def test_a_far_cell_needs_little_memory(tmp_path, place, outcome):
+    code = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2)\n"
+        "from benchbed.plugins.datasets.file import file; print(file(sys.argv[1], 'y').X.shape)"
+    )
+    command = [sys.executable, "-c", code, with_far_cell(tmp_path / "far.xlsx", place)]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert outcome in ended.stdout + ended.stderr

@@ -3,6 +3,4 @@
 from benchbed.data.download.cache import fetch, verified_files
 from benchbed.data.download.manifest import manifest_names, read_manifest
 
-locate = verified_files  # Its former name, until plugins/datasets has switched.
-
 __all__ = ["fetch", "manifest_names", "read_manifest", "verified_files"]

@@ -1,7 +1,16 @@
 """Reading a user's table: from a file to typed columns, and from those to a `Dataset`."""
 
-from benchbed.data.tables.cleaning import to_dataset
+from benchbed.data.tables.cleaning import Features, to_dataset, to_features
 from benchbed.data.tables.names import Columns
+from benchbed.data.tables.new_rows import to_known_columns
 from benchbed.data.tables.reading import load_table, read_table
 
-__all__ = ["Columns", "load_table", "read_table", "to_dataset"]
+__all__ = [
+    "Columns",
+    "Features",
+    "load_table",
+    "read_table",
+    "to_dataset",
+    "to_features",
+    "to_known_columns",
+]

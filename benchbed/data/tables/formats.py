@@ -1,21 +1,14 @@
 """Opening a file of any supported format. Its first bytes tell the format, not its extension."""
 
 import re
-import zipfile
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from benchbed.data.tables.cells import as_text, folded
 from benchbed.data.tables.delimited import split_rows
 from benchbed.data.tables.layout import Row
 from benchbed.data.tables.limits import check_size
-from benchbed.errors import UserError, unknown
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+from benchbed.errors import UserError
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _COMPRESSED = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"Rar!", b"7z\xbc\xaf")
@@ -41,7 +34,9 @@ def open_table(
     if start == _PARQUET:
         return _parquet(path)
     if start in (_ZIP, _OLD_EXCEL):
-        return _workbook(path, sheet, known_name, notes)
+        from benchbed.data.tables.workbook import read_sheet
+
+        return read_sheet(path, sheet, known_name, notes)
     if start.startswith(_COMPRESSED):
         raise UserError(f"'{path}' is compressed. Unpack it first.")
     text = _text(path, encoding)
@@ -80,71 +75,6 @@ def _parquet(path: Path) -> pd.DataFrame:
     # A named index is a column in every other format.
     named = [name for name in frame.index.names if name is not None]
     return frame.reset_index(level=named or None, drop=not named, allow_duplicates=True)
-
-
-def _workbook(
-    path: Path, sheet: str | int | None, known_name: str | None, notes: list[str]
-) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                check_size(n_bytes=sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        if sheet is None:
-            shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-            chosen = _likeliest_sheet(map(book.get_sheet_by_name, shown), known_name)
-        else:
-            chosen = book.get_sheet_by_name(_sheet_name(str(sheet), book.sheet_names))
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise UserError(
-            f"'{path}' cannot be read as a workbook ({error}). Unpack it if it is an archive; "
-            "otherwise save the table alone as CSV."
-        ) from error
-    if chosen is None or chosen.start is None:
-        return []
-    if sheet is None and len(book.sheet_names) > 1:
-        notes.append(
-            f"Read the sheet '{chosen.name}', one of {len(book.sheet_names)}. "
-            "dataset.sheet chooses another."
-        )
-    check_size(cells=chosen.height * chosen.width)
-    numbered = enumerate(_unmerged(chosen), chosen.start[0] + 1)
-    return [Row(number, list(map(as_text, cells))) for number, cells in numbered]
-
-
-def _unmerged(sheet: "CalamineSheet") -> list[list[Any]]:
-    """A cell that is merged down several rows holds its value in each."""
-    rows, (top, left) = sheet.to_python(), sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
-    return rows
-
-
-def _likeliest_sheet(
-    sheets: Iterable["CalamineSheet"], known_name: str | None
-) -> "CalamineSheet | None":
-    """The first with that name near its top; failing that, the first with any cells."""
-    first = None
-    for sheet in sheets:
-        top = {folded(as_text(cell)) for cells in sheet.to_python(nrows=20) for cell in cells}
-        if known_name and folded(known_name) in top:
-            return sheet
-        if first is None and sheet.height:
-            first = sheet
-    return first
-
-
-def _sheet_name(given: str, names: list[str]) -> str:
-    if given in names:
-        return given
-    if given.isdecimal() and int(given) < len(names):
-        return names[int(given)]
-    raise unknown("sheet", given, names)
 
 
 def _arff(path: Path, text: str) -> pd.DataFrame:

@@ -5,6 +5,8 @@ from benchbed.errors import UserError
 MAX_BYTES = 1_000_000_000
 MAX_CELLS = 50_000_000
 MAX_COLUMNS = 200_000
+#: Within the used range of a sheet that is over 99% empty.
+MAX_EMPTY_CELLS = 4_000_000
 
 
 def check_size(*, n_bytes: int = 0, cells: int = 0, columns: int = 0) -> None:

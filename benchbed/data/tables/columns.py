@@ -1,0 +1,106 @@
+"""Cleaning a column's cells: units, stray words, spellings and dates."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from benchbed.data.tables.cells import (
+    folded,
+    listed,
+    read_numbers,
+    squeezed,
+    trimmed,
+)
+from benchbed.data.tables.reading import typed_frame
+from benchbed.tasks import MAX_CLASSES
+
+_DIGIT = re.compile(r"\d")
+WITH_UNIT = re.compile(r"([-+]?\d[\d.,]*) ?((?:[^\W\d_]|°)\S{0,7})")
+
+
+def cleaned(
+    frame: pd.DataFrame,
+    as_written: Collection[object],
+    as_spelled: Collection[str],
+    notes: list[str],
+) -> pd.DataFrame:
+    """Finite numbers or missing cells in numeric columns, and one spelling for each label."""
+    numbers = frame.select_dtypes("number")
+    values = numbers.to_numpy()
+    if (infinite := np.isinf(values)).any():
+        names = listed(numbers.columns[infinite.any(axis=0)])
+        notes.append(f"Read {infinite.sum():,} infinite value(s) as missing, in {names}.")
+    finite = pd.DataFrame(np.where(infinite, np.nan, values), columns=numbers.columns)
+
+    others, remarks = {}, defaultdict[str, list[str]](list)
+    for name, column in frame.select_dtypes(exclude="number").items():
+        counts = Counter(column.to_numpy(object, na_value=None))
+        labels = [label for label, _ in counts.most_common() if label is not None]
+        if name not in as_written and any(map(_DIGIT.search, labels)):
+            column = _without_unit(column, labels, remarks)
+            if column.dtype.kind != "f":
+                column = _without_stray_words(column, remarks)
+        if column.dtype.kind != "f" and name not in as_spelled:
+            column = _one_spelling(column, labels, remarks)
+        others[name] = column
+    for remark, cases in remarks.items():
+        notes.append(remark.format(first_cases(cases)))
+    return pd.concat([finite, pd.DataFrame(others)], axis=1)[frame.columns]
+
+
+def _without_unit(column: pd.Series, labels: list[str], remarks: dict[str, list[str]]) -> pd.Series:
+    """`70.3 kg` is a number, where all cells have that unit and too many values for labels."""
+    if len(labels) <= MAX_CLASSES or not WITH_UNIT.fullmatch(labels[0]):
+        return column
+    parts = column.str.extract(f"^{WITH_UNIT.pattern}$")
+    if parts[1].nunique() > 1 or parts[1].count() < column.count():
+        return column
+    remark = "Read numbers without their unit: {}. dataset.keep reads a column as labels."
+    remarks[remark].append(f"'{parts[1].dropna().iloc[0]}' in '{column.name}'")
+    return typed_frame(parts[0].to_frame(column.name)).iloc[:, 0]
+
+
+def _without_stray_words(column: pd.Series, remarks: dict[str, list[str]]) -> pd.Series:
+    numbers = read_numbers(trimmed(column.to_numpy(object, na_value=None)), column.shape)
+    values = np.where(np.isfinite(numbers.point), numbers.point, np.nan)
+    is_word = numbers.word | (numbers.present & np.isnan(numbers.point))
+    n_numbers, n_words = np.isfinite(values).sum(), is_word.sum()
+    if n_numbers <= n_words or n_words == 0:
+        return column
+    case = f"{listed(column[is_word].unique(), 3)} in {n_words:,} cell(s) of '{column.name}'"
+    # Codes such as 0, 1, 2 and 3+ are labels; a few words, or many different numbers, are not.
+    if n_words > max(2, n_numbers / 50) and len(np.unique(values)) <= MAX_CLASSES + 1:
+        remarks["Read columns of numbers and words as labels: {}."].append(case)
+        return column
+    remark = "Read words among numbers as missing: {}. dataset.keep reads a column as labels."
+    remarks[remark].append(case)
+    return pd.Series(values, name=column.name)
+
+
+def _one_spelling(column: pd.Series, labels: list[str], remarks: dict[str, list[str]]) -> pd.Series:
+    """Labels that differ only in case, spacing or a final stop take the first one's spelling."""
+    chosen = {"true": "True", "false": "False"}
+    spelling = {label: chosen.setdefault(plain_label(label), squeezed(label)) for label in labels}
+    changed = [label for label in labels if label != spelling[label]]
+    if len(set(spelling.values())) < len(labels):
+        remark = "Merged other spellings of a label: {}. dataset.keep keeps them apart."
+        remarks[remark].append(f"{listed(changed, 3)} in '{column.name}'")
+    return column.map(spelling).astype("str") if changed else column
+
+
+def plain_label(label: str) -> str:
+    return folded(label).removesuffix(".")
+
+
+def as_days(column: pd.Series) -> pd.Series:
+    """Only year-first dates are read: 01/02/2024 has two meanings."""
+    dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+
+
+def first_cases(cases: list[str]) -> str:
+    more = f"; and {len(cases) - 8:,} more columns" if len(cases) > 8 else ""
+    return "; ".join(cases[:8]) + more
