@@ -15,7 +15,6 @@ from benchbed.cli.output import without_secrets, write_results
 from benchbed.execution.workers import Died, Notice, Worker
 from benchbed.loading.targets import describe
 from benchbed.results.folder import (
-    STUDY_FILES,
     ResultFolder,
     finish_interrupted_write,
     result_files,
@@ -89,7 +88,7 @@ class Tracker:
                 store.import_code()
             else:
                 with _fit_to_send(folder) as (study, files):
-                    finished = (folder / STUDY_FILES[0]).stat().st_mtime
+                    finished = (folder / STUDY_FILE).stat().st_mtime
                     send_study(study, files, finished, store, self.experiment)
         except Exception as error:
             return hide_in_message(describe(error), [self.uri])[:400]

@@ -19,9 +19,11 @@ from filelock import FileLock, Timeout
 
 from benchbed.errors import UserError
 
-#: What each kind of command writes, as far as that is known before it runs.
+_STUDY = "study.json.gz"
+#: What each kind of command may write, as far as that is known before it runs.
 REPORT_FILES = ("summary.json", "report.html")
-STUDY_FILES = ("study.json.gz", "results.csv", "features.csv", *REPORT_FILES)
+_TABLES = ("results.csv", "features.csv")
+STUDY_FILES = (_STUDY, *_TABLES, *REPORT_FILES, "findings.csv", "model.zip")
 
 #: The checksum of each file written. Every other file in the folder is the user's.
 MANIFEST = ".report-files.json"
@@ -87,6 +89,8 @@ class ResultFolder:
 
     def _check(self, names: Collection[str], subfolders: Iterable[str]) -> None:
         earlier = _earlier_files(self.path)
+        # A result folder that was copied without its hidden files can still be rebuilt.
+        ours = earlier if (self.path / MANIFEST).exists() or not earlier else names
         for name in sorted({*names, *earlier}):
             path = self.path / name
             if path.exists() and any(map(path.samefile, filter(Path.exists, self._inputs))):
@@ -94,7 +98,7 @@ class ResultFolder:
                     f"{path} is an input of this command, and the results would replace it. "
                     "Set out= to another folder."
                 )
-            if name in names and os.path.lexists(path) and (name not in earlier or path.is_dir()):
+            if name in names and os.path.lexists(path) and (name not in ours or path.is_dir()):
                 raise UserError(
                     f"{path} is not one of benchbed's files, and the results would replace it. "
                     "Move it, or set out= to another folder."
@@ -133,20 +137,20 @@ def _put_in_place(folder: Path) -> None:
     if not committed.exists():
         return
     if (committed / MANIFEST).exists():
-        new = _files(committed)
-        # The study goes last and comes first, so `benchbed report` always has one to rebuild from.
-        for name, checksum in _earlier_files(folder).items():
+        new = dict.fromkeys(set(_files(committed)) - {MANIFEST})
+        for name, checksum in (_earlier_files(folder) | new).items():
             path = folder / name
-            if name == STUDY_FILES[0] and name in new:
+            # The study is replaced in one step, so `benchbed report` always has one to work from.
+            if name == _STUDY and name in new:
                 continue
             # A file that the user has edited stays, unless a new one takes its name.
-            if path.is_file() and (name in new or checksum in (None, _checksum(path))):
+            if path.is_file() and (checksum is None or checksum == _checksum(path)):
                 path.unlink()
                 for parent in PurePath(name).parents[:-1]:
                     with suppress(OSError):
                         (folder / parent).rmdir()
         (committed / MANIFEST).replace(folder / MANIFEST)
-    for name in sorted(_files(committed), key=lambda name: name != STUDY_FILES[0]):
+    for name in sorted(_files(committed), key=lambda name: name != _STUDY):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(committed / name, folder / name)
     shutil.rmtree(committed)
@@ -158,16 +162,13 @@ def _earlier_files(folder: Path) -> dict[str, str | None]:
         listed = dict(json.loads((folder / MANIFEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         listed = {}
-    # Release 0.1.0 listed only figures and tables, and a copied folder may lack its hidden list.
-    unlisted: list[str] = []
+    # Release 0.1.0 listed only figures and tables.
+    unlisted: tuple[str, ...] = ()
     if REPORT_FILES[0] not in listed:
-        if (folder / STUDY_FILES[0]).is_file():
-            unlisted = [*reversed(STUDY_FILES)]
+        if (folder / _STUDY).is_file():
+            unlisted = (*REPORT_FILES, *_TABLES, _STUDY)
         elif listed:
-            unlisted = [*REPORT_FILES]
-    if unlisted and not listed:
-        new = _files(folder / _DRAFT) + _files(folder / _COMMITTED)
-        unlisted = [name for name in new if PurePath(name).parts[0] in _SUBFOLDERS] + unlisted
+            unlisted = REPORT_FILES
     return {
         name: checksum
         for name, checksum in (dict.fromkeys(unlisted) | listed).items()

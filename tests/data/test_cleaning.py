@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.tables import read_table, to_dataset, to_features, to_known_columns
+from benchbed.data.tables import read_table, to_dataset, to_features
 from benchbed.errors import UserError
 from benchbed.tasks import infer_task
 
@@ -311,26 +311,3 @@ def test_a_table_with_no_target_is_cleaned_as_one_with_a_target():
     X, groups, notes = to_features(table, groups="unit")
     pd.testing.assert_frame_equal(X, data.X)
     assert (list(X), list(groups), notes) == (["weight", "smokes"], list(data.groups), data.notes)
-
-
-def test_new_rows_are_read_as_the_fitted_rows_were_even_one_at_a_time():
-    table = pd.DataFrame(
-        {
-            "weight": [f"{70 + x:.1f} kg" for x in NOISE],
-            "dose": ["unknown", "1e-3", "$1,200.5", *map(str, QUANTITY[::-1][3:])],
-            "rooms": np.array(["01", "02", "3+", "02"])[ROW % 4],
-            "smokes": np.array(["Yes", "no", "YES.", "no", "?"])[ROW % 5],
-            "seen": pd.date_range("2024-01-01", periods=N).astype(str),
-        }
-    )
-    X = to_features(table, keep="seen").X
-    levels = {n: None if c.dtype.kind == "f" else list(c.dropna().unique()) for n, c in X.items()}
-    shuffled = table.iloc[:, ::-1].rename(columns=str.upper).assign(other=1)
-    for rows in (slice(None), *(slice(row, row + 1) for row in range(5))):
-        found, _ = to_known_columns(shuffled[rows], levels)
-        pd.testing.assert_frame_equal(found, X[rows].reset_index(drop=True))
-    found, notes = to_known_columns(table[:1].assign(smokes="once"), levels)
-    assert found["smokes"].tolist() == ["once"]
-    assert "'unknown' in 'dose' as missing" in notes[-1]
-    with pytest.raises(UserError, match="column in the new rows 'dose'"):
-        to_known_columns(table.drop(columns="dose"), levels)

@@ -2,15 +2,6 @@
 
 from benchbed.data.tables.cleaning import Features, to_dataset, to_features
 from benchbed.data.tables.names import Columns
-from benchbed.data.tables.new_rows import to_known_columns
 from benchbed.data.tables.reading import load_table, read_table
 
-__all__ = [
-    "Columns",
-    "Features",
-    "load_table",
-    "read_table",
-    "to_dataset",
-    "to_features",
-    "to_known_columns",
-]
+__all__ = ["Columns", "Features", "load_table", "read_table", "to_dataset", "to_features"]
