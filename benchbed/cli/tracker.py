@@ -80,6 +80,7 @@ class Tracker:
     def _work(self, folder: Path | None) -> str:
         """Runs in the worker. Returns what went wrong, if anything."""
         try:
+            from benchbed.results.archive import STUDY_FILE
             from benchbed.tracking.send import send_study
             from benchbed.tracking.store import TrackingStore
 

@@ -14,13 +14,13 @@ from benchbed.errors import UserError
 from benchbed.results.folder import (
     MANIFEST,
     REPORT_FILES,
-    STUDY_FILES,
     ResultFolder,
     finish_interrupted_write,
 )
 
-OLD = (*STUDY_FILES, "figures/both.svg", "tables/old.tex", "model/deep/old.json")
-NEW = (*STUDY_FILES, "figures/both.svg", "findings.csv", "model/new.json")
+FIXED = ("study.json.gz", "results.csv", "features.csv", *REPORT_FILES)
+OLD = (*FIXED, "figures/both.svg", "tables/old.tex", "model/deep/old.json")
+NEW = (*FIXED, "figures/both.svg", "findings.csv", "model/new.json")
 MINE = ("notes.txt", "figures/mine.svg")
 FORK = multiprocessing.get_context("fork")
 
@@ -74,6 +74,7 @@ def test_a_file_that_the_user_edited_is_not_removed(tmp_path, make_earlier):
     assert contents(tmp_path) == holding(NEW, "new") | {"tables/old.tex": "edited"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_signal_at_any_change_to_the_disk_leaves_one_result(tmp_path, make_earlier, number):
     def interrupted(folder, step):
@@ -111,6 +112,13 @@ def test_a_signal_at_any_change_to_the_disk_leaves_one_result(tmp_path, make_ear
         if process.exitcode == 0:
             break
     assert outcomes == {(False, "old"), (False, "new"), (True, "new")}
+
+
+def test_a_name_that_the_release_never_wrote_is_the_users(tmp_path):
+    as_the_release_wrote(tmp_path)
+    fill(tmp_path, ["model.zip"], "mine")
+    write(tmp_path, REPORT_FILES, "new", names=REPORT_FILES)
+    assert contents(tmp_path)["model.zip"] == "mine"
 
 
 def test_a_writer_that_fails_changes_nothing(tmp_path, make_earlier):
@@ -155,7 +163,7 @@ def test_a_table_of_scores_may_be_called_results_csv(tmp_path):
 
 def test_a_folder_copied_without_its_hidden_files_can_be_rebuilt(tmp_path):
     fill(tmp_path, MINE, "mine")
-    fill(tmp_path, [*STUDY_FILES, "figures/both.svg"], "old")
+    fill(tmp_path, [*FIXED, "findings.csv", "figures/both.svg"], "old")
     write(tmp_path, NEW, "new")
     assert contents(tmp_path) == holding(NEW, "new")
 
