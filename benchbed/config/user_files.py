@@ -97,7 +97,8 @@ class UserFiles:
         if isinstance(defaults := node.get("defaults"), list):
             if "${" in repr(defaults):
                 raise UserError(f"In {path}, `defaults` cannot use ${{...}}. Name each option.")
-            node["defaults"] = [self._default(item, group, trail) for item in defaults]
+            items = defaults if "_self_" in defaults else [*defaults, "_self_"]  # Or Hydra warns.
+            node["defaults"] = [self._default(item, group, trail) for item in items]
         package = next((s.split()[-1] for s in header(path) if s.startswith("@package ")), None)
         if package == "_group_" or (package == "_global_" and "_target_" in node):
             package = None

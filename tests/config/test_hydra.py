@@ -1,9 +1,12 @@
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 import yaml
@@ -233,6 +236,10 @@ def test_turning_hydras_logs_off_is_what_happens_anyway(jobs):
         (["~method.top_k=10"], "write ~method.top_k alone"),
         (["~method.topk"], "Did you mean 'method.top_k'"),
         (["--resolve", "seed=1"], "--cfg"),
+        (["hydra.searchpath=[elsewhere]"], "does not support hydra.searchpath"),
+        (["hydra/sweeper=optuna"], "optuna"),
+        (["+downstream@method.estimator=linear"], "Unknown key"),
+        (["--package", "method"], "--help"),
         (["-cn", "absent"], "absent"),
         (["experiment=demo,decoys"], "one experiment at a time"),
     ],
@@ -296,3 +303,15 @@ def test_completion_in_bash(write, bench):
     """
     done = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[-1] == "method=svm_selected"
+
+
+def test_the_manuals_examples_give_jobs(write, jobs):
+    page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    for name, text in re.findall(r"<!-- file: (\S+) -->\n```yaml\n(.*?)```", page, re.DOTALL):
+        write(name, text)
+    commands = re.findall(r"```sh\nbenchbed (.*)", page)
+    splitter, sizes, designs, lab = (jobs(*shlex.split(line)) for line in commands)
+    assert column(splitter, "protocol.n_repeats") == [2]
+    assert column(sizes, "method.top_k") == [2, 4, 8] * 2
+    assert len(designs) == 8
+    assert (lab[0]["downstream"]["name"], lab[0]["metrics"]) == ("linear", ["f1_macro"])
