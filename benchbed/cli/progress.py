@@ -11,7 +11,6 @@ from benchbed.execution.plan import PlannedJob
 from benchbed.execution.pool import Event
 from benchbed.execution.workers import Notice
 from benchbed.secrets import hide_in_message
-from benchbed.terminal_text import printable
 
 _REFRESH_SECONDS = 0.1
 #: Where there is no terminal to draw on, a line this often.
@@ -79,7 +78,7 @@ class Display:
     def _say_once(self, topic: object, text: str, style: str) -> None:
         if topic not in self._said:
             self._said.add(topic)
-            self.console.print(printable(hide_in_message(text)), style=style, soft_wrap=True)
+            self.console.print(hide_in_message(text), style=style, soft_wrap=True)
 
     def _kinds(self) -> str:
         kinds = ("fitted", "reused", "skipped", "failed")

@@ -25,7 +25,7 @@ from benchbed.execution.processes import no_process_left
 from benchbed.loading.targets import targets_in
 from benchbed.results.folder import ResultFolder, check_writable
 from benchbed.results.labels import flatten
-from benchbed.secrets import hide_secrets
+from benchbed.secrets import hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
 
 if TYPE_CHECKING:
@@ -34,11 +34,12 @@ if TYPE_CHECKING:
 Note = Callable[[str], None]
 
 
+@no_process_left()
 def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
     log = make_console(stderr=True)
 
     def note(text: str) -> None:
-        log.print(printable(text), style="yellow", soft_wrap=True)
+        log.print(hide_in_message(text, words), style="yellow", soft_wrap=True)
 
     folder, primary = options.config_dir, options.config_name
     if folder is not None and primary is None and (folder / "config.yaml").is_file():
@@ -49,8 +50,7 @@ def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
             print(printable(_describe(command, composer, options.info, options.cfg)), end="")
             return 0
     os.environ.update(environment(command.hydra))
-    with no_process_left():
-        return _run(command, words, note)
+    return _run(command, words, note)
 
 
 def _describe(command: Command, composer: Composer, info: str | None, cfg: str | None) -> str:

@@ -99,7 +99,7 @@ def _compare(words: Sequence[str]) -> int:
     out = out_folder(settings["out"])
     with ResultFolder(out, paths, REPORT_FILES) as folder, folder.draft() as draft:
         write_comparison(scores, draft, console, lower_is_better=lower, **settings["stats"])
-    console.print(printable(f"\nReport: {out / 'report.html'}"), soft_wrap=True)
+    console.print(f"\nReport: {out / 'report.html'}", soft_wrap=True)
     return 0
 
 

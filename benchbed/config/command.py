@@ -57,7 +57,10 @@ def read_command(
     multirun = multirun or hydra.get("hydra.mode") == "MULTIRUN"
     typed = parse(rest, sweeping=bool(multirun or params or experiment.name))
     common = stored | parse([*params, *experiment.overrides])
-    sweeps = [common | parse(sweep) | typed for sweep in experiment.sweeps]
+    # A typed plugin replaces a stored class too, which would otherwise run under its name.
+    replaced = {f"{group}._target_" for group in JOB_GROUPS if group in typed}
+    given = (common | parse(sweep) for sweep in experiment.sweeps)
+    sweeps = [{key: each[key] for key in each if key not in replaced} | typed for each in given]
 
     of_jobs = {*JOB_GROUPS, *JOB_VALUES, *_variables(composer, sweeps)}
     merged = {key: sweep[key] for sweep in sweeps for key in sweep}

@@ -55,6 +55,19 @@ def test_typed_words_outrank_the_file(write, jobs):
     assert "folds" not in job["protocol"]
 
 
+def test_a_typed_method_replaces_a_class_that_the_file_spells_out(write, jobs):
+    write("inline.yaml", "# @package _global_\nmethod: {_target_: sklearn.svm.SVC, gamma: 2}")
+    assert column(jobs("experiment=inline.yaml"), "method.name") == ["SVC"]
+    (job,) = jobs("experiment=inline.yaml", "method=probe.py")
+    assert job["method"]["_target_"].endswith(":Probe")
+
+
+def test_a_file_may_place_another_groups_option_inside_itself(write, jobs):
+    rfe = "_target_: sklearn.feature_selection.RFE\ndefaults: [/downstream@estimator: forest]"
+    (job,) = jobs(f"method={write('rfe.yaml', rfe)}")
+    assert job["method"]["estimator"]["_target_"].endswith("Forest")
+
+
 def test_an_experiment_extends_others_and_names_files_beside_it(write, jobs):
     write("studies/base.yaml", STUDY)
     svc = "{_target_: sklearn.svm.SVC, C: 2, kernel: linear}"
