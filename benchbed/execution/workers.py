@@ -19,7 +19,6 @@ from threadpoolctl import threadpool_limits
 from benchbed.errors import UserError
 from benchbed.execution import processes
 from benchbed.loading.calls import ending_forks
-from benchbed.loading.sources import LOCAL
 from benchbed.loading.targets import describe
 from benchbed.loading.transfer import pack, unpack
 
@@ -203,9 +202,7 @@ class _Forward(logging.Handler):
         self.pipe, self.process = pipe, os.getpid()
 
     def emit(self, record: logging.LogRecord) -> None:
-        # A plugin file's logger lies below ours only by its name.
-        is_chatter = record.name.startswith(LOCAL) and record.levelno < logging.WARNING
-        if os.getpid() == self.process and not is_chatter:
+        if os.getpid() == self.process:
             self.pipe.send((None, Notice(record.getMessage())))
 
 

@@ -38,7 +38,7 @@ class Libraries:
 
 def is_installed(top: str, folder: Path) -> bool:
     """Whether an installer put this top-level module in this folder."""
-    if folder.name in ("site-packages", "dist-packages"):
+    if {"site-packages", "dist-packages"} & set(folder.parts):
         return True
     listing = re.compile(rf"^{re.escape(top)}[/.]", re.MULTILINE)  # As after `pip --target`.
     return any(listing.search(path.read_text("utf-8")) for path in folder.glob("*-info/RECORD"))

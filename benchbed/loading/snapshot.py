@@ -1,7 +1,5 @@
 """The code of one command: each file is read once, and both imports and keys use what was read."""
 
-import builtins
-import functools
 import hashlib
 import importlib
 import importlib.util
@@ -11,13 +9,14 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from benchbed.errors import UserError
 from benchbed.loading.libraries import NUMERICAL, Libraries, is_installed
+from benchbed.loading.loaders import AliasLoader, SourceLoader
 from benchbed.loading.sources import (
     LOCAL,
     Owner,
@@ -55,7 +54,7 @@ class Snapshot:
         self._is_library = dict.fromkeys(NUMERICAL, True)
 
     def __getstate__(self) -> dict[str, Any]:
-        local = {"_loading": [], "_aliases": [], "_hidden": {}, "_displaced": {}}
+        local: dict[str, Any] = {"_loading": [], "_aliases": [], "_hidden": {}, "_displaced": {}}
         return vars(self) | local | {"import_path": list(sys.path)}
 
     # Reading
@@ -167,9 +166,8 @@ class Snapshot:
                 continue  # As in Python, a folder with no __init__.py comes last.
             # A package that Python finds anyway may be an editable install, which needs its name.
             is_found = spec.origin and ordinary and ordinary.origin == spec.origin
-            return (
-                top if is_found and place not in self.all_added_paths() else local_name(place, top)
-            )
+            keeps_name = is_found and place not in self.all_added_paths()
+            return top if keeps_name else local_name(place, top)
         return None
 
     def all_added_paths(self) -> set[str]:
@@ -177,7 +175,8 @@ class Snapshot:
 
     def _note_added_paths(self) -> None:
         for name, before in self._loading:
-            if (folder := split_local(name)[0]) is not None:
+            if self.sources[name].owner == "user":
+                folder = split_local(name)[0] or ""
                 new = [Path(entry).resolve() for entry in sys.path if entry not in before]
                 added = [str(path) for path in new if "site-packages" not in path.parts]
                 known = self.added_paths.get(folder, [])
@@ -191,9 +190,13 @@ class Snapshot:
         if top != "benchbed":
             if is_standard(top) or ("." in name and self._is_library.get(top)):
                 return None
-            if (meant := self._meaning_for_caller(name)) != name:
+            caller = self._calling_plugin()
+            meant = self.meaning(name, caller)
+            if caller and not self.is_library(top) and self.read(meant):
+                self.note_import(meant)
+            if meant != name:
                 self._aliases.append(name)
-                return ModuleSpec(name, _Alias(meant))  # type: ignore[arg-type]
+                return ModuleSpec(name, AliasLoader(meant))  # type: ignore[arg-type]
             if top not in self.sources or self.is_library(top):
                 return None
         if (source := self.read(name)) is None:
@@ -206,23 +209,20 @@ class Snapshot:
             return None
         folders = None if source.folders is None else list(source.folders)
         return importlib.util.spec_from_file_location(
-            name, source.path, loader=_Loader(self, source), submodule_search_locations=folders
+            name, source.path, loader=SourceLoader(self, source), submodule_search_locations=folders
         )
 
-    def _meaning_for_caller(self, name: str) -> str:
-        """For what passes by a plugin's `import`: `importlib.import_module`, and unpickling."""
+    def _calling_plugin(self) -> str:
+        """The user's module that an import is for, as by `importlib.import_module` or pickle."""
         frame = inspect.currentframe()
         while frame is not None:
-            importer = str(frame.f_globals.get("__name__"))
-            if importer.startswith(f"{LOCAL}."):
-                meant = self.meaning(name, importer)
-                if meant != name:
-                    self.note_import(meant)
-                return meant
+            source = self.sources.get(str(frame.f_globals.get("__name__")))
+            if source is not None and source.owner == "user":
+                return source.name
             if frame.f_code.co_name == "<module>":  # Another module is asking for itself.
                 break
             frame = frame.f_back
-        return name
+        return ""
 
     def note_import(self, name: str) -> None:
         if self._loading:
@@ -328,55 +328,3 @@ def _find_on_disk(name: str, within: Sequence[str] | None) -> ModuleSpec | None:
         return PathFinder.find_spec(name.rpartition(".")[2], within)
     finders = (finder for finder in sys.meta_path if not isinstance(finder, Snapshot))
     return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
-
-
-class _Loader(SourceFileLoader):
-    """Runs the source as it was read. Bytecode can outlive an edit that keeps size and time."""
-
-    def __init__(self, snapshot: Snapshot, source: Source) -> None:
-        super().__init__(source.name, str(source.path))
-        self.snapshot, self.source = snapshot, source
-
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(self.source.content, self.path, "exec", dont_inherit=True)
-
-    def exec_module(self, module: ModuleType) -> None:
-        if split_local(self.name)[0]:
-            own_import = functools.partial(_import, self.snapshot, self.name)
-            vars(module)["__builtins__"] = vars(builtins) | {"__import__": own_import}
-        with self.snapshot.loading(self.name):
-            super().exec_module(module)
-
-
-def _import(
-    snapshot: Snapshot,
-    importer: str,
-    /,
-    name: str,
-    globals: Any = None,
-    locals: Any = None,
-    fromlist: Sequence[str] = (),
-    level: int = 0,
-) -> ModuleType:
-    """The `import` statement of a plugin file, which prefers the files beside it."""
-    meant = name if level else snapshot.meaning(name, importer)
-    module = builtins.__import__(meant, globals, locals, fromlist, level)
-    if meant == name:
-        return module
-    snapshot.note_import(meant)
-    if isinstance(fromlist, list) and not fromlist:
-        importlib.import_module(name)  # From C, as by pickle, which then looks in sys.modules.
-    return module if fromlist else sys.modules[snapshot.meaning(name.partition(".")[0], importer)]
-
-
-class _Alias:
-    """A loader that gives a module a second name."""
-
-    def __init__(self, meant: str) -> None:
-        self.meant = meant
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(self.meant)

@@ -72,6 +72,7 @@ def test_a_plugin_that_does_not_import_is_named(quick):
     assert "must return a benchbed.data.Dataset" in quick.run("dataset=bad.py", status=2).err
 
 
+@pytest.mark.slow
 def test_a_terminal_without_unicode_still_gets_the_summary(bench, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     process = bench.start("method=probe.py", "dataset=wine", "protocol.repeats=2")

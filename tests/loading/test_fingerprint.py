@@ -7,6 +7,7 @@ import pytest
 import benchbed.nn
 from benchbed.loading.fingerprint import fingerprint, versions
 from benchbed.loading.snapshot import read_once
+from benchbed.loading.targets import locate
 
 FILES = {
     "fp_plugin.py": "import fp_helper\ndef later():\n    from fp_package import deep\n",
@@ -58,11 +59,17 @@ def test_contents_swapped_between_two_folders_count(write):
         ("lib", "sys.path.append('lib')\nfrom utils import f"),
     ],
 )
-def test_what_a_plugin_finds_as_it_loads_counts(write, folder, loading):
-    write({"own/p.py": f"import importlib, sys\n{loading}", f"{folder}/utils.py": "f = 1"})
-    before = of_a_command("own/p.py:f")
+@pytest.mark.parametrize("target", ["own/p.py:f", "p.f"])
+def test_what_a_plugin_finds_as_it_loads_counts(write, folder, loading, target):
+    plugin = "own/p.py" if "/" in target else "p.py"
+    folder = str(Path(plugin).parent) if folder == "own" else folder
+    write({plugin: f"import importlib, sys\n{loading}", f"{folder}/utils.py": "f = 1"})
+    before = of_a_command(target)
+    assert of_a_command(target) == before
     write({f"{folder}/utils.py": "f = 2"})
-    assert of_a_command("own/p.py:f") != before
+    assert of_a_command(target) != before
+    with read_once():
+        assert locate(target) == 2
 
 
 @pytest.mark.parametrize(("library", "counts"), [("numpy", True), ("rich", True), ("torch", False)])
