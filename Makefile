@@ -1,20 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALLED := .venv/.installed
 MIRROR := ../shared/data
 
 .PHONY: setup demo test test-slow test-slurm lint test-install bench
 
 setup: $(READY)
 
-$(READY): pyproject.toml constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(READY): $(INSTALLED)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,slurm,rivals]"
 	if [ -d $(MIRROR) ]; then $(BIN)/benchbed fetch data_dir=$(MIRROR); fi
 	touch $@
 
-demo: $(READY)
+demo: $(INSTALLED)
 	$(BIN)/benchbed experiment=demo
+	$(BIN)/benchbed dataset=wdbc dataset.explain=true
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 from benchbed.errors import UnsuitableError
 from benchbed.estimators.functions import FunctionSelector
 from benchbed.loading.targets import build, locate
-from benchbed.tasks import Task, as_task
+from benchbed.tasks import Task
 
 
 def is_function(target: Any) -> bool:
@@ -40,7 +40,7 @@ def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: 
         if name == "random_state" and value is None:
             settings[path] = seed
         elif name == "task" and value == "auto":
-            settings[path] = as_task(task).kind
+            settings[path] = task.kind
         elif name == "device" and value == "auto":
             settings[path] = device
         elif name == "n_jobs" and (value is not None or ours):

@@ -10,8 +10,6 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.pipeline import Pipeline
 
 from benchbed.errors import UserError
-from benchbed.estimators.building import set_context  # noqa: F401
-from benchbed.seeds import global_seed  # noqa: F401
 
 #: The further tables that an estimator may hold as `<name>_`, with their numbers of columns.
 EXTRAS = {"pareto_front": 4}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from benchbed.errors import UserError
 from benchbed.execution.spec import JobSpec, MethodSpec, built_in_config
@@ -22,14 +22,9 @@ class PlannedJob:
     #: The position in the plan of the job whose selection this one uses.
     source: int | None
 
-    @property
-    def config(self) -> dict[str, Any]:
-        return self.spec.to_config()
-
 
 def make_plan(specs: Sequence[JobSpec]) -> list[PlannedJob]:
     """The listed jobs come first, each once."""
-    specs = [s if isinstance(s, JobSpec) else JobSpec.from_config(s) for s in specs]
     jobs: dict[str, tuple[JobSpec, Role]] = {}
 
     def add(spec: JobSpec, role: Role) -> str:

@@ -101,7 +101,7 @@ class JobSpec:
             MethodSpec.from_config(config["method"]),
             DatasetSpec.from_config(config["dataset"]),
             PluginSpec.from_config(config["protocol"]),
-            PluginSpec.from_config({"name": "svm", **config["downstream"]}),
+            PluginSpec.from_config(config["downstream"]),
             source=MethodSpec.from_config(config["source"]) if "source" in config else None,
             **{key: config[key] for key in ("seed", "device", "score_with") if key in config},
         )

@@ -5,9 +5,7 @@ from pathlib import Path
 
 from benchbed.errors import UserError
 from benchbed.results.atomic import write_atomically
-from benchbed.results.formats import NewerFormatError, read_study, to_plain, write_study  # noqa: F401
-from benchbed.results.formats import read_cell as cell_from_plain  # noqa: F401
-from benchbed.results.merge import merge_studies  # noqa: F401
+from benchbed.results.formats import NewerFormatError, read_study, write_study
 from benchbed.results.store import UNREADABLE, read_packed, write_packed
 from benchbed.results.study import Job, Study
 

@@ -15,9 +15,6 @@ from benchbed.tasks import Task, as_task
 
 Status = Literal["ok", "failed", "skipped"]
 
-METRICS = tuple(STANDARD)
-LOWER_IS_BETTER = frozenset(name for name in STANDARD if STANDARD[name].lower_is_better)
-
 
 @dataclass(frozen=True)
 class Variant:
@@ -85,13 +82,8 @@ class Cell:
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     #: The parameters that the method chose.
     tuned: Mapping[str, Any] = field(default_factory=dict)
-    pareto_front: np.ndarray | None = None
     #: The key of the record in the cache, which follows from all that decides it.
     record: str = ""
-
-    def __post_init__(self) -> None:
-        if self.pareto_front is None:
-            object.__setattr__(self, "pareto_front", self.extras.get("pareto_front"))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from benchbed.analysis.study import analyse
 from benchbed.errors import UserError
 from benchbed.metrics.scoring import measure
 from benchbed.report.files import write_tables
@@ -24,7 +25,7 @@ def test_the_present_versions_have_a_sample():
 
 @each_sample
 def test_a_result_folder_gives_the_tables_that_it_gave(sample, tmp_path):
-    write_tables(load_study(sample), tmp_path)
+    write_tables(analyse(load_study(sample)), tmp_path)
     for name in "results.csv", "features.csv":
         stored = pd.read_csv(sample / name)
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / name)[stored.columns], stored)
