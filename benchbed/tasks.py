@@ -33,7 +33,7 @@ class Task(str, ABC):
         """Raise `UserError` if the target `name` cannot be of this task."""
 
     @abstractmethod
-    def encode(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    def encode_target(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """What methods are fitted on, and the label of each class code."""
 
     @abstractmethod
@@ -59,7 +59,7 @@ class Classification(Task):
                 "Use multiclass or regression."
             )
 
-    def encode(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    def encode_target(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
         # Codes follow first appearance, so the spelling of the labels cannot matter.
         codes, labels = pd.factorize(y)
         return codes, [str(label) for label in labels]
@@ -85,7 +85,7 @@ class Regression(Task):
                 "For labels, use binary or multiclass."
             )
 
-    def encode(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    def encode_target(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
         return y.astype(np.float64), []
 
     def strata(self, y: np.ndarray) -> np.ndarray:

@@ -85,7 +85,7 @@ def encode(dataset: Dataset) -> Encoded:
         values[:, position] = np.where(codes < 0, np.nan, codes)
         levels[table.columns[position]] = [str(level) for level in found]
     values[~np.isfinite(values)] = np.nan
-    y, classes = task.encode(dataset.y)
+    y, classes = task.encode_target(dataset.y)
     positive = positive_class(classes, y) if len(classes) == 2 else None
     return Encoded(
         schema=Schema(task, list(table.columns), levels, classes, positive),

@@ -174,7 +174,7 @@ def _feature_lists(part: Any, name: str, feature_of: np.ndarray) -> list[list[in
             )
     if name == "sets_" and len(columns := [j for each in arrays for j in each]) > len(set(columns)):
         raise UserError("sets_ must be disjoint, and a column is there twice.")
-    return [list(dict.fromkeys(feature_of[each].tolist())) for each in arrays]
+    return [list(dict.fromkeys(feature_of[each.astype(int)].tolist())) for each in arrays]
 
 
 def _findings(sets: list[list[int]], chances: Any) -> tuple[list[list[int]], list[float] | None]:

@@ -47,13 +47,14 @@ def request_for(
     source_selected: Sequence[str] | None,
 ) -> tuple[Request, int | None]:
     """The method's fit, and the number of its features to keep."""
-    names, top_k = source_selected, method.top_k
+    names: Sequence[str] | None = source_selected
+    top_k = method.top_k
     if method.features_from == "truth":
         if data.roles is None:
             raise UnsuitableError("The true features of this data set are not known.")
         names = data.roles.true
     elif names is not None and method.size_from:
-        names, top_k = None, len(names)
+        top_k, names = len(names), None
     given = None if names is None else np.flatnonzero(np.isin(data.schema.features, names)).tolist()
     return Request(
         data, split, seed, method.call, device, method.prepare == "standard", given

@@ -95,7 +95,8 @@ def estimate_effects(
             bands = np.array([curve.T, curve.T - half, curve.T + half])
             bands = bands.clip(0, 1) if is_share else bands * outputs.unit
             change, direction = _largest_change(curve.T, covariance, grids[j])
-            effect = Effect(grids[j].points, shares.tolist(), *bands.tolist(), change)
+            middle, low, high = bands.tolist()
+            effect = Effect(grids[j].points, shares.tolist(), middle, low, high, change)
             yield j, effect, direction
 
 

@@ -142,11 +142,12 @@ class Questions:
             )
             strength = np.sum(joint[has_rows] ** 2, axis=0) / max(has_rows.sum(), 1)
             shown = surface[..., strength.argmax()] * self.outputs.unit
+            shown = np.ma.masked_array(shown, ~has_rows)
             effect = PairEffect(
                 [self.data.schema.features[j] for j in pair],
                 [self.grids[j].points for j in pair],
                 int(strength.argmax()),
-                np.where(has_rows, shown.astype(object), None).tolist(),
+                shown.tolist(),
             )
             found.append((-strength.max(), k, effect))
         return [effect for _, _, effect in sorted(found)[:_MAX_PAIRS]]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Explanations:
             workers = self.cores and (1 if device == "cuda" else self.cores)
             held_out = self._held_out(job, data.schema.classes)
             explainer = explain.Explainer(Procedure(spec, device, 1), dataset, data, held_out)
-            explanation, model = explainer.explain(lambda *work: _fit_each(*work, workers=workers))
+            explanation, model = explainer.explain(partial(_fit_each, workers=workers))
             if model is not None:
                 self.models[job.dataset.label] = model
             if explanation.explained is not None or not explanation.notes:  # Retry a failure.
@@ -69,7 +70,7 @@ class Explanations:
     def _held_out(self, job: Job, classes: list[str]) -> HeldOut | None:
         """From the splits that had a model. A generator's draws each code the classes anew."""
         records = (self.runner.store.load(cell.record) for cell in job.cells if cell.record)
-        parts, targets, rows = [], [], []
+        parts, targets, rows = [], [], list[int]()
         for record in records:
             if record is None or not record.predictions or record.selected == []:
                 continue

@@ -156,7 +156,7 @@ def _study_from_1(old: Stored) -> Stored:
         config["downstream"] = {"name": "svm", **config.get("downstream", {})}
         for key in config.keys() & {"method", "source"}:
             config[key] = {"prepare": "standard", **config[key]}
-        no_sets = {"sets": [], "set_probabilities": []}
+        no_sets: Stored = {"sets": [], "set_probabilities": []}
         cells = [cell | no_sets | _extras_from_1(cell) for cell in stored["cells"]]
         return stored | {"cells": cells, "config": config, "code": "", "explanation": None}
 

@@ -27,7 +27,7 @@ def merge_studies(studies: Sequence[Study]) -> Study:
     methods, notes = _named_by_code(configs, [job.code for _, job in pairs])
     jobs: dict[tuple[str, str], Job] = {}
     datasets: dict[str, DatasetInfo] = {}
-    references = {}
+    references: dict[str, Job] = {}
     for (study, job), method, dataset in zip(
         pairs, methods, dataset_variants(configs), strict=True
     ):
