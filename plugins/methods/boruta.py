@@ -1,6 +1,7 @@
 """Boruta (Kursa and Rudnicki), through the `boruta` package."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -19,11 +20,18 @@ from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra, best_column
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Boruta(NeedsRivalsExtra, Selector):
     """Selects the features that beat shuffled copies in a forest more often than chance.
 
     `n_estimators`, `max_iter` and `alpha` are `BorutaPy`'s; `max_depth` is its forest's.
     """
+
+    n_estimators: int | str = "auto"
+    max_depth: int | None = 5
+    max_iter: int = 100
+    alpha: float = 0.05
+    n_jobs: int | None = None
 
     _package = "boruta"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -34,25 +42,6 @@ class Boruta(NeedsRivalsExtra, Selector):
         "alpha": [Interval(Real, 0, 1, closed="neither")],
         "n_jobs": N_JOBS,
     }
-
-    def __init__(
-        self,
-        *,
-        n_estimators: int | str = "auto",
-        max_depth: int | None = 5,
-        max_iter: int = 100,
-        alpha: float = 0.05,
-        n_jobs: int | None = None,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_depth = max_depth
-        self.max_iter = max_iter
-        self.alpha = alpha
-        self.n_jobs = n_jobs
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         self.check_installed()

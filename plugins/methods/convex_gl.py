@@ -4,6 +4,7 @@ minimise  |targets - basis @ W|^2 / (2 rows) + lambda * sum over features k of s
 """
 
 import warnings
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,6 +31,7 @@ _DEGREE = 3
 _PATIENCE = 2
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ConvexGroupLasso(Selector, MarginPredictor):
     """What a model without interactions can find. Classes are fitted as -1 and 1.
 
@@ -59,27 +61,16 @@ class ConvexGroupLasso(Selector, MarginPredictor):
         For classification only.
     """
 
+    n_knots: int = 4
+    cv: int = 5
+    rule: str = "one_se"
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "n_knots": [at_least(2)],
         "cv": [at_least(2)],
         "rule": [RULES],
     }
-
-    def __init__(
-        self,
-        *,
-        n_knots: int = 4,
-        cv: int = 5,
-        rule: str = "one_se",
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.n_knots = n_knots
-        self.cv = cv
-        self.rule = rule
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         targets = signed_targets(problem)

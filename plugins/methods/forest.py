@@ -1,5 +1,6 @@
 """A random forest, ranking by impurity importance."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,27 +12,18 @@ from benchbed.plugins.methods.base.problem import Problem
 from benchbed.tasks import BINARY
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Forest(Predictor):
     """scikit-learn's forest. It ranks and predicts; a feature scores the sum over its columns."""
+
+    n_estimators: int = 500
+    n_jobs: int | None = None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Predictor._parameter_constraints,
         "n_estimators": [COUNT],
         "n_jobs": N_JOBS,
     }
-
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 500,
-        n_jobs: int | None = None,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.n_jobs = n_jobs
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         kind = RandomForestClassifier if problem.task.has_classes else RandomForestRegressor

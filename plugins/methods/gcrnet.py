@@ -1,6 +1,7 @@
 """A network with the group MCP penalty (Luo and Halabi), through the `gcrnet` package."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -24,6 +25,7 @@ from benchbed.tasks import MULTICLASS
 LAMBDA_RANGE = (0.01, 0.5)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GCRNet(NeedsRivalsExtra, Selector, Predictor):
     """The model of lowest loss on a fifth of the rows, along a path of lambdas.
 
@@ -35,6 +37,11 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
     epochs : most epochs at the first lambda. Each later one gets a tenth of them.
     """
 
+    hidden: int | Sequence[int] = (10, 5)
+    alpha: float = 0.01
+    n_lambdas: int = 50
+    epochs: int = 2000
+
     _package = "gcrnet"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
@@ -43,23 +50,6 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
         "n_lambdas": [COUNT],
         "epochs": [at_least(10)],
     }
-
-    def __init__(
-        self,
-        *,
-        hidden: int | Sequence[int] = (10, 5),
-        alpha: float = 0.01,
-        n_lambdas: int = 50,
-        epochs: int = 2000,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.hidden = hidden
-        self.alpha = alpha
-        self.n_lambdas = n_lambdas
-        self.epochs = epochs
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         self.check_installed()

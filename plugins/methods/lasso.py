@@ -1,5 +1,6 @@
 """The lasso: L1-penalised linear or logistic regression."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,7 @@ N_LAMBDAS = 25
 _L1 = {"penalty": "l1"} if LogisticRegression().l1_ratio is None else {"l1_ratio": 1.0}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Lasso(Selector, Predictor):
     """Selects the features with a nonzero coefficient at the cross-validated `lambda_`.
 
@@ -29,19 +31,14 @@ class Lasso(Selector, Predictor):
         standard error of it.
     """
 
+    cv: int = 5
+    rule: str = "lowest"
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "cv": [at_least(2)],
         "rule": [RULES],
     }
-
-    def __init__(
-        self, *, cv: int = 5, rule: str = "lowest", task: str = "auto", random_state: Any = None
-    ) -> None:
-        self.cv = cv
-        self.rule = rule
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         X, targets = problem.X, signed_targets(problem)

@@ -1,5 +1,6 @@
 """LassoNet (Lemhadri and colleagues), through the `lassonet` package."""
 
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -24,6 +25,7 @@ from benchbed.plugins.methods.base.rivals import (
 from benchbed.tasks import BINARY
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LassoNet(NeedsRivalsExtra, Selector, Predictor):
     """The package's cross-validated model, at `lambda_`.
 
@@ -37,6 +39,13 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
     epochs : most epochs of the dense fit. Each later lambda gets a tenth of them.
     """
 
+    hidden: int | list[int] = 100
+    cv: int = 5
+    lambda_start: float | str = "auto"
+    path_multiplier: float = 1.02
+    M: float = 10.0
+    epochs: int = 1000
+
     _package = "lassonet"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
@@ -47,27 +56,6 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
         "M": [POSITIVE],
         "epochs": [at_least(10)],
     }
-
-    def __init__(
-        self,
-        *,
-        hidden: int | list[int] = 100,
-        cv: int = 5,
-        lambda_start: float | str = "auto",
-        path_multiplier: float = 1.02,
-        M: float = 10.0,
-        epochs: int = 1000,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.hidden = hidden
-        self.cv = cv
-        self.lambda_start = lambda_start
-        self.path_multiplier = path_multiplier
-        self.M = M
-        self.epochs = epochs
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         self.check_installed()

@@ -1,7 +1,5 @@
 """Mutual information between each feature and the target."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
@@ -14,10 +12,6 @@ NEIGHBOURS = 3
 
 class MutualInfo(Method):
     """scikit-learn's nearest-neighbour estimate, in nats. It only ranks."""
-
-    def __init__(self, *, task: str = "auto", random_state: Any = None) -> None:
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         regression = not problem.task.has_classes

@@ -1,6 +1,6 @@
 """An RBF support vector machine, tuned inside the training rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -34,6 +34,7 @@ _ROWS_KEPT_PER_CLASS = 10
 _HINGE_WEIGHT = 0.05
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TunedSVM(MarginPredictor):
     """RBF support vector classification or regression, with `C_` and `gamma_` cross-validated.
 
@@ -59,27 +60,16 @@ class TunedSVM(MarginPredictor):
         For classification only.
     """
 
+    cv: int = 5
+    max_tuning_rows: int = 800
+    max_exact_rows: int = 5000
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **MarginPredictor._parameter_constraints,
         "cv": [at_least(2)],
         "max_tuning_rows": [at_least(20)],
         "max_exact_rows": [at_least(20)],
     }
-
-    def __init__(
-        self,
-        *,
-        cv: int = 5,
-        max_tuning_rows: int = 800,
-        max_exact_rows: int = 5000,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.cv = cv
-        self.max_tuning_rows = max_tuning_rows
-        self.max_exact_rows = max_exact_rows
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         # The data was checked once already; checking it again is most of a small fit's cost.

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,15 +26,16 @@ from benchbed.scaling import Standardiser
 from benchbed.tasks import BINARY, infer_task
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Method(BaseEstimator, ABC):
     """Turns `fit`'s arguments into a `Problem`.
 
-    Subclasses take `task` and `random_state` as parameters, extend `_parameter_constraints`
-    (which the harness checks before any work), and implement `_solve`.
+    Subclasses add parameters as dataclass fields, extend `_parameter_constraints` (which the
+    harness checks before any work), and implement `_solve`.
     """
 
-    task: str
-    random_state: Any
+    task: str = "auto"
+    random_state: Any = None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "task": [StrOptions({"auto", "classification", "regression"})],

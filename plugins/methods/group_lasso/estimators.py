@@ -1,7 +1,7 @@
 """The three selectors. They differ only in the weights of the group penalty."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,6 +26,7 @@ from benchbed.plugins.methods.group_lasso.tuning import Plan, Trainer
 ADAPTIVE_LAMBDAS = np.array([np.inf, *np.geomspace(0.1, 2e-5, 9)])
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GroupLasso(Selector, NetworkMethod):
     """A network whose penalty is lambda times the sum of its inputs' first-layer norms.
 
@@ -77,49 +78,16 @@ class GroupLasso(Selector, NetworkMethod):
         For classification only.
     """
 
+    lambdas: float | Sequence[float] | None = None
+    cv: int | None = None
+    rule: str | None = None
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **NetworkMethod._parameter_constraints,
         "lambdas": [NON_NEGATIVE, ListOf(NON_NEGATIVE), None],
         "cv": [at_least(2), None],
         "rule": [StrOptions({"one_se", "lowest"}), None],
     }
-
-    def __init__(
-        self,
-        *,
-        solver: str = "prox",
-        lambdas: float | Sequence[float] | None = None,
-        cv: int | None = None,
-        rule: str | None = None,
-        hidden: int | Sequence[int] | None = None,
-        activation: str = "tanh",
-        epochs: int | None = None,
-        batch_size: int = 200,
-        learning_rate: float | None = None,
-        ridge: float | None = None,
-        backend: str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = -1,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            solver=solver,
-            hidden=hidden,
-            activation=activation,
-            epochs=epochs,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            ridge=ridge,
-            backend=backend,
-            device=device,
-            n_jobs=n_jobs,
-            task=task,
-            random_state=random_state,
-        )
-        self.lambdas = lambdas
-        self.cv = cv
-        self.rule = rule
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
         trainer = Trainer(problem, recipe, recipe.folds)
@@ -165,6 +133,7 @@ class GroupLasso(Selector, NetworkMethod):
         return max(1, recipe.folds * len(recipe.lambdas or ADAPTIVE_LAMBDAS))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AdaptiveGroupLasso(GroupLasso):
     """A group lasso, then another with each input's penalty divided by its norm ** `gamma`.
 
@@ -176,49 +145,12 @@ class AdaptiveGroupLasso(GroupLasso):
         A larger one penalises the inputs that were weak in the first stage more.
     """
 
+    gamma: float = 2.0
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **GroupLasso._parameter_constraints,
         "gamma": [POSITIVE],
     }
-
-    def __init__(
-        self,
-        *,
-        solver: str = "prox",
-        lambdas: float | Sequence[float] | None = None,
-        gamma: float = 2.0,
-        cv: int | None = None,
-        rule: str | None = None,
-        hidden: int | Sequence[int] | None = None,
-        activation: str = "tanh",
-        epochs: int | None = None,
-        batch_size: int = 200,
-        learning_rate: float | None = None,
-        ridge: float | None = None,
-        backend: str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = -1,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            solver=solver,
-            lambdas=lambdas,
-            cv=cv,
-            rule=rule,
-            hidden=hidden,
-            activation=activation,
-            epochs=epochs,
-            batch_size=batch_size,
-            learning_rate=learning_rate,
-            ridge=ridge,
-            backend=backend,
-            device=device,
-            n_jobs=n_jobs,
-            task=task,
-            random_state=random_state,
-        )
-        self.gamma = gamma
 
     def _first_networks(self, trainer: Trainer) -> Plan[tuple[list[Network], list[Network]]]:
         """The networks whose norms give the weights, and all those met on the way."""

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -28,8 +28,20 @@ from benchbed.plugins.methods.group_lasso.recipe import Recipe, default_recipe, 
 from benchbed.plugins.methods.group_lasso.tuning import Plan, run_together
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class NetworkMethod(Predictor):
     """A parameter left at None takes the solver's default: ours for prox, the paper's for adam."""
+
+    solver: str = "prox"
+    hidden: int | Sequence[int] | None = None
+    activation: str = "tanh"
+    epochs: int | None = None
+    batch_size: int = 200
+    learning_rate: float | None = None
+    ridge: float | None = None
+    backend: str = "auto"
+    device: str = "auto"
+    n_jobs: int | None = -1
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Predictor._parameter_constraints,
@@ -44,35 +56,6 @@ class NetworkMethod(Predictor):
         "device": [StrOptions(set(DEVICES))],
         "n_jobs": N_JOBS,
     }
-
-    def __init__(
-        self,
-        *,
-        solver: str = "prox",
-        hidden: int | Sequence[int] | None = None,
-        activation: str = "tanh",
-        epochs: int | None = None,
-        batch_size: int = 200,
-        learning_rate: float | None = None,
-        ridge: float | None = None,
-        backend: str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = -1,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.solver = solver
-        self.hidden = hidden
-        self.activation = activation
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.ridge = ridge
-        self.backend = backend
-        self.device = device
-        self.n_jobs = n_jobs
-        self.task = task
-        self.random_state = random_state
 
     @abstractmethod
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:

@@ -1,6 +1,7 @@
 """The estimator: solve for each pair of bounds, and choose from the Pareto set."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar
 
@@ -28,6 +29,7 @@ from benchbed.tasks import MULTICLASS
 MAX_ELLIPSOID_WEIGHTS = 1000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LassoMOBJ(Selector, MarginPredictor):
     """A tanh network chosen on validation rows from a Pareto set of error against complexity.
 
@@ -67,6 +69,13 @@ class LassoMOBJ(Selector, MarginPredictor):
         For classification only.
     """
 
+    hidden: int = 6
+    t1: float | Sequence[float] = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+    t2: float | Sequence[float] = (1.0, 8.0, 64.0)
+    solver: str = "ellipsoid"
+    max_steps: int | None = None
+    significance: float = 2.0
+
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "hidden": [COUNT],
@@ -76,27 +85,6 @@ class LassoMOBJ(Selector, MarginPredictor):
         "max_steps": [COUNT, None],
         "significance": [NON_NEGATIVE],
     }
-
-    def __init__(
-        self,
-        *,
-        hidden: int = 6,
-        t1: float | Sequence[float] = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0),
-        t2: float | Sequence[float] = (1.0, 8.0, 64.0),
-        solver: str = "ellipsoid",
-        max_steps: int | None = None,
-        significance: float = 2.0,
-        task: str = "auto",
-        random_state: Any = None,
-    ) -> None:
-        self.hidden = hidden
-        self.t1 = t1
-        self.t2 = t2
-        self.solver = solver
-        self.max_steps = max_steps
-        self.significance = significance
-        self.task = task
-        self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
         grid = [Bounds(*map(float, pair)) for pair in product(np.ravel(self.t1), np.ravel(self.t2))]
