@@ -91,8 +91,10 @@ class Snapshot:
         by_source = {"benchbed", *(name.partition(".")[0] for name in waiting)} - {*NUMERICAL}
         sources: dict[str, Source] = {}
         libraries = set()
-        while waiting:
-            parts = waiting.popleft().split(".")
+        # Last, so that the order does not depend on which module happened to import one first.
+        computed: deque[str] = deque()
+        while waiting or computed:
+            parts = (waiting or computed).popleft().split(".")
             if not parts[0] or is_standard(parts[0]):
                 continue
             if parts[0] != "benchbed" and self.is_library(parts[0]):
@@ -107,7 +109,7 @@ class Snapshot:
                 if source.name not in sources:
                     sources[source.name] = source
                     waiting += (self.meaning(name, source.name) for name in source.imports)
-                    waiting += self.computed_imports.get(source.name, ())
+                    computed += self.computed_imports.get(source.name, ())
         return list(sources.values()), libraries
 
     def _keep(self, name: str, path: str | None, folders: tuple[str, ...] | None) -> None:
