@@ -55,7 +55,7 @@ def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
 
 def _describe(command: Command, composer: Composer, info: str | None, cfg: str | None) -> str:
     jobs = [{**job.to_config(), **command.settings} for job in command.jobs]
-    hydra = {"hydra": {}} | nest(command.hydra)
+    hydra = nest(command.hydra) or {"hydra": {}}
     shown = {"hydra": [hydra], "all": [job | hydra for job in jobs]}.get(cfg or "job", jobs)
     text = yaml.safe_dump_all(hide_secrets(shown), sort_keys=False)
     if info is None:

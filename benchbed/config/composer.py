@@ -100,7 +100,7 @@ class Composer:
         groups = [group for group in choices if group in JOB_GROUPS]
         # Without the options, what is left in a group is what the other files put there.
         bare = _compose(self._primary, [*self._words, *(f"{g}={_EMPTY}" for g in groups)])
-        stored = {g: choice for g, choice in choices.items() if choice != self.defaults.get(g)}
+        stored: dict[str, Any] = {g: c for g, c in choices.items() if c != self.defaults.get(g)}
         for group in (*JOB_GROUPS, "experiment"):
             if not isinstance(parameters := bare.pop(group, {}), dict):
                 raise UserError(

@@ -8,6 +8,7 @@ STORED = sorted(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STORED)
 def test_a_stored_experiment_resolves_into_jobs(bench, name):
     jobs = list(yaml.safe_load_all(bench.run(f"experiment={name}", "--cfg", "job").out))

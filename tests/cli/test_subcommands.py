@@ -17,6 +17,7 @@ def test_report_rebuilds_a_folder_without_the_cache(bench):
     assert {name: (outcome.folder / name).read_text() for name in names} == before
 
 
+@pytest.mark.slow
 def test_merged_folders_equal_one_sweep(quick):
     shared = ("method=probe.py", "dataset=xor,wine", "protocol.repeats=2")
     parts = [quick.run("-m", *shared, f"method.keep={n}").folder for n in (1, 2, 2)]
@@ -25,6 +26,7 @@ def test_merged_folders_equal_one_sweep(quick):
     pd.testing.assert_frame_equal(merged.findings, whole.findings)
 
 
+@pytest.mark.slow
 def test_namesakes_with_different_data_are_not_merged(quick):
     folders = []
     for rows in (150, 170):
