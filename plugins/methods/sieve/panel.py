@@ -1,0 +1,194 @@
+"""`goal=predict`: the smallest panel of features that predicts about as well as any larger one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import config_context
+from sklearn.ensemble import ExtraTreesRegressor
+
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.sieve.blend import as_outputs
+from benchbed.plugins.methods.sieve.panel_model import (
+    Kernel,
+    KernelRidge,
+    PanelModel,
+    Recipe,
+    every_prediction,
+    fit_trees,
+)
+
+FOLDS = 5
+#: The search fits on at most this many rows, and judges each fold on at most this many.
+MAX_SEARCH_ROWS = 800
+SEARCH_TREES, RANKING_TREES, FINAL_TREES = 30, 100, 300
+RANKING_KERNEL = Kernel(gamma=0.5, ridge=0.3)
+#: A panel is as good as the best if its loss is within this many standard errors of that one's.
+TOLERANCE = 0.5
+#: Among panels with at most this share of the features, a smaller saves little, so it must come
+#: within `TIE` standard errors of the best of them.
+SHORT_SHARE, TIE = 0.2, 0.1
+#: A loss this share of the target's variance is never worth a further feature.
+NEGLIGIBLE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    size: int
+    #: Whether it is the first `size` leads, and not what survives elimination.
+    of_leads: bool
+    recipe: Recipe | None
+    #: The squared error on each held-out row.
+    losses: np.ndarray
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+
+class Panel:
+    """Chooses a panel inside the rows of `problem`, and predicts from it alone.
+
+    The candidates are the survivors of recursive elimination, and the first few leads.
+
+    Parameters
+    ----------
+    problem : Problem
+    leads : sequence of int
+        The lead feature of each finding.
+    scores : float array of shape (features,)
+        Orders the leads, the highest first.
+
+    Attributes
+    ----------
+    features : list of int
+        The panel, the most useful first. It is empty if nothing predicts better than the mean.
+    scores : float array of shape (features,)
+        Above 1 in the panel, and from 0 to 1 outside it.
+    """
+
+    def __init__(self, problem: Problem, leads: Sequence[int], scores: np.ndarray) -> None:
+        ordered_leads = np.array(sorted(leads, key=lambda lead: -scores[lead]), dtype=int)
+        targets = as_outputs(problem).T
+        # The data was checked once already; checking it again is much of a small fit's cost.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            search = _Search(problem, targets)
+            chosen = search.choose(ordered_leads)
+            order = search.ranking()
+            if chosen.of_leads:
+                order = np.concatenate([ordered_leads, order[~np.isin(order, ordered_leads)]])
+            self.features: list[int] = order[: chosen.size].tolist()
+            self.columns = np.flatnonzero(np.isin(problem.feature_of, self.features))
+            self.mean = targets.mean(axis=0)
+            self.model = chosen.recipe and PanelModel(
+                problem.X[:, self.columns], targets, chosen.recipe, FINAL_TREES, problem.seed
+            )
+        rank = np.argsort(order)
+        self.scores = 1 / (2 + rank) + (rank < chosen.size)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """(1, rows) values or (classes, rows) probabilities, for rows like `Problem.X`."""
+        if self.model is None:
+            return np.tile(self.mean, (len(X), 1)).T
+        return self.model.predict(X[:, self.columns]).T
+
+
+class _Search:
+    def __init__(self, problem: Problem, targets: np.ndarray) -> None:
+        self.problem, self.targets = problem, targets
+        self.rng = np.random.default_rng(problem.seed)
+        self.folds = [(self._few(train), self._few(test)) for train, test in problem.folds(FOLDS)]
+        rows = np.concatenate([test for _, test in self.folds])
+        self.held_out = targets[rows]
+        #: What each held-out row belongs to. Rows of one group are not separate evidence.
+        self.units = rows if problem.groups is None else problem.groups[rows]
+
+    def choose(self, leads: np.ndarray) -> _Candidate:
+        """The smallest that is about as good as the best short one, or else as the best of all."""
+        empty, *others = self.candidates(leads)
+        ranked = sorted([empty, *others], key=lambda each: each.loss)
+        best = ranked[0]
+        short = next(each for each in ranked if each.size <= SHORT_SHARE * self.problem.n_features)
+        error = np.linalg.norm(np.bincount(self.units, best.losses - best.loss)) / len(self.units)
+        if empty.loss <= best.loss + TOLERANCE * error:
+            return empty
+        limit = min(short.loss + TIE * error, best.loss + TOLERANCE * error)
+        limit = max(limit, best.loss + NEGLIGIBLE * self.targets.var(axis=0).sum())
+        return min((each for each in ranked if each.loss <= limit), key=lambda each: each.size)
+
+    def candidates(self, leads: np.ndarray) -> Iterator[_Candidate]:
+        """The empty panel comes first."""
+        means = [np.tile(self.targets[fit].mean(axis=0), (len(new), 1)) for fit, new in self.folds]
+        yield _Candidate(0, False, None, np.square(np.vstack(means) - self.held_out).sum(axis=1))
+        # Each fold eliminates for itself, so its held-out rows have had no say in its features.
+        paths = [self._eliminate(train, SEARCH_TREES) for train, _ in self.folds]
+        for stages in zip(*paths, strict=True):
+            yield _Candidate(len(stages[0][0]), False, *self._judge(stages))
+        for size in _sizes(len(leads)):
+            stages = tuple(self._stage(leads[:size], fit, SEARCH_TREES) for fit, _ in self.folds)
+            recipe, losses = self._judge(stages)
+            # The leads were found on all rows. Choosing each among p features can lower the log
+            # of the loss by about 2 log(p) / n through luck alone, which is charged here.
+            luck = 2 * size * np.log(self.problem.n_features) / len(self.targets)
+            yield _Candidate(size, True, recipe, losses * np.exp(luck))
+
+    def ranking(self) -> np.ndarray:
+        """All features, in reverse order of their elimination on the whole table."""
+        order = np.arange(self.problem.n_features)
+        for kept, _ in self._eliminate(self._few(np.arange(len(self.targets))), RANKING_TREES):
+            order = np.concatenate([kept, order[~np.isin(order, kept)]])
+        return order
+
+    def _eliminate(
+        self, rows: np.ndarray, n_trees: int
+    ) -> Iterator[tuple[np.ndarray, ExtraTreesRegressor]]:
+        """At each size, the features that the trees and the kernel of the size before used most."""
+        feature_of, count = self.problem.feature_of, self.problem.n_features
+        kept, merit = np.unique(feature_of[self.problem.X.any(axis=0)]), np.zeros(count)
+        for size in _sizes(len(kept)):
+            kept, trees = self._stage(kept[:size], rows, n_trees)
+            yield kept, trees
+            gamma, ridge = RANKING_KERNEL
+            machine = KernelRidge(self._table(rows, kept), self.targets[rows], gamma, [ridge])
+            owners = feature_of[np.isin(feature_of, kept)]
+            # The larger sizes keep a third of the say, which steadies the order.
+            merit[kept] = _shares(merit[kept]) + sum(
+                _shares(np.bincount(owners, importances, count)[kept])
+                for importances in (trees.feature_importances_, machine.importances())
+            )
+            kept = kept[np.argsort(-merit[kept], kind="stable")]
+
+    def _stage(
+        self, features: np.ndarray, rows: np.ndarray, n_trees: int
+    ) -> tuple[np.ndarray, ExtraTreesRegressor]:
+        X = self._table(rows, features)
+        return features, fit_trees(X, self.targets[rows], n_trees, int(self.rng.integers(2**31)))
+
+    def _judge(
+        self, stages: Sequence[tuple[np.ndarray, ExtraTreesRegressor]]
+    ) -> tuple[Recipe, np.ndarray]:
+        """From each fold's features and trees, the best recipe and its held-out losses."""
+        predictions = [
+            every_prediction(
+                trees, self._table(train, kept), self.targets[train], self._table(test, kept)
+            )
+            for (kept, trees), (train, test) in zip(stages, self.folds, strict=True)
+        ]
+        return Recipe.tune(self.held_out, np.concatenate(predictions, axis=1))
+
+    def _table(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
+        return self.problem.X[np.ix_(rows, np.isin(self.problem.feature_of, features))]
+
+    def _few(self, rows: np.ndarray) -> np.ndarray:
+        return self.rng.permutation(rows)[:MAX_SEARCH_ROWS]
+
+
+def _sizes(size: int) -> Iterator[int]:
+    """Down to 1: by a third at a time, and faster while there are hundreds."""
+    while size:
+        yield size
+        size = max(200, size // 3) if size > 300 else 2 * size // 3
+
+
+def _shares(values: np.ndarray) -> np.ndarray:
+    return values / (values.sum() or 1.0)

@@ -1,0 +1,129 @@
+"""What predicts from a panel: extra trees, blended with kernel ridge regression.
+
+Both fit least squares, to the target or to one indicator per class. Targets and predictions are
+(rows, outputs).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import softmax
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.utils import gen_batches
+
+from benchbed.plugins.methods.sieve.blend import _share_of_second
+
+
+class Kernel(NamedTuple):
+    #: In units of 1 / (number of columns).
+    gamma: float
+    ridge: float
+
+
+KERNELS = tuple(Kernel(*each) for each in product((1 / 32, 1 / 8, 0.5, 2), (0.003, 0.03, 0.3, 3)))
+#: What the kernel's class scores may be multiplied by, to become logits.
+SHARPNESSES = (2, 3, 4, 6, 8, 12, 16)
+#: In standard deviations. A row farther out would be like no other, and get no prediction.
+CLIP = 4
+#: The kernel's cost is cubic in the rows, so it is fitted on at most this many.
+MAX_KERNEL_ROWS = 4000
+
+
+def fit_trees(X: np.ndarray, targets: np.ndarray, count: int, seed: int) -> ExtraTreesRegressor:
+    is_number = targets.shape[1] == 1
+    trees = ExtraTreesRegressor(
+        count,
+        max_features=1 / 3 if is_number else "sqrt",
+        min_samples_leaf=1 + len(X) // 5000,  # Bounds their memory.
+        random_state=seed,
+    )
+    return trees.fit(X, targets[:, 0] if is_number else targets)
+
+
+class KernelRidge:
+    """One Gaussian kernel's fit at each of several ridges."""
+
+    def __init__(
+        self, X: np.ndarray, targets: np.ndarray, gamma: float, ridges: Sequence[float]
+    ) -> None:
+        self.rows, self.gamma = np.clip(X, -CLIP, CLIP), gamma / X.shape[1]
+        self.mean = targets.mean(axis=0)
+        gram, identity = self._kernel(X), np.eye(len(X))
+        factors = (cho_factor(gram + ridge * identity, check_finite=False) for ridge in ridges)
+        self.weights = np.array(
+            [cho_solve(f, targets - self.mean, check_finite=False) for f in factors]
+        )
+
+    def _kernel(self, X: np.ndarray) -> np.ndarray:
+        # Not scikit-learn's, whose checks of its input cost more than the sum on a small table.
+        X = np.clip(X, -CLIP, CLIP)
+        distances = (X**2).sum(axis=1)[:, None] - 2 * X @ self.rows.T + (self.rows**2).sum(axis=1)
+        return np.exp(-self.gamma * distances)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """(ridges, rows, outputs)."""
+        parts = [self._kernel(X[rows]) @ self.weights for rows in gen_batches(len(X), 2000)]
+        return np.concatenate(parts, axis=1) + self.mean
+
+    def importances(self) -> np.ndarray:
+        """How fast the first fit's objective rises as each column is scaled down."""
+        X, weights = self.rows, self.weights[0]
+        pairs = self._kernel(X) * (weights @ weights.T)
+        return np.maximum((X * (pairs @ X)).sum(axis=0) - pairs.sum(axis=1) @ X**2, 0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of a `PanelModel`."""
+
+    kernel: Kernel
+    #: None for a number.
+    sharpness: float | None
+    tree_share: float
+
+    @classmethod
+    def tune(cls, targets: np.ndarray, held_out: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The best recipe and its loss on each row, from `every_prediction` for held-out rows."""
+        trees, machines = held_out[0], held_out[1:]
+        best = int(np.square(machines - targets).sum(axis=(1, 2)).argmin())
+        options = SHARPNESSES if targets.shape[1] > 1 else (None,)
+        sharpness = min(options, key=lambda s: np.sum((_link(machines[best], s) - targets) ** 2))
+        machine = _link(machines[best], sharpness)
+        share = _share_of_second(targets.T, machine.T, trees.T)
+        losses = np.square(share * trees + (1 - share) * machine - targets).sum(axis=1)
+        return cls(KERNELS[best], sharpness, share), losses
+
+
+def every_prediction(
+    trees: ExtraTreesRegressor, X: np.ndarray, targets: np.ndarray, new: np.ndarray
+) -> np.ndarray:
+    """(1 + kernels, new rows, outputs): by the fitted trees, then by each of `KERNELS`."""
+    gammas, ridges = (list(dict.fromkeys(values)) for values in zip(*KERNELS, strict=True))
+    machines = [KernelRidge(X, targets, gamma, ridges).predict(new) for gamma in gammas]
+    return np.concatenate([trees.predict(new).reshape(1, len(new), -1), *machines])
+
+
+class PanelModel:
+    """Predicts values, or class probabilities."""
+
+    def __init__(
+        self, X: np.ndarray, targets: np.ndarray, recipe: Recipe, n_trees: int, seed: int
+    ) -> None:
+        self.recipe = recipe
+        self.trees = fit_trees(X, targets, n_trees, seed)
+        rows = np.random.default_rng(seed).permutation(len(X))[:MAX_KERNEL_ROWS]
+        gamma, ridge = recipe.kernel
+        self.machine = KernelRidge(X[rows], targets[rows], gamma, [ridge])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        share, machine = self.recipe.tree_share, self.machine.predict(X)[0]
+        trees = self.trees.predict(X).reshape(machine.shape)
+        return share * trees + (1 - share) * _link(machine, self.recipe.sharpness)
+
+
+def _link(outputs: np.ndarray, sharpness: float | None) -> np.ndarray:
+    return outputs if sharpness is None else softmax(sharpness * outputs, axis=1)
