@@ -27,6 +27,7 @@ def yes_no(signal, seed=1):
 
 
 @pytest.mark.parametrize("method", ["sieve", "agl"])
+@pytest.mark.slow
 def test_a_wide_table_with_a_huge_column_and_a_gap_gives_a_finite_result(quick, method):
     table = noise(70, 5000)
     table["y"] = yes_no(3 * table["c7"])
@@ -38,6 +39,7 @@ def test_a_wide_table_with_a_huge_column_and_a_gap_gives_a_finite_result(quick, 
 
 
 @pytest.mark.parametrize("method", ["sieve", "agl", "svm"])
+@pytest.mark.slow
 def test_random_labels_are_predicted_at_chance(quick, method):
     (quick.folder / "chance.py").write_text(
         "import numpy as np\nfrom benchbed.data import Dataset\n"
@@ -47,6 +49,17 @@ def test_random_labels_are_predicted_at_chance(quick, method):
     )
     accuracy = quick.run(f"method={method}", "dataset=chance.py").results["accuracy"]
     assert accuracy.mean() == pytest.approx(0.5, abs=3 * 0.5 / np.sqrt(18 * 10))
+
+
+@pytest.mark.parametrize("unit", [1, 1e300, 1e-300])
+def test_neither_a_wild_cell_nor_its_units_erase_a_column(quick, unit):
+    table = noise(150, 3)
+    table["y"] = yes_no(3 * table["c0"])
+    table.loc[7, "c0"] = 99999999
+    outcome = analyse(quick, table.assign(c0=table["c0"] * unit), "method=lasso")
+    assert outcome.results["accuracy"].min() > 0.8
+    assert outcome.frequency["c0"] == 1
+    assert "Wild cells" in outcome.err
 
 
 def test_one_column_only(quick):
@@ -76,6 +89,7 @@ def test_top_k_above_the_column_count(quick):
 
 
 @pytest.mark.parametrize("method", ["sieve", "agl"])
+@pytest.mark.slow
 def test_a_class_of_two_rows(quick, method):
     table = noise(120, 4)
     table["y"] = ["rare", "rare", *yes_no(2 * table["c1"])[2:]]
@@ -126,6 +140,7 @@ def test_rfe_by_yaml_alone_ranks_the_informative_column_first(quick):
     assert features.set_index("feature")["score"].idxmax() == "c4"
 
 
+@pytest.mark.slow
 def test_mice_split_by_mouse_score_far_below_mice_split_by_row(quick, shared_data):
     words = ("method=svm", "dataset=mice", "dataset.grouped=true,false", "protocol.repeats=1")
     results = quick.run("-m", *words, f"data_dir={shared_data}").results
@@ -133,6 +148,7 @@ def test_mice_split_by_mouse_score_far_below_mice_split_by_row(quick, shared_dat
     assert accuracy["mice[grouped=True]"] < accuracy["mice[grouped=False]"] - 0.2
 
 
+@pytest.mark.slow
 def test_divorce_gives_one_answer_in_every_format(quick, shared_data):
     official = shared_data / "divorce" / "divorce.csv"
     table = pd.read_csv(official, sep=";")

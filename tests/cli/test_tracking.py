@@ -142,6 +142,7 @@ def test_a_sweep_is_a_run_per_job_and_a_summary_with_the_current_conclusion(benc
     assert job.info.run_id in ids(store)
 
 
+@pytest.mark.slow
 def test_a_repeated_command_adds_no_copies_and_a_changed_one_adds_runs(quick, store):
     quick.run(*PAIR)
     first = ids(store)
@@ -233,6 +234,17 @@ def test_the_users_own_files_are_not_sent(quick, store):
     quick.run(*ONE, "out=mine")
     sent = {path.name for path in quick.folder.glob("mlartifacts/**/*.*")}
     assert sent == {"results.csv", "features.csv", "summary.json"}
+
+
+def test_the_filters_in_the_manual_are_accepted(store):
+    manual = (Path(__file__).parents[2] / "docs" / "mlflow.md").read_text()
+    filters = [line.strip() for line in manual.splitlines() if line.startswith("    params.")]
+    client = runs(store)[0]
+    run = client.create_run("0", tags={"benchbed.kind": "job"}).info.run_id
+    client.log_param(run, "dataset", "xor")
+    client.log_param(run, "method", "agl[top_k=3]")
+    client.log_metric(run, "fdr", 0.1)
+    assert [len(client.search_runs(["0"], each)) for each in filters] == [1, 1]
 
 
 def test_a_failed_job_is_a_failed_run(quick, store):

@@ -96,7 +96,7 @@ def _filled_cells(stream: IO[bytes]) -> tuple[set[bytes], list[int], int]:
 
     The range that a sheet declares is often wrong, and counts cells that are only formatted.
     """
-    letters, rows, count, rest = set(), [], 0, b""
+    letters, rows, count, rest = set[bytes](), list[int](), 0, b""
     while block := stream.read(2**22):
         text = rest + block
         if found := _FILLED.findall(text):
