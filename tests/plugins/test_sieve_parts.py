@@ -1,14 +1,34 @@
-"""`sieve`'s test and scans, against slow and plain ways to get the same answer."""
+"""`sieve`'s parts, against slow and plain ways to get the same answer."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
+from scipy.special import gammaln, softmax
 
-from benchbed.plugins.methods.sieve import scan
-from benchbed.plugins.methods.sieve.basis import Basis, Term
-from benchbed.plugins.methods.sieve.score import Residual, Span
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.sieve import prior, scan
+from benchbed.plugins.methods.sieve.basis import RANK_CURVE, Basis
+from benchbed.plugins.methods.sieve.response import Response, _probit_factors
+from benchbed.plugins.methods.sieve.sampler import Sampler
+from benchbed.plugins.methods.sieve.sets import SPENT, Finding, candidate_sets, choose_sets
+from benchbed.plugins.methods.sieve.terms import (
+    FEATURES,
+    SHAPE,
+    SHAPES,
+    STEP,
+    distinct,
+    expand,
+    log_shares_of_cuts,
+    terms_on,
+)
+from benchbed.tasks import MULTICLASS, REGRESSION
+
+
+def problem_of(X, y, task=REGRESSION, groups=None):
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return Problem(X, y, task, np.arange(X.shape[1]), groups, 1.0, 0)
 
 
 def test_the_basis_is_orthonormal_and_stops_at_a_column_s_distinct_values():
@@ -17,29 +37,95 @@ def test_the_basis_is_orthonormal_and_stops_at_a_column_s_distinct_values():
     basis = Basis(X, np.arange(3))
     assert basis.widths[-1].tolist() == [6, 2, 0]
     for feature in (0, 1):
-        block = np.vstack([np.ones(200), basis.block(feature, 6)])
+        block = np.vstack([np.ones(200), basis.stack(np.array([feature]), 6)])
         assert np.allclose(block @ block.T / 200, np.eye(len(block)), atol=1e-5)
 
 
-def test_a_shrunken_span_leaves_the_least_squares_residual():
-    rng = np.random.default_rng(0)
-    functions, target = rng.normal(size=(6, 50)), rng.normal(size=(1, 50))
-    functions[5] = functions[0]
-    used = np.array([False, True, True, False, True, True])
-    kept = functions[used].T
-    expected = target[0] - kept @ np.linalg.lstsq(kept, target[0])[0]
-    assert np.allclose(Span.of(functions).only(used).remove(target)[0], expected, atol=1e-5)
+def test_a_column_has_one_step_for_each_way_to_cut_it():
+    basis = Basis(np.repeat([0.0, 1.0, 2.0], [80, 12, 8])[:, None], np.arange(1))
+    terms = terms_on(basis, np.array([[0]]))
+    steps = terms[terms[:, SHAPE] == STEP]
+    (expansion,) = expand(basis, steps)
+    assert (expansion.functions > 0).sum(axis=1).tolist() == [20, 8]
+    assert np.exp(log_shares_of_cuts(basis, steps)).sum() == pytest.approx(1)
+
+
+def test_the_prior_shares_and_fillings_add_up_to_one():
+    for order in (1, 2, 3):
+        assert sum(shape.share for shape in SHAPES if shape.order == order) == pytest.approx(1)
+    filling = prior.log_filling(n_features=4, capacity=2)
+    for places in range(6):
+        ways = product(range(4), repeat=places)
+        assert sum(np.exp(filling[places, len(set(way))]) for way in ways) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("classes", [False, True])
-def test_p_values_of_noise_are_uniform_or_a_little_larger(classes):
+def test_the_chain_draws_from_the_exact_posterior(classes, monkeypatch):
+    """Every model of seven terms and two sizes is scored by dense linear algebra."""
+    monkeypatch.setattr(prior, "LARGEST", 2.0)
     rng = np.random.default_rng(0)
-    span, p_values = Span.of(np.ones((1, 200))), []
-    for _ in range(1000):
-        target = np.eye(3)[:, rng.integers(3, size=200)] if classes else rng.normal(size=(1, 200))
-        p_values.append(np.exp(-Residual(target, span, None).surprise(rng.normal(size=(2, 200)))))
-    assert stats.kstest(p_values, "uniform", alternative="greater").pvalue > 0.01
-    assert 0.06 < np.mean(np.array(p_values) < 0.1) < 0.13
+    X = rng.normal(size=(40, 3))
+    X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
+    y = X[:, 0] + 0.8 * X[:, 0] * X[:, 2] + rng.normal(size=40)
+    problem = (
+        problem_of(X, np.digitize(y, [-0.6, 0.6]), MULTICLASS) if classes else problem_of(X, y)
+    )
+    basis, response = Basis(problem.X, problem.feature_of), Response(problem)
+    curve = [shape.layers for shape in SHAPES].index(RANK_CURVE[:3])
+    pair = [shape.order for shape in SHAPES].index(2)
+    singles = [[0, 0, j, -1, -1] for j in range(3)] + [[curve, 0, j, -1, -1] for j in range(2)]
+    terms = distinct(np.array(singles + [[pair, 0, 2, j, -1] for j in range(2)]))
+    filling = prior.log_filling(3, 20)
+    sampler = Sampler(basis, response, terms, rng.uniform(-4, 0, len(terms)), filling)
+    known = prior.make_prior(basis, terms, terms[:, FEATURES], filling)
+    _, widths, functions = map(np.concatenate, zip(*expand(basis, terms), strict=True))
+    white, outputs = response.whiten(functions.astype(float)), response.outputs
+
+    def log_posterior(state):
+        held = state >= 0
+        ridge = np.repeat(sampler.ridge[held, state[held]], widths[held])
+        own = white[np.repeat(held, widths)]
+        covariance = np.eye(40) + own.T @ (own / ridge[:, None])
+        explained = np.vecdot(outputs, outputs - np.linalg.solve(covariance, outputs.T).T)
+        fit = response.freedom * np.log(response.squares - explained).sum()
+        fit += len(outputs) * np.linalg.slogdet(covariance)[1]
+        places = terms[held, FEATURES][terms[held, FEATURES] >= 0]
+        drawn = np.append(known.categories[held], state[held])
+        counts = known.concentration + np.bincount(drawn, minlength=len(known.family))
+        urns = gammaln(counts).sum() - gammaln(np.bincount(known.family, counts)).sum()
+        order = gammaln(held.sum() + 1) + known.log_weight[held].sum()
+        return urns + order + filling[len(places), len(set(places))] - fit / 2
+
+    states = np.array([*product((-1, 0, 1), repeat=len(terms))])
+    exact = softmax([log_posterior(state) for state in states])
+    draws = sampler.run(np.full((1, len(terms)), -1), 8000, rng)[0]
+    assert np.sum(np.abs(exact @ (states >= 0) - 0.5) < 0.45) >= 3
+    for size in (0, 1):
+        assert np.allclose((draws == size).mean(axis=0), exact @ (states == size), atol=0.025)
+
+
+@pytest.mark.parametrize(("sign", "mean", "variance"), [(1, 0.3, 0.5), (-1, 2.0, 2.0), (1, 3, 0.1)])
+def test_a_probit_factor_gives_the_mean_and_variance_that_the_class_does(sign, mean, variance):
+    def moment(power):
+        prior = stats.norm(mean, variance**0.5)
+        return integrate.quad(lambda t: t**power * prior.pdf(t) * stats.norm.cdf(sign * t), -9, 12)[
+            0
+        ]
+
+    precision, scaled = _probit_factors(np.array(sign), np.array(mean), np.array(variance))
+    exact, total = moment(1) / moment(0), precision + 1 / variance
+    assert (scaled + mean / variance) / total == pytest.approx(exact, rel=1e-4)
+    assert 1 / total == pytest.approx(moment(2) / moment(0) - exact**2, rel=1e-4)
+
+
+def test_repeating_every_row_adds_no_information():
+    rng = np.random.default_rng(0)
+    X, y, rows = rng.normal(size=(50, 2)), rng.uniform(size=50), np.arange(200) // 4
+    once, again = Response(problem_of(X, y)), Response(problem_of(X[rows], y[rows], groups=rows))
+    assert again.freedom == pytest.approx(once.freedom)
+    products = again.whiten(X[rows].T) @ again.outputs.T
+    assert np.allclose(products, once.whiten(X.T) @ once.outputs.T)
+    assert np.allclose(again.unwhiten(again.outputs) @ X[rows], products.T)
 
 
 @pytest.mark.parametrize("tiles", [(2, 3), (128, 2048)])
@@ -48,8 +134,33 @@ def test_the_scans_find_each_pair_and_triple_whatever_the_tiles(tiles, monkeypat
     monkeypatch.setattr(scan, "RIGHT_TILE", tiles[1])
     basis = Basis(np.random.default_rng(0).normal(size=(200, 7)), np.arange(7))
     for features in (*combinations(range(7), 2), *combinations(range(7), 3)):
-        term = Term(features, 1)
-        signal = basis.expand(term) / np.linalg.norm(basis.expand(term))
+        signal = basis.stack(np.array(features), 1).prod(axis=0, keepdims=True)
+        signal /= np.linalg.norm(signal)
         anchors = np.array(features[1:])
-        assert term in scan.scan_strangers(basis, signal, anchors[:0])
-        assert term in scan.scan_partners(basis, signal, anchors, basis.candidates)
+        for found in (
+            scan.scan_all(basis, signal, anchors[:0]),
+            scan.scan_partners(basis, signal, anchors),
+        ):
+            assert list(features) in [row for rows, _ in found for row in rows[:1].tolist()]
+
+
+def test_features_that_stand_in_for_each_other_make_one_set_and_unrelated_ones_do_not():
+    first = np.arange(100) < 60
+    used = np.column_stack([first, ~first, np.ones(100, bool)])
+    copies = [[0], [1], [2, 3]]
+    alike = candidate_sets(used, np.ones((3, 3)) * [1, 1, 0] + np.diag([0, 0, 1]), copies)
+    assert sorted(choose_sets(alike, 0.1)) == [((0, 1), 1.0), ((2, 3), 1.0)]
+    assert choose_sets(candidate_sets(used, np.eye(3), copies), 0.1) == [((2, 3), 1.0)]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_chosen_sets_are_disjoint_and_within_the_rate(seed):
+    rng = np.random.default_rng(seed)
+    sets = [tuple(rng.permutation(20)[: rng.integers(1, 5)].tolist()) for _ in range(30)]
+    offered = [Finding(features, rng.uniform(0.5, 1)) for features in sets] + [Finding((20,), 1.0)]
+    for fdr in (0.02, 0.1, 0.3):
+        chosen = choose_sets(offered, fdr)
+        members = [j for finding in chosen for j in finding.features]
+        assert 20 in members
+        assert len(members) == len(set(members))
+        assert np.mean([1 - finding.probability for finding in chosen]) <= SPENT * fdr + 1e-6

@@ -5,13 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.inputs import Curved
-from benchbed.plugins.methods.sieve.model import as_outputs
+from benchbed.plugins.methods.sieve.inputs import LogTails, WithRanks
 from benchbed.plugins.methods.sieve.networks import Networks
 
-FOLDS = 5
-#: Each network trains on at most this many rows.
-MAX_ROWS = 16_000
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
 #: The prior standard deviation of the curved networks' share, around a half.
@@ -27,12 +23,12 @@ class Blend:
         self._parts: list[tuple[float, Networks]] = []
         if not features:
             return
-        plain = Networks(problem, features, FOLDS, MAX_ROWS)
+        plain = Networks(problem, features, LogTails)
         if len(features) > MAX_CURVED_FEATURES:
             self._parts = [(1.0, plain)]
             return
-        curved = Networks(problem, features, FOLDS, MAX_ROWS, Curved)
-        share = _share_of_second(target, plain.held_out(features), curved.held_out(features))
+        curved = Networks(problem, features, WithRanks)
+        share = _share_of_second(target, plain.held_out(), curved.held_out())
         self._parts = [(1 - share, plain), (share, curved)]
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -40,6 +36,11 @@ class Blend:
         if not self._parts:
             return np.repeat(self._mean, len(X), axis=1)
         return np.asarray(sum(share * networks.predict(X) for share, networks in self._parts))
+
+
+def as_outputs(problem: Problem) -> np.ndarray:
+    """The target as (1, rows) values, or as (classes, rows) indicators."""
+    return np.eye(problem.n_classes)[:, problem.y] if problem.n_classes else problem.y[None]
 
 
 def _share_of_second(target: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:

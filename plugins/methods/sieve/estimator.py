@@ -1,46 +1,66 @@
-"""A selector that finds interactions among many decoys, and chooses its own size."""
+"""A selector that reports sets of features, with probabilities, at a given false discovery rate."""
 
+import warnings
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
-from sklearn.utils._param_validation import Interval
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
+from benchbed.errors import UserError
+from benchbed.plugins.methods.base.constraints import Interval
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import orthonormal
+from benchbed.plugins.methods.sieve import findings
+from benchbed.plugins.methods.sieve.basis import Basis
 from benchbed.plugins.methods.sieve.blend import Blend
-from benchbed.plugins.methods.sieve.interactions import find_interactions
-from benchbed.plugins.methods.sieve.model import Model
-from benchbed.plugins.methods.sieve.search import Search
+from benchbed.plugins.methods.sieve.posterior import infer
+from benchbed.plugins.methods.sieve.sets import Finding, choose_sets
 
 #: A column is fine if it has this many distinct values, and one for every two distinct rows.
 FINE_VALUES = 20
+UNSETTLED = (
+    "sieve's inference has not settled, so its probabilities may be too high, and another seed "
+    "may give other findings. Trust those that several seeds share, or give it fewer columns."
+)
+_SHARE = Interval(Real, 0, 1, closed="neither")
 
 
 class Sieve(Selector, Predictor):
-    """Grows a set of features by score tests around adaptive group lasso networks.
+    """Finds sets of features that matter, from the posterior of a sum of curves and products.
 
     Parameters
     ----------
-    fdr : the false discovery rate aimed at. docs/sieve.md says how far it is guaranteed.
-    task : "auto", "classification" or "regression".
-    random_state : seeds the folds and the networks.
+    fdr : float, default 0.1
+        The share of false findings aimed at. docs/sieve.md says how far it is guaranteed.
+    task : {"auto", "classification", "regression"}, default "auto"
+    random_state : int, RandomState or None, default None
+        Seeds the chains, the folds and the networks.
 
     Attributes
     ----------
-    support_ : (columns,) the selection, which may be empty.
-    feature_importances_ : (columns,) for a chosen feature, about 1 - log10 of its corrected
-        p-value. The rest score up to 1: near copies of the chosen and near misses come first.
-    interactions_ : tuples of the column indices that act together, the surest first. A feature
-        of several columns is named by its first.
+    sets_ : list of ndarray of int
+        The findings, the most important first. Each holds column indices, its lead's first, and
+        claims that at least one of them matters. They are disjoint, and there may be none.
+    set_probabilities_ : ndarray of shape (findings,)
+        The posterior probability of each claim.
+    support_ : ndarray of bool, shape (columns,)
+        The leads.
+    feature_importances_ : ndarray of shape (columns,)
+        For a lead, about 1 plus the share of the variance that its set explains.
+        The rest score up to 1: likely columns and near copies of the leads come first.
+    interactions_ : list of tuple of int
+        The leads that act together, the largest effect first. A feature of several columns is
+        named by its first.
+    converged_ : bool
+        Whether the inference settled. If not, `fit` gives a `ConvergenceWarning`.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
-        "fdr": [Interval(Real, 0, 1, closed="neither")],
+        "fdr": [_SHARE],
     }
 
     def __init__(self, *, fdr: float = 0.1, task: str = "auto", random_state: Any = None) -> None:
@@ -48,22 +68,43 @@ class Sieve(Selector, Predictor):
         self.task = task
         self.random_state = random_state
 
+    def sets_at(self, fdr: float) -> tuple[list[np.ndarray], np.ndarray]:
+        """`sets_` and `set_probabilities_` as a fit with this `fdr` would give them."""
+        check_is_fitted(self)
+        if not _SHARE.is_satisfied_by(fdr):
+            raise UserError(f"fdr is a share between 0 and 1, not {fdr!r}.")
+        return self._as_columns(choose_sets(self._possible, fdr))
+
     def _solve(self, problem: Problem) -> None:
         problem = _with_repeats_grouped(problem)
-        model = Model(problem)
-        evidence = Search(model, self.fdr).run()
-        selected = np.isin(np.arange(problem.n_features), list(model.chosen))
-        self._answer(selected, _scores(problem, selected, evidence))
-
+        basis = Basis(problem.X, problem.feature_of)
+        posterior = infer(problem, basis)
+        self.converged_ = posterior.settled
+        if not self.converged_:
+            warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=3)
+        importance = findings.importances(posterior, basis)
+        self._possible = findings.possible_findings(posterior, basis, importance)
+        found = choose_sets(self._possible, self.fdr)
         first_column = np.unique(self._feature_of_input, return_index=True)[1]
         self.interactions_ = [
-            tuple(sorted(first_column[list(features)].tolist()))
-            for features in find_interactions(model)
+            tuple(sorted(first_column[list(leads)].tolist()))
+            for leads in findings.interactions(posterior, found)
         ]
-        self._blend = Blend(problem, list(model.chosen))
+        selected = [finding.features[0] for finding in found]
+        scores = findings.scores(problem, basis, posterior, found, importance)
+        self.sets_, self.set_probabilities_ = self._as_columns(found)
+        self._predictor = Blend(problem, selected)
+        self._answer(np.isin(np.arange(problem.n_features), selected), scores)
+
+    def _as_columns(self, found: list[Finding]) -> tuple[list[np.ndarray], np.ndarray]:
+        sets = [
+            np.concatenate([np.flatnonzero(self._feature_of_input == j) for j in finding.features])
+            for finding in found
+        ]
+        return sets, np.array([finding.probability for finding in found])
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        expected = self._blend.predict(X)
+        expected = self._predictor.predict(X)
         if self.task_ == "regression":
             return np.asarray(expected[0])
         logits = np.log(np.maximum(expected, 1e-300))
@@ -81,21 +122,3 @@ def _with_repeats_grouped(problem: Problem) -> Problem:
     if len(distinct) < len(X) and any(len(np.unique(column)) >= needed for column in X.T):
         return replace(problem, groups=groups)
     return problem
-
-
-def _scores(problem: Problem, selected: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Above 1 for the chosen features, and from 0 to 1 for the rest."""
-    # A copy adds nothing to the chosen features, so its own evidence would rank it as noise.
-    shared = _shared_variance(problem, selected)
-    rest = shared + (1 - shared) * expit(evidence - np.log(len(evidence)))
-    return np.where(selected, 1 + np.logaddexp(0, evidence) / np.log(10), rest)
-
-
-def _shared_variance(problem: Problem, selected: np.ndarray) -> np.ndarray:
-    """The share of each feature that the chosen ones explain linearly, beyond chance."""
-    directions = orthonormal(problem.X[:, selected[problem.feature_of]].T)
-    n_rows = len(problem.X)
-    unexplained = 1 - np.square(directions @ problem.X).sum(axis=0) / n_rows
-    unexplained *= (n_rows - 1) / max(n_rows - 1 - len(directions), 1)
-    share = 1 - np.bincount(problem.feature_of, unexplained) / np.bincount(problem.feature_of)
-    return np.asarray(np.clip(share, 0, 1))

@@ -7,7 +7,7 @@ REACH = 6.0
 KNOTS = 101
 
 
-class Tamed:
+class LogTails:
     """Each column with its far tails pulled in, and standardised."""
 
     def __init__(self, X: np.ndarray) -> None:
@@ -29,7 +29,7 @@ class Tamed:
         return np.asarray(np.clip(z, -1, 1) + np.sign(z) * np.log(np.maximum(np.abs(z), 1)))
 
 
-class Curved(Tamed):
+class WithRanks(LogTails):
     """Also the rank of each column with over two values, and its square.
 
     A ring or a bump then takes one hidden unit, where plain inputs need many.

@@ -8,10 +8,13 @@ from scipy.special import expit, softmax
 from benchbed.nn.backends.numba_backend import fit
 from benchbed.nn.jobs import Job, Prox
 from benchbed.nn.network import Data, Network
+from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.inputs import Tamed
+from benchbed.plugins.methods.sieve.inputs import LogTails
 
-HIDDEN = 32
+HIDDEN, FOLDS = 32, 5
+#: Each network trains on at most this many rows.
+MAX_ROWS = 16_000
 #: The penalties tried, times the square root of the number of training rows.
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 FIRST_STRENGTH = 3
@@ -29,28 +32,19 @@ class Networks:
     Predictions are (1, rows) values, or (classes, rows) probabilities.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        features: Sequence[int],
-        n_folds: int,
-        max_rows: int,
-        inputs: type[Tamed] = Tamed,
-    ) -> None:
+    def __init__(self, problem: Problem, features: Sequence[int], inputs: type[LogTails]) -> None:
         self._columns = np.flatnonzero(np.isin(problem.feature_of, features))
         X = problem.X[:, self._columns]
         self._inputs = inputs(X)
-        self._feature_of = problem.feature_of[self._columns][self._inputs.sources]
-        renumbered = np.unique(self._feature_of, return_inverse=True)[1]
-        self._data = Data(self._inputs(X), problem.y, problem.n_classes, renumbered)
-        self._seed = problem.seed
+        feature_of = problem.feature_of[self._columns][self._inputs.sources]
+        renumbered = np.unique(feature_of, return_inverse=True)[1]
+        self._data = Data(self._inputs(X), problem.y, loss_for(problem), renumbered)
+        self._seed, self._n_classes = problem.seed, problem.n_classes
         rng = np.random.default_rng(problem.seed)
         self._folds = [
-            (rng.permutation(train)[:max_rows], test) for train, test in problem.folds(n_folds)
+            (rng.permutation(train)[:MAX_ROWS], test) for train, test in problem.folds(FOLDS)
         ]
         self._networks = self._fit()
-        table = self._data.X.astype(np.float64)
-        self._gram = table.T @ table
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The networks' mean, for rows like `Problem.X`."""
@@ -58,25 +52,15 @@ class Networks:
         total = sum(self._expected(network.outputs(inputs)) for network in self._networks)
         return np.asarray(total / len(self._networks))
 
-    def held_out(self, kept: Sequence[int]) -> np.ndarray:
-        """Each row's prediction by the network that did not train on it, from `kept` alone.
-
-        The other features are replaced by their linear prediction from those.
-        """
-        X, known = self._data.X, np.isin(self._feature_of, kept)
-        fill = np.diag(known.astype(float))
-        if not known.all():
-            gram = self._gram[known]
-            ridge = 1e-6 * len(X) * np.eye(len(gram))
-            fill[np.ix_(known, ~known)] = np.linalg.solve(gram[:, known] + ridge, gram[:, ~known])
-        predictions = np.empty((max(self._data.n_classes, 1), len(X)))
+    def held_out(self) -> np.ndarray:
+        """Each row's prediction by the network that did not train on it."""
+        predictions = np.empty((max(self._n_classes, 1), len(self._data.X)))
         for network, (_, test) in zip(self._networks, self._folds, strict=True):
-            blind = network.with_first_layer((fill @ network.weights[0]).astype(np.float32))
-            predictions[:, test] = self._expected(blind.outputs(X[test]))
+            predictions[:, test] = self._expected(network.outputs(self._data.X[test]))
         return predictions
 
     def _expected(self, outputs: np.ndarray) -> np.ndarray:
-        if self._data.n_classes == 0:
+        if self._n_classes == 0:
             return outputs[None]
         if outputs.ndim == 1:
             return np.stack([expit(-outputs), expit(outputs)])

@@ -1,4 +1,4 @@
-"""Fast, approximate scans that nominate terms. Only the score test admits one."""
+"""Fast, approximate scans that nominate terms. Only the chain gives one a probability."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
 
-from benchbed.plugins.methods.sieve.basis import DEGREES, Basis, Term
+from benchbed.plugins.methods.sieve.basis import DEGREES, Basis
+from benchbed.plugins.methods.sieve.prior import log_bayes_factor
 
 #: Functions on each side of a scan of curved pairs. The most promising features fill them.
 CURVED_WIDTH = 1024
@@ -20,10 +20,12 @@ MAX_OUTPUTS = 4
 #: Functions on the two sides of one matrix product, which bound its memory.
 LEFT_TILE, RIGHT_TILE = 512, 1024
 #: Terms that one scan nominates.
-NOMINEES = 4
+NOMINEES, CURVED_NOMINEES = 24, 4
 #: Rare values are clipped here, or their coincidences would crowd out real terms.
 CLIP = 3.0
 
+#: Features, of shape (nominees, order), and the degree at which they were found.
+Nominees = tuple[np.ndarray, int]
 #: Sets of features, each with its strength: roughly a normal deviate.
 _Scored = Iterator[tuple[float, frozenset[int]]]
 
@@ -31,43 +33,39 @@ _Scored = Iterator[tuple[float, frozenset[int]]]
 def scan_singles(
     basis: Basis, outputs: np.ndarray, degrees: tuple[int, ...] = DEGREES
 ) -> np.ndarray:
-    """Approximate -log p of each feature alone, shape (`degrees`, features)."""
+    """The approximate log Bayes factor of each feature alone, shape (`degrees`, features)."""
     values = basis.values[: degrees[-1]]
     weights = values.reshape(-1, basis.n_rows) @ outputs.T.astype(np.float32)
     squares = np.square(weights).sum(axis=1, dtype=np.float64).reshape(values.shape[:2])
     layers = np.array(degrees) - 1
     statistic = basis.by_feature(squares)[layers]
-    p = chdtrc(np.maximum(basis.widths[layers] * len(outputs), 1), statistic)
-    return np.where(p > 0, -np.log(np.maximum(p, 1e-320)), statistic / 2)
+    return log_bayes_factor(statistic, np.maximum(basis.widths[layers] * len(outputs), 1))
 
 
-def scan_partners(
-    basis: Basis, outputs: np.ndarray, anchors: np.ndarray, among: np.ndarray
-) -> Iterator[Term]:
-    """Pairs of an anchor, and triples of two, with any feature `among`."""
-    outputs = _leading(outputs)
-    for degree in DEGREES:
+def scan_partners(basis: Basis, outputs: np.ndarray, anchors: np.ndarray) -> Iterator[Nominees]:
+    """Pairs of an anchor, and triples of two, with any feature."""
+    outputs, among = _leading(outputs), basis.candidates
+    for degree in DEGREES[:-1]:
         known = _Side.of(basis, anchors, degree)
         # Built a tile at a time, since all of them would copy the whole basis.
         parts = _tiles(basis.widths[degree - 1, among], RIGHT_TILE)
         sides = (_Side.of(basis, among[part], degree) for part in parts)
-        yield from _best((pair for side in sides for pair in _pairs(known, side, outputs)), degree)
+        yield _best((pair for side in sides for pair in _pairs(known, side, outputs)), 2, degree)
     known = _Side.of(basis, anchors, 1)
-    yield from _best(_triples(known, len(anchors), _Side.of(basis, among, 1), outputs), 1)
+    yield _best(_triples(known, len(anchors), _Side.of(basis, among, 1), outputs), 3, 1)
 
 
-def scan_strangers(basis: Basis, outputs: np.ndarray, anchors: np.ndarray) -> Iterator[Term]:
+def scan_all(basis: Basis, outputs: np.ndarray, anchors: np.ndarray) -> Iterator[Nominees]:
     """Pairs and triples of features that may show nothing alone."""
     order = _most_promising_first(basis, outputs, anchors)
     outputs = _leading(outputs)
     every = _Side.of(basis, order, 1)
-    yield from _best(_pairs(every, None, outputs), 1)
-    yield from _best(
-        _triples(every, TRIPLE_WIDTH**3 // len(every.functions) ** 2, None, outputs), 1
-    )
+    yield _best(_pairs(every, None, outputs), 2, 1)
+    count = TRIPLE_WIDTH**3 // len(every.functions) ** 2
+    yield _best(_triples(every, count, None, outputs), 3, 1)
     for degree in DEGREES[1:]:
         fitting = order[basis.widths[degree - 1, order].cumsum() <= CURVED_WIDTH]
-        yield from _best(_pairs(_Side.of(basis, fitting, degree), None, outputs), degree)
+        yield _best(_pairs(_Side.of(basis, fitting, degree), None, outputs), 2, degree)
 
 
 def _most_promising_first(basis: Basis, outputs: np.ndarray, anchors: np.ndarray) -> np.ndarray:
@@ -77,7 +75,7 @@ def _most_promising_first(basis: Basis, outputs: np.ndarray, anchors: np.ndarray
     spread /= np.linalg.norm(spread) + 1e-6
     promise = np.maximum(scan_singles(basis, outputs), scan_singles(basis, spread)).max(axis=0)
     # A chosen feature shows nothing against the residual, yet is as likely as any to interact.
-    promise[anchors] = np.maximum(promise[anchors], np.log(len(promise)) + 2)
+    promise[anchors] = np.maximum(promise[anchors], np.log(len(promise)))
     return basis.candidates[np.argsort(-promise[basis.candidates])]
 
 
@@ -139,7 +137,7 @@ def _strongest(left: _Side, right: _Side, weighted: np.ndarray) -> _Scored:
         partners = totals.argmax(axis=1)
     freedom = left.widths * len(weighted) * right.widths[partners]
     strength = np.sqrt(totals[np.arange(len(totals)), partners]) - np.sqrt(freedom)
-    for row in np.argsort(-strength)[: 2 * NOMINEES]:
+    for row in np.argsort(-strength)[:NOMINEES]:
         pair = frozenset({int(left.features[row]), int(right.features[partners[row]])})
         if len(pair) == 2:
             yield float(strength[row]), pair
@@ -155,11 +153,12 @@ def _triples(side: _Side, count: int, third: _Side | None, outputs: np.ndarray) 
                 yield strength, pair | {feature}
 
 
-def _best(found: Iterable[tuple[float, frozenset[int]]], degree: int) -> list[Term]:
+def _best(found: Iterable[tuple[float, frozenset[int]]], order: int, degree: int) -> Nominees:
+    count = NOMINEES if (order, degree) == (2, 1) else CURVED_NOMINEES
     # A triple can be found in three ways.
-    strongest = heapq.nlargest(3 * NOMINEES, found, key=lambda scored: scored[0])
-    distinct = dict.fromkeys(features for _, features in strongest)
-    return [Term(tuple(sorted(features)), degree) for features in distinct][:NOMINEES]
+    strongest = heapq.nlargest(3 * count, found, key=lambda scored: scored[0])
+    distinct = [*dict.fromkeys(features for _, features in strongest)][:count]
+    return np.array([sorted(features) for features in distinct], int).reshape(-1, order), degree
 
 
 def _leading(outputs: np.ndarray) -> np.ndarray:

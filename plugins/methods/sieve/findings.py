@@ -1,0 +1,81 @@
+"""What `sieve` reports of its posterior: sets, interactions and a ranking."""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy.special import expit
+
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.sieve.basis import Basis, orthonormal
+from benchbed.plugins.methods.sieve.posterior import Posterior
+from benchbed.plugins.methods.sieve.sets import Finding, candidate_sets
+from benchbed.plugins.methods.sieve.terms import FEATURES
+
+#: An interaction must be this likely, and explain this share of the variance.
+INTERACTION_PROBABILITY, INTERACTION_SHARE = 0.95, 0.005
+
+
+def importances(posterior: Posterior, basis: Basis) -> np.ndarray:
+    """(features,) the mean of the shares of variance explained alone and beyond the rest."""
+    result, members = np.zeros(len(basis.original)), posterior.terms[:, FEATURES]
+    for feature in posterior.inclusion[0]:
+        result[feature] = posterior.shares((members == feature).any(axis=1)).mean()
+    return result
+
+
+def possible_findings(posterior: Posterior, basis: Basis, importance: np.ndarray) -> list[Finding]:
+    """Sets that may overlap, the most important first."""
+    features, used = posterior.inclusion
+    if not len(features):
+        return []
+    copies = [np.flatnonzero(basis.original == j).tolist() for j in features]
+    draws = used.reshape(-1, len(features))
+    found = candidate_sets(draws, basis.similarity(features, features), copies)
+    return sorted(found, key=lambda finding: -importance[list(finding.features)].sum())
+
+
+def interactions(posterior: Posterior, findings: list[Finding]) -> list[tuple[int, ...]]:
+    """The leads of the findings that share a term, the largest effect first."""
+    lead_of = {j: finding.features[0] for finding in findings for j in finding.features}
+    terms_of = defaultdict(lambda: np.zeros(len(posterior.terms), bool))
+    for index, members in enumerate(posterior.terms[:, FEATURES].tolist()):
+        leads = [lead_of.get(j, -1) for j in members if j >= 0]
+        if min(leads) >= 0 and len(set(leads)) == len(leads) > 1:
+            terms_of[tuple(sorted(leads))][index] = True
+    shares = {
+        leads: posterior.shares(terms)[1]
+        for leads, terms in terms_of.items()
+        if (posterior.states[..., terms] >= 0).any(axis=2).mean() >= INTERACTION_PROBABILITY
+    }
+    ranked = sorted(shares, key=lambda leads: -shares[leads])
+    return [leads for leads in ranked if shares[leads] >= INTERACTION_SHARE]
+
+
+def scores(
+    problem: Problem,
+    basis: Basis,
+    posterior: Posterior,
+    findings: list[Finding],
+    importance: np.ndarray,
+) -> np.ndarray:
+    """(features,) above 1 for the leads, and from 0 to 1 for the rest."""
+    leads = [finding.features[0] for finding in findings]
+    # The scan orders the many features that no draw holds.
+    faint = expit(posterior.scan - np.log(problem.n_features)) / 100
+    likely = posterior.probabilities(problem.n_features)
+    # A near copy adds nothing to a lead, so its own probability would rank it as noise.
+    shared = _shared_variance(problem, np.isin(problem.feature_of, leads)) ** 2
+    result = 1 - (1 - shared) * (1 - likely[basis.original]) * (1 - faint)
+    result[basis.widths[0] == 0] = 0
+    result[leads] = [1.001 + importance[list(finding.features)].sum() for finding in findings]
+    return np.asarray(result)
+
+
+def _shared_variance(problem: Problem, columns: np.ndarray) -> np.ndarray:
+    """The share of each feature that `columns` explain linearly, beyond chance."""
+    directions = orthonormal(problem.X[:, columns].T)
+    n_rows = len(problem.X)
+    unexplained = 1 - np.square(directions @ problem.X).sum(axis=0) / n_rows
+    unexplained *= (n_rows - 1) / max(n_rows - 1 - len(directions), 1)
+    share = 1 - np.bincount(problem.feature_of, unexplained) / np.bincount(problem.feature_of)
+    return np.asarray(np.clip(share, 0, 1))

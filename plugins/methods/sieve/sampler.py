@@ -1,0 +1,93 @@
+"""Prepares a list of candidate terms for `sieve`'s chain, and runs it."""
+
+import numpy as np
+
+from benchbed.plugins.methods.sieve.basis import CUTS, Basis
+from benchbed.plugins.methods.sieve.candidates import Draw
+from benchbed.plugins.methods.sieve.chain import Likelihood, Proposals, sample
+from benchbed.plugins.methods.sieve.prior import make_prior, term_sizes
+from benchbed.plugins.methods.sieve.response import Response
+from benchbed.plugins.methods.sieve.terms import CUT, FEATURES, SHAPE, expand
+
+#: The steps of a chain from one draw to the next.
+THINNING = 50
+#: The most functions in a model.
+CAPACITY = 300
+
+
+class Sampler:
+    """The chain's inputs for one list of candidates."""
+
+    def __init__(
+        self,
+        basis: Basis,
+        response: Response,
+        terms: np.ndarray,
+        log_odds: np.ndarray,
+        filling: np.ndarray,
+    ) -> None:
+        self._response = response
+        self._terms, widths, self._functions = map(
+            np.concatenate, zip(*expand(basis, terms), strict=True)
+        )
+        self._widths = widths
+        # A term with more coefficients must be larger to be seen, by the root of their number.
+        factor = response.information * np.sqrt(len(response.outputs) / widths)
+        #: (terms, sizes) the prior precision of a coefficient, in units of the noise's.
+        self.ridge = factor[:, None] / term_sizes(basis.n_rows)
+        white = response.whiten(self._functions.astype(np.float64))
+        self._data = Likelihood(
+            np.append(0, widths.cumsum()),
+            white @ white.T,
+            white @ response.outputs.T,
+            response.squares,
+            response.freedom,
+            self.ridge,
+            CAPACITY,
+        )
+        features = np.setdiff1d(terms[:, FEATURES], -1)
+        local = np.searchsorted(features, terms[:, FEATURES], "right") - 1
+        self._prior = make_prior(basis, terms, local, filling)
+        keys = terms[:, SHAPE] * len(CUTS) + terms[:, CUT]
+        for column in local.T:
+            keys = keys * (len(features) + 1) + column + 1
+        promise = np.exp(np.clip(log_odds / 2, -3, 0)) / widths
+        # Terms are as alike as their first functions.
+        firsts = white[widths.cumsum() - widths].astype(np.float32)
+        firsts /= np.linalg.norm(firsts, axis=1, keepdims=True) + 1e-9
+        likeness = firsts @ firsts.T
+        likeness *= likeness
+        likeness *= likeness
+        likeness += 0.01
+        likeness *= promise.astype(np.float32)
+        self._proposals = Proposals(
+            promise.cumsum() / promise.sum(),
+            _cumulative(likeness),
+            _cumulative(basis.similarity(features, features).astype(np.float32) ** 4 + 1e-3),
+            keys,
+        )
+
+    def run(
+        self, starts: np.ndarray, n_draws: int, rng: np.random.Generator, power: float = 1.0
+    ) -> np.ndarray:
+        """(chains, draws, terms) states. A `power` below 1 flattens the likelihood."""
+        inputs = (
+            self._data._replace(freedom=power * self._data.freedom),
+            self._prior,
+            self._proposals,
+        )
+        return np.stack([sample(*inputs, start, n_draws, THINNING, rng) for start in starts])
+
+    def draw(self, state: np.ndarray) -> Draw:
+        held = state >= 0
+        ridge = np.repeat(self.ridge[held, state[held]], self._widths[held])
+        fit = self._response.fit(self._functions[np.repeat(held, self._widths)], ridge)
+        return Draw(self._terms[held], self._widths[held], fit)
+
+
+def _cumulative(weights: np.ndarray) -> np.ndarray:
+    """Each row's cumulative probabilities of moving to another."""
+    np.fill_diagonal(weights, 1e-9)
+    np.cumsum(weights, axis=1, out=weights)
+    weights /= weights[:, -1:].copy()
+    return weights
