@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from benchbed.nn.losses import CrossEntropy, Loss, SquaredError
+from benchbed.nn.losses import Loss
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
@@ -71,9 +71,6 @@ class Data:
     ) -> None:
         self.X = np.require(X, np.float32, ["C", "W"])
         self.y = np.require(y, np.float32, ["C", "W"])
-        if not isinstance(loss, Loss):  # Until sieve passes a loss.
-            loss = CrossEntropy(int(loss)) if loss else SquaredError()
-        self.n_classes = getattr(loss, "n_classes", 0)
         self.loss = loss
         columns = self.X.shape[1]
         self.feature_of = np.arange(columns) if feature_of is None else np.asarray(feature_of)

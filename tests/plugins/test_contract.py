@@ -12,7 +12,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.estimators import reading as answer
-from benchbed.loading.targets import METHOD_KEYS, build
+from benchbed.execution.spec import MethodSpec
+from benchbed.loading.targets import build
 from benchbed.testing import check_method
 
 FILES = {
@@ -53,7 +54,7 @@ def short_lasso_path(monkeypatch):
 
 
 def make(name, **settings):
-    estimator = build(CONFIGS[name], skip=METHOD_KEYS)
+    estimator = build(CONFIGS[name], skip=MethodSpec.harness_keys())
     try:
         getattr(estimator, "check_installed", lambda: None)()
     except UserError as error:
@@ -64,7 +65,7 @@ def make(name, **settings):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_the_file_describes_itself_and_repeats_no_default(name):
     assert FILES[name].startswith("# ")
-    estimator = build(CONFIGS[name], skip=METHOD_KEYS)
+    estimator = build(CONFIGS[name], skip=MethodSpec.harness_keys())
     defaults = type(estimator)().get_params()
     assert not [key for key, value in CONFIGS[name].items() if defaults.get(key, ...) == value]
     assert set(defaults) <= set(estimator._parameter_constraints)
@@ -76,6 +77,7 @@ def test_check_method_passes_in_silence(name, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("short_lasso_path")
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name not in TOO_SLOW_FOR_SKLEARN])
@@ -86,7 +88,9 @@ def test_scikit_learn_accepts_it(name, task):
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
 
 
-@pytest.mark.parametrize("name", ["erm", "agl", "sieve", "svm"])
+@pytest.mark.parametrize(
+    "name", ["erm", "agl", pytest.param("sieve", marks=pytest.mark.slow), "svm"]
+)
 def test_scikit_learn_accepts_it_with_the_task_left_open(name):
     test_scikit_learn_accepts_it(name, "auto")
 

@@ -105,6 +105,7 @@ def test_n_jobs_does_not_change_the_result(settings):
     np.testing.assert_array_equal(scores(1), scores(2))
 
 
+@pytest.mark.slow
 def test_splits_fitted_together_agree_with_splits_fitted_alone():
     arguments = [dict(zip("Xy", draw(k, n_samples=200 + k), strict=True)) for k in range(2)]
     models = [AdaptiveGroupLasso(backend="torch", cv=2, random_state=k) for k in range(2)]

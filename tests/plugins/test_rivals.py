@@ -29,6 +29,7 @@ def test_lasso_is_scikit_learns_and_orders_the_unselected_too():
     assert Lasso(random_state=0).fit(X, Y).lambda_ < model.lambda_
 
 
+@pytest.mark.slow
 def test_lassonet_gives_its_tuned_model_not_the_empty_end_of_its_path():
     torch = pytest.importorskip("torch")
     pytest.importorskip("lassonet")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchbed.model_selection import inner_folds
+from benchbed.model_selection import Split, inner_folds
 from benchbed.tasks import Task
 
 
@@ -33,6 +33,6 @@ class Problem:
         """0 for regression."""
         return int(self.y.max()) + 1 if self.task.has_classes else 0
 
-    def folds(self, count: int, repeat: int = 0) -> list[tuple[np.ndarray, np.ndarray]]:
+    def folds(self, count: int, repeat: int = 0) -> list[Split]:
         """Up to `count` (training rows, validation rows) pairs: stratified, groups kept whole."""
         return inner_folds(self.y, self.groups, count, seed=[self.seed, repeat])
