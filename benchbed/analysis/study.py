@@ -121,9 +121,9 @@ class Analysis:
         return compare(scores, lower_is_better=lower, alpha=self.alpha, margin=self.margin)
 
 
-def analyse(study: Study | Analysis) -> Analysis:
+def analyse(study: Study) -> Analysis:
     """Compute a study's statistics and decisions. Pass the result to every writer."""
-    return study if isinstance(study, Analysis) else Analysis(study)
+    return Analysis(study)
 
 
 def _fallback_metric(study: Study) -> str | None:

@@ -14,7 +14,7 @@ import numpy as np
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.comparison import Comparison
-from benchbed.analysis.study import Analysis, analyse
+from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.report.sections.conclusion import headline
 
@@ -24,13 +24,20 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 def write_tables(analysis: Analysis, folder: Path) -> None:
     """Write the three files that scripts read."""
-    analysis = analyse(analysis)
     study = analysis.study
     results = sorted(analysis.results, key=lambda result: (result.dataset, result.method))
     folder.mkdir(parents=True, exist_ok=True)
     _write_csv(
         folder / "results.csv",
-        ("method", "dataset", "split", "status", "reused", *map(_text, study.metrics), "reason"),
+        (
+            "method",
+            "dataset",
+            "split",
+            "status",
+            "reused",
+            *map(as_plain_text, study.metrics),
+            "reason",
+        ),
         (row for result in results for row in _result_rows(result, study.metrics)),
     )
     _write_csv(
@@ -126,17 +133,24 @@ def _verdict(answer: Answer) -> dict[str, Any]:
 
 
 def _result_rows(result: JobResult, metrics: Mapping[str, Metric]) -> Iterator[Sequence[object]]:
-    names = _text(result.method), _text(result.dataset)
+    names = as_plain_text(result.method), as_plain_text(result.dataset)
     for cell in sorted(result.job.cells, key=lambda cell: cell.split):
         numbers = (_number(cell.metrics.get(name), m.is_count) for name, m in metrics.items())
-        yield (*names, cell.split, cell.status, bool(cell.reused), *numbers, _text(cell.reason))
+        yield (
+            *names,
+            cell.split,
+            cell.status,
+            bool(cell.reused),
+            *numbers,
+            as_plain_text(cell.reason),
+        )
 
 
 def _feature_rows(result: JobResult) -> Iterator[Sequence[object]]:
-    names = _text(result.method), _text(result.dataset)
+    names = as_plain_text(result.method), as_plain_text(result.dataset)
     columns = result.info.features, result.frequencies.tolist(), result.feature_scores.tolist()
     for feature, frequency, score in zip(*columns, strict=True):
-        yield (*names, _text(feature), _number(frequency), _number(score))
+        yield (*names, as_plain_text(feature), _number(frequency), _number(score))
 
 
 def _number(value: float | None, whole: bool = False) -> float | None:
@@ -145,7 +159,7 @@ def _number(value: float | None, whole: bool = False) -> float | None:
     return round(value) if whole else float(value)
 
 
-def _text(text: str) -> str:
+def as_plain_text(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 

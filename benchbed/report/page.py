@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchbed.analysis.study import Analysis, analyse
+from benchbed.analysis.study import Analysis
 from benchbed.report.charts.calibration import calibration_charts
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.curves import curve_charts
@@ -32,7 +32,6 @@ _SELECTION = ("sets", "selection", "cost")
 
 def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write report.html, figures/ and tables/, and return the path of the page."""
-    analysis = analyse(analysis)
     contents = {
         "Finding": _opening(analysis),
         "Calibration": _calibration(analysis),

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from benchbed.analysis.jobs import JobResult
-from benchbed.analysis.study import Analysis, analyse
+from benchbed.analysis.study import Analysis
 from benchbed.report.render.terminal import MAX_ROWS, Printable, fits, narrowed, show, text
 from benchbed.report.sections import features, scores
 from benchbed.report.sections.calibration import calibration_table
@@ -25,7 +25,7 @@ _STYLES = {"failed": "red", "skipped": "yellow", "warning": "yellow"}
 
 def print_summary(analysis: Analysis, console: Console) -> None:
     """Print the finding, the numbers behind it, and what went wrong."""
-    show(_summary(analyse(analysis), console.width), console)
+    show(_summary(analysis, console.width), console)
 
 
 def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
