@@ -19,9 +19,9 @@ from benchbed.plugins.methods.sieve.terms import (
     terms_on,
 )
 
-#: The candidates' functions hold about this many values, within these bounds on their number.
-#: Few rows leave many terms plausible, and make each cheap.
-CELLS, FUNCTIONS = 200_000, (700, 2000)
+#: The candidates' cross-products take about this many multiplications, within these bounds on the
+#: number of functions. Few rows leave many terms plausible, and make each cheap.
+WORK, FUNCTIONS = 2e9, (500, 1800)
 #: A term whose estimated log odds are lower is no candidate.
 LOWEST_LOG_ODDS = -12.0
 #: Each member of a term is tried against this many of its most similar features, and of the
@@ -71,10 +71,10 @@ class Nominator:
 
     def __init__(self, basis: Basis, response: Response) -> None:
         self._basis, self._response = basis, response
-        self._budget = int(np.clip(CELLS / basis.n_rows, *FUNCTIONS))
+        self._budget = int(np.clip(np.sqrt(WORK / basis.n_rows), *FUNCTIONS))
         self._scanned: list[np.ndarray] = []
         #: What the scans of all pairs and triples found, which is too dear to find again.
-        self._products = terms_on(basis, np.empty((0, 2), int))
+        self._products = lines_on(basis.candidates[:0])
 
     def candidates(self, draws: Sequence[Draw], kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`distinct` terms, `kept` among them, and each one's estimated log odds."""
@@ -83,7 +83,7 @@ class Nominator:
         terms, widths, log_odds = self._log_odds(draws, terms)
         known = set(map(tuple, kept.tolist()))
         stays = np.array([term in known for term in map(tuple, terms.tolist())])
-        order = np.argsort(-log_odds)
+        order = np.argsort(np.log(widths) - log_odds)
         order = order[~stays[order] & (log_odds[order] > LOWEST_LOG_ODDS)]
         # A wide term, such as a text column, must not crowd out all the others.
         chosen = stays.copy()

@@ -10,12 +10,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from benchbed.errors import UserError
-from benchbed.plugins.methods.base.constraints import Interval
+from benchbed.plugins.methods.base.constraints import Interval, StrOptions
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve import findings
 from benchbed.plugins.methods.sieve.basis import Basis
 from benchbed.plugins.methods.sieve.blend import Blend
+from benchbed.plugins.methods.sieve.interactions import find_interactions
+from benchbed.plugins.methods.sieve.panel import Panel
 from benchbed.plugins.methods.sieve.posterior import infer
 from benchbed.plugins.methods.sieve.sets import Finding, choose_sets
 
@@ -35,6 +37,9 @@ class Sieve(Selector, Predictor):
     ----------
     fdr : float, default 0.1
         The share of false findings aimed at. docs/sieve.md says how far it is guaranteed.
+    goal : {"discover", "predict"}, default "discover"
+        Select the leads of the findings, or the smallest panel that predicts as well as any. A
+        panel makes no claim, so it has no `sets_`, `set_probabilities_` or `interactions_`.
     task : {"auto", "classification", "regression"}, default "auto"
     random_state : int, RandomState or None, default None
         Seeds the chains, the folds and the networks.
@@ -47,7 +52,7 @@ class Sieve(Selector, Predictor):
     set_probabilities_ : ndarray of shape (findings,)
         The posterior probability of each claim.
     support_ : ndarray of bool, shape (columns,)
-        The leads.
+        The leads, or the panel.
     feature_importances_ : ndarray of shape (columns,)
         For a lead, about 1 plus the share of the variance that its set explains.
         The rest score up to 1: likely columns and near copies of the leads come first.
@@ -61,10 +66,19 @@ class Sieve(Selector, Predictor):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "fdr": [_SHARE],
+        "goal": [StrOptions({"discover", "predict"})],
     }
 
-    def __init__(self, *, fdr: float = 0.1, task: str = "auto", random_state: Any = None) -> None:
+    def __init__(
+        self,
+        *,
+        fdr: float = 0.1,
+        goal: str = "discover",
+        task: str = "auto",
+        random_state: Any = None,
+    ) -> None:
         self.fdr = fdr
+        self.goal = goal
         self.task = task
         self.random_state = random_state
 
@@ -79,21 +93,29 @@ class Sieve(Selector, Predictor):
         problem = _with_repeats_grouped(problem)
         basis = Basis(problem.X, problem.feature_of)
         posterior = infer(problem, basis)
-        self.converged_ = posterior.settled
-        if not self.converged_:
-            warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=3)
         importance = findings.importances(posterior, basis)
+        self.converged_ = posterior.settled
         self._possible = findings.possible_findings(posterior, basis, importance)
         found = choose_sets(self._possible, self.fdr)
-        first_column = np.unique(self._feature_of_input, return_index=True)[1]
-        self.interactions_ = [
-            tuple(sorted(first_column[list(leads)].tolist()))
-            for leads in findings.interactions(posterior, found)
-        ]
         selected = [finding.features[0] for finding in found]
         scores = findings.scores(problem, basis, posterior, found, importance)
-        self.sets_, self.set_probabilities_ = self._as_columns(found)
-        self._predictor = Blend(problem, selected)
+        self._predictor: Blend | Panel
+        if self.goal == "predict":
+            self._predictor = panel = Panel(problem, selected, scores)
+            selected, scores = panel.features, panel.scores
+            # An earlier fit may have had the other goal.
+            for name in ("sets_", "set_probabilities_", "interactions_"):
+                vars(self).pop(name, None)
+        else:
+            if not self.converged_:
+                warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=3)
+            self._predictor = Blend(problem, selected)
+            self.sets_, self.set_probabilities_ = self._as_columns(found)
+            first_column = np.unique(self._feature_of_input, return_index=True)[1]
+            self.interactions_ = [
+                tuple(sorted(first_column[list(leads)].tolist()))
+                for leads in find_interactions(problem, basis, posterior, found)
+            ]
         self._answer(np.isin(np.arange(problem.n_features), selected), scores)
 
     def _as_columns(self, found: list[Finding]) -> tuple[list[np.ndarray], np.ndarray]:

@@ -1,6 +1,4 @@
-"""What `sieve` reports of its posterior: sets, interactions and a ranking."""
-
-from collections import defaultdict
+"""What `sieve` reports of its posterior: sets and a ranking."""
 
 import numpy as np
 from scipy.special import expit
@@ -10,9 +8,6 @@ from benchbed.plugins.methods.sieve.basis import Basis, orthonormal
 from benchbed.plugins.methods.sieve.posterior import Posterior
 from benchbed.plugins.methods.sieve.sets import Finding, candidate_sets
 from benchbed.plugins.methods.sieve.terms import FEATURES
-
-#: An interaction must be this likely, and explain this share of the variance.
-INTERACTION_PROBABILITY, INTERACTION_SHARE = 0.95, 0.005
 
 
 def importances(posterior: Posterior, basis: Basis) -> np.ndarray:
@@ -32,23 +27,6 @@ def possible_findings(posterior: Posterior, basis: Basis, importance: np.ndarray
     draws = used.reshape(-1, len(features))
     found = candidate_sets(draws, basis.similarity(features, features), copies)
     return sorted(found, key=lambda finding: -importance[list(finding.features)].sum())
-
-
-def interactions(posterior: Posterior, findings: list[Finding]) -> list[tuple[int, ...]]:
-    """The leads of the findings that share a term, the largest effect first."""
-    lead_of = {j: finding.features[0] for finding in findings for j in finding.features}
-    terms_of = defaultdict(lambda: np.zeros(len(posterior.terms), bool))
-    for index, members in enumerate(posterior.terms[:, FEATURES].tolist()):
-        leads = [lead_of.get(j, -1) for j in members if j >= 0]
-        if min(leads) >= 0 and len(set(leads)) == len(leads) > 1:
-            terms_of[tuple(sorted(leads))][index] = True
-    shares = {
-        leads: posterior.shares(terms)[1]
-        for leads, terms in terms_of.items()
-        if (posterior.states[..., terms] >= 0).any(axis=2).mean() >= INTERACTION_PROBABILITY
-    }
-    ranked = sorted(shares, key=lambda leads: -shares[leads])
-    return [leads for leads in ranked if shares[leads] >= INTERACTION_SHARE]
 
 
 def scores(

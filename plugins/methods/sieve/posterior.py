@@ -18,9 +18,11 @@ MIN_ROUNDS, MAX_ROUNDS = 4, 8
 #: Draws of each chain in a round, and after the last.
 ROUND_DRAWS, FINAL_DRAWS = 120, 400
 #: Each round starts with the likelihood raised to this power, so that chains can leave a mode.
-POWER = 0.5
+POWER = 0.4
 #: Draws are added to those that judge nominees until they hold this many terms in all.
 JUDGING_TERMS = 80
+#: The rows are weighed this many times in each round.
+REWEIGHINGS = 3
 #: Rounds end when no feature's probability has moved further than this.
 SETTLED = 0.35
 #: Chains that differ by more than this on a feature's probability go on, up to `MAX_DRAWS`.
@@ -91,7 +93,7 @@ def infer(problem: Problem, basis: Basis) -> Posterior:
         moved = last.probabilities(problem.n_features) - before.probabilities(problem.n_features)
         if count == MAX_ROUNDS or (count >= MIN_ROUNDS and np.abs(moved).max() < SETTLED):
             break
-        for _ in range(2):
+        for _ in range(REWEIGHINGS):
             response.update([sampler.draw(state).fit for state in _two_of_each(states)])
         others = np.concatenate([states[:, ::16], heated[:, 4::4]], axis=1).reshape(-1, len(terms))
         some = np.vstack([np.roll(states[:, -1], count, axis=0), rng.permutation(others)])

@@ -14,13 +14,13 @@ from benchbed.plugins.methods.sieve.terms import (
 )
 
 #: The number of terms is geometric: each has a successor with this probability.
-CONTINUATION = 0.8
+CONTINUATION = 0.85
 ORDER_SHARES = np.array([0.72, 0.24, 0.04])
 #: The prior shares of orders, of shapes and of sizes each weigh as much as this many terms.
-CONCENTRATION = 2.0
+CONCENTRATION = 1.5
 #: The smallest size of a term, as its expected chi-square. Smaller ones could not be told from
 #: none, and would let the prior alone make findings.
-SMALLEST = 10.0
+SMALLEST = 8.0
 #: Sizes rise by this factor, up to `LARGEST` times the noise's variance.
 SIZE_RATIO, LARGEST = 4.0, 30.0
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_ndtr, ndtri
+from scipy.special import log_ndtr, logsumexp, ndtri
 from scipy.stats import rankdata
 
 from benchbed.plugins.methods.base.problem import Problem
@@ -17,7 +17,8 @@ OUTLIER = 3.0
 NOISE_FLOOR = 0.01
 #: The degrees of freedom of a variance that is known.
 KNOWN = 1e7
-PROBIT = True
+#: The chi-square at which a term is about to become a finding.
+BORDERLINE = 25.0
 #: The noise counts as uneven above this chi-square, on three degrees of freedom.
 UNEVEN = 10.0
 #: No row's noise is taken for less than this share of the mean.
@@ -52,7 +53,7 @@ class Response:
 
     def __init__(self, problem: Problem) -> None:
         n_rows = len(problem.y)
-        self._signs = 2.0 * problem.y - 1 if problem.n_classes == 2 and PROBIT else None
+        self._signs = 2.0 * problem.y - 1 if problem.n_classes == 2 else None
         self._groups = problem.groups
         self._numeric = not problem.n_classes
         if self._signs is not None:
@@ -83,6 +84,34 @@ class Response:
             rows, gather, spread = self._members
             scores[:, rows] += (gather.T @ (spread @ residuals[:, rows].T)).T
         return scores
+
+    def log_excess(self, white: np.ndarray, widths: np.ndarray) -> np.ndarray:
+        """(terms,) the log of a Bayes factor's mean where the term has no effect, at least 0.
+
+        It is 0 for normal errors. With a rare class or skewed noise, a term that rests on a few
+        rows is often lucky, and its prior is divided by this mean.
+        """
+        if self._signs is not None:
+            return np.zeros(len(widths))
+        errors = self._errors / (self._errors.std(axis=1, keepdims=True) + 1e-300)
+        errors = np.sort(errors.ravel())
+        errors = errors[np.linspace(0, len(errors) - 1, min(len(errors), 2000)).astype(int)]
+        slopes = np.linspace(-1, 1, 1001) * np.sqrt(BORDERLINE)
+        coarse = slopes[::25]
+        excess = logsumexp(np.outer(coarse, errors), axis=1) - np.log(len(errors))
+        excess -= coarse * errors.mean() + coarse**2 * errors.var() / 2
+        per_square = np.interp(slopes, coarse, excess / np.maximum(coarse**2, 1e-9)).astype("f4")
+        units = white.astype(np.float32)
+        norms = np.sqrt(np.vecdot(units, units) * np.sqrt(widths.repeat(widths))) + 1e-9
+        units /= norms[:, None]
+        places = (units * 500 + 500.5).astype(np.int16)
+        units *= units
+        sides = [
+            BORDERLINE * np.vecdot(side[places], units) for side in (per_square, per_square[::-1])
+        ]
+        return np.asarray(
+            np.add.reduceat(np.logaddexp(*sides) - np.log(2), widths.cumsum() - widths).clip(0)
+        )
 
     def fit(self, functions: np.ndarray, ridge: np.ndarray) -> Fit:
         functions = functions.astype(np.float64)
@@ -139,6 +168,7 @@ class Response:
         self._intercept = intercept / np.sqrt(self.information)
         #: (outputs, rows) whitened.
         self.outputs = self.whiten(self._values)
+        self._errors = self.whiten(errors[0][0])
         self.squares = np.vecdot(self.outputs, self.outputs)
         if self._signs is None:
             self.freedom = max(units - 1, 1.0)

@@ -48,6 +48,7 @@ class Sampler:
         features = np.setdiff1d(terms[:, FEATURES], -1)
         local = np.searchsorted(features, terms[:, FEATURES], "right") - 1
         self._prior = make_prior(basis, terms, local, filling)
+        self._prior.log_weight[:] -= response.log_excess(white, widths)
         keys = terms[:, SHAPE] * len(CUTS) + terms[:, CUT]
         for column in local.T:
             keys = keys * (len(features) + 1) + column + 1

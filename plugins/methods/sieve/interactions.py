@@ -1,0 +1,64 @@
+"""Which of `sieve`'s findings act together: what a sum of their own effects cannot explain."""
+
+import numpy as np
+from scipy.stats import chi2
+
+from benchbed.nn.backends.numba_backend import fit
+from benchbed.nn.jobs import Job, Prox
+from benchbed.nn.network import Data, Network
+from benchbed.plugins.methods.base.losses import loss_for
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.sieve.basis import Basis
+from benchbed.plugins.methods.sieve.posterior import Posterior
+from benchbed.plugins.methods.sieve.sets import Finding
+from benchbed.plugins.methods.sieve.terms import FEATURES, expand
+
+#: An interaction must be this likely, and explain this share of the variance.
+PROBABILITY, SMALLEST_SHARE = 0.95, 0.005
+#: With over two classes it must also be significant in the log odds, at this level, on at most
+#: this many rows.
+LEVEL, MAX_ROWS = 1e-4, 20_000
+MAX_REPORTED = 12
+
+
+def find_interactions(
+    problem: Problem, basis: Basis, posterior: Posterior, findings: list[Finding]
+) -> list[tuple[int, ...]]:
+    """The leads of the findings that share a term, the largest effect first."""
+    lead_of = {j: finding.features[0] for finding in findings for j in finding.features}
+    held, terms_of = posterior.states >= 0, dict[tuple[int, ...], np.ndarray]()
+    for index in np.flatnonzero(held.any(axis=(0, 1))):
+        leads = [lead_of.get(j, -1) for j in posterior.terms[index, FEATURES].tolist() if j >= 0]
+        if min(leads) >= 0 and len(set(leads)) == len(leads) > 1:
+            terms_of.setdefault(tuple(sorted(leads)), np.zeros(held.shape[2], bool))[index] = True
+    shares = {
+        leads: share
+        for leads, terms in terms_of.items()
+        if held[..., terms].any(axis=2).mean() >= PROBABILITY
+        and (share := posterior.shares(terms)[1]) >= SMALLEST_SHARE
+    }
+    ranked = sorted(shares, key=lambda leads: -shares[leads])[:MAX_REPORTED]
+    if problem.n_classes <= 2 or not ranked:
+        return ranked
+    # The chains add effects on the classes' probabilities, where any two strong ones interact.
+    singles = np.unique([*lead_of.values()])
+    functions = basis.stack(singles, int(np.clip(basis.n_rows // (10 * len(singles)), 1, 6)))
+    deviance, confirmed = _deviance(problem, functions), []
+    for leads in ranked:
+        likeliest = np.argmax(held.mean(axis=(0, 1)) * terms_of[leads])
+        (product,) = expand(basis, posterior.terms[[likeliest]])
+        wider = np.vstack([functions, product.functions * np.sqrt(product.widths)])
+        gain = deviance - _deviance(problem, wider)
+        if gain > chi2.isf(LEVEL, len(product.functions) * (problem.n_classes - 1)):
+            functions, deviance = wider, deviance - gain
+            confirmed.append(leads)
+    return confirmed
+
+
+def _deviance(problem: Problem, functions: np.ndarray) -> float:
+    """Of a multinomial logistic regression on (functions, rows)."""
+    data = Data(functions.T, problem.y, loss_for(problem))
+    rows = np.random.default_rng(problem.seed).permutation(len(problem.y))[:MAX_ROWS]
+    start = Network.random(len(functions), [], data.n_outputs, problem.seed)
+    network = fit(Job(data, start, Prox(learning_rate=0.1), 0.3 / len(rows), rows=rows)).network
+    return 2 * float(data.losses(network, rows).sum())
