@@ -17,7 +17,7 @@ from benchbed.cli.output import make_console, save_and_show
 from benchbed.cli.tracker import Tracker
 from benchbed.config.command import Command, read_command
 from benchbed.config.composer import Composer, open_composer
-from benchbed.config.hydra_keys import environment, read_launcher
+from benchbed.config.hydra_keys import environment, read_launcher, unsupported
 from benchbed.config.jobs import check_cells
 from benchbed.config.settings import as_path, nest, out_folder
 from benchbed.errors import UserError, unknown
@@ -115,6 +115,8 @@ def _launcher(command: Command, note: Note) -> tuple[Any, Any]:
     from benchbed.execution.slurm import LAUNCHERS, Launcher
 
     (name, keys), n_jobs = read_launcher(command.hydra), command.settings["n_jobs"]
+    if idle := unsupported(command.hydra):
+        note(f"Note: {', '.join(idle)} will have no effect, since benchbed runs its own jobs.")
     if name in LAUNCHERS:
         return Launcher(name, keys), n_jobs
     if name == "joblib" and "n_jobs" in keys:

@@ -23,13 +23,19 @@ _ALREADY = {"hydra.job.chdir": False, "hydra.output_subdir": None, "hydra.verbos
 }
 
 
+def unsupported(keys: Mapping[str, Any]) -> list[str]:
+    known = (key for key in keys if key in _KEYS or key.startswith(_SECTIONS))
+    return sorted(key for key in keys.keys() - set(known) if _ALREADY.get(key, ...) != keys[key])
+
+
 def check_keys(keys: Mapping[str, Any]) -> None:
-    for key, value in keys.items():
-        if key not in _KEYS and not key.startswith(_SECTIONS) and _ALREADY.get(key, ...) != value:
-            raise UserError(
-                f"benchbed does not support {key}: one command has one folder, out=DIR, and runs "
-                f"its own jobs. Remove it. Supported: {', '.join(_KEYS)}, {'*, '.join(_SECTIONS)}*."
-            )
+    # Release 0.1.0 took any key beside a launcher, so there an unsupported one gets a note.
+    if (refused := unsupported(keys)) and read_launcher(keys)[0] == "basic":
+        raise UserError(
+            f"benchbed does not support {refused[0]}: one command has one folder, out=DIR, and "
+            "runs its own jobs. Remove it. "
+            f"Supported: {', '.join(_KEYS)}, {'*, '.join(_SECTIONS)}*."
+        )
     if keys.get("hydra.mode") not in (None, "RUN", "MULTIRUN"):
         raise unknown("hydra.mode", keys["hydra.mode"], ("RUN", "MULTIRUN"))
 

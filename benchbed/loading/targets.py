@@ -14,8 +14,6 @@ from benchbed.errors import UserError, unknown
 from benchbed.loading.calls import ending_forks
 from benchbed.loading.snapshot import active, current
 
-#: Keys that the harness reads, and does not pass to the plugin.
-METHOD_KEYS = ("name", "prepare", "top_k", "features_from", "size_from", "leaky_top")
 #: Keys that say how to call the target, as in Hydra.
 DIRECTIVES = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
 _CONVERSIONS = ("none", "partial", "object", "all")
@@ -75,7 +73,7 @@ def defined_in(module: ModuleType) -> dict[str, Any]:
     }
 
 
-def build(config: Any, skip: tuple[str, ...] = (), **extra: Any) -> Any:
+def build(config: Any, **extra: Any) -> Any:
     """Call `_target_` with the other keys. Nested targets and the directives are as in Hydra.
 
     Lists and mappings arrive as Python's own, whichever `_convert_` is given.
@@ -85,14 +83,14 @@ def build(config: Any, skip: tuple[str, ...] = (), **extra: Any) -> Any:
     if not isinstance(config, Mapping):
         return config
     if "_target_" not in config:
-        return {key: build(value) for key, value in config.items() if key not in skip}
+        return {key: build(value) for key, value in config.items()}
     if config.get("_convert_", "all") not in _CONVERSIONS:
         raise unknown("_convert_", config["_convert_"], _CONVERSIONS)
     for key in ("_recursive_", "_partial_"):
         if not isinstance(config.get(key, True), bool):
             raise UserError(f"{key} is true or false, not {config[key]!r}.")
     make: Any = build if config.get("_recursive_", True) else copy.deepcopy
-    arguments = {k: make(v) for k, v in config.items() if k not in (*skip, *DIRECTIVES)}
+    arguments = {k: make(v) for k, v in config.items() if k not in DIRECTIVES}
     target, positional = config["_target_"], make(config.get("_args_", []))
     function = target if callable(target) else locate(target)
     call = functools.partial(function, *positional, **arguments, **extra)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from benchbed.results.study import Variant
+from benchbed.secrets import hide_secrets
 from benchbed.seeds import digest
 
 Config = Mapping[str, Any]
@@ -60,7 +61,7 @@ def _variants(configs: Sequence[Config], group: str, others: Sequence[str]) -> l
         Variant(
             each["name"],
             {
-                key.removesuffix(".name"): _shown(value)
+                key.removesuffix(".name"): _shown(hide_secrets(value))
                 for key, value in each.items()
                 if varies(_scope(each, key), key)
             },

@@ -114,3 +114,10 @@ def test_extreme_units_change_no_score(quick, frame, column, unit):
     assert outcome.results["r2"].tolist() == pytest.approx(plain["r2"].tolist(), abs=1e-4)
     scale = unit if column == "y" else 1
     assert list(outcome.results["rmse"] / scale) == pytest.approx(list(plain["rmse"]), abs=1e-4)
+
+
+def test_a_password_in_a_swept_value_stays_out_of_the_names(quick):
+    addresses = "method.fault='db://me:hunter2@one/x','db://me:hunter2@two/x'"
+    outcome = quick.run("-m", "method=probe.py", addresses, *WINE)
+    assert outcome.results["method"].nunique() == 2
+    assert "hunter2" not in outcome.out + (outcome.folder / "summary.json").read_text()

@@ -54,7 +54,7 @@ def short_lasso_path(monkeypatch):
 
 
 def make(name, **settings):
-    estimator = build(CONFIGS[name], skip=MethodSpec.harness_keys())
+    estimator = build(MethodSpec.from_config({"name": name, **CONFIGS[name]}).call)
     try:
         getattr(estimator, "check_installed", lambda: None)()
     except UserError as error:
@@ -65,7 +65,7 @@ def make(name, **settings):
 @pytest.mark.parametrize("name", CONFIGS)
 def test_the_file_describes_itself_and_repeats_no_default(name):
     assert FILES[name].startswith("# ")
-    estimator = build(CONFIGS[name], skip=MethodSpec.harness_keys())
+    estimator = build(MethodSpec.from_config({"name": name, **CONFIGS[name]}).call)
     defaults = type(estimator)().get_params()
     assert not [key for key, value in CONFIGS[name].items() if defaults.get(key, ...) == value]
     assert set(defaults) <= set(estimator._parameter_constraints)
