@@ -27,6 +27,7 @@ subcommands:
   list                   the methods, data sets, protocols, models, metrics and experiments
   fetch [NAME...]        download public data sets into the user's cache  [data_dir=DIR]
   report DIR...          rebuild a report, or merge several folders  [out=DIR] [stats.*]
+  predict DIR NEW.csv    apply the model in a result folder to new rows  [out=FILE.csv]
   compare SCORES.csv     test a table of data sets by methods  [out=DIR] [lower_is_better=true]
   track DIR...           send result folders to MLflow  [tracking.uri=URI]
   ui                     start MLflow's UI  [tracking.uri=URI] [port=5000]
@@ -41,7 +42,7 @@ settings, as key=value:
   out, cache_dir, data_dir    this command's files; finished cells; a local mirror of data sets
   tracking.uri                MLflow's store (default sqlite:///mlflow.db), or none
 """
-SUBCOMMANDS = ("list", "fetch", "report", "compare", "track", "ui")
+SUBCOMMANDS = ("list", "fetch", "report", "predict", "compare", "track", "ui")
 INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 

@@ -1,4 +1,4 @@
-"""list, fetch, report, compare, track and ui. Each imports only what it needs."""
+"""list, fetch, report, predict, compare, track and ui. Each imports only what it needs."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,10 @@ _TRACKING = {"uri": None, "experiment": None}
 def dispatch(name: str, words: Sequence[str], config_dir: Path | None) -> int:
     if name == "list":
         return _list(words, config_dir)
+    if name == "predict":
+        from benchbed.cli.predict import predict
+
+        return predict(words)
     commands = {"fetch": _fetch, "report": _report, "compare": _compare, "track": _track, "ui": _ui}
     return commands[name](words)
 

@@ -22,6 +22,18 @@ class Roles:
     copies: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Notation:
+    """How a file wrote its numbers, so that a model can read new rows in the same way."""
+
+    #: "." or ",", if the file showed which or the user said.
+    decimal: str | None = None
+    #: By column, what followed each number, such as "kg".
+    units: Mapping[str, str] = field(default_factory=dict)
+    #: The columns that were dates, and are now days since 1970.
+    dates: Sequence[str] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """A table and its target. Arrays have one entry per row of `X`."""
@@ -40,6 +52,7 @@ class Dataset:
     target: str = "y"
     #: What the user should know: caveats, dropped rows and columns. Shown before any work.
     notes: Sequence[str] = ()
+    notation: Notation = field(default_factory=Notation)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(self.X).rename(columns=str))

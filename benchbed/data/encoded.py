@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from benchbed.data.dataset import Dataset, Roles
+from benchbed.data.dataset import Dataset, Notation, Roles
 from benchbed.seeds import digest
 from benchbed.tasks import Task, as_task, positive_class
 
@@ -24,6 +24,7 @@ class Schema:
     classes: list[str]
     #: Of two classes, the code of the one that scores are about.
     positive: int | None
+    notation: Notation = field(default_factory=Notation)
 
     @cached_property
     def is_text(self) -> np.ndarray:
@@ -88,7 +89,7 @@ def encode(dataset: Dataset) -> Encoded:
     y, classes = task.encode_target(dataset.y)
     positive = positive_class(classes, y) if len(classes) == 2 else None
     return Encoded(
-        schema=Schema(task, list(table.columns), levels, classes, positive),
+        schema=Schema(task, list(table.columns), levels, classes, positive, dataset.notation),
         values=values,
         y=y,
         groups=None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0],

@@ -5,7 +5,7 @@ All that a model's output owes to its task is here, one class for each kind of t
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -37,6 +37,8 @@ class Probabilities:
     floor: float
     slope: float
     offsets: np.ndarray
+
+    if_unfitted: ClassVar = "The model had no test rows, so its probabilities are not calibrated."
 
     @classmethod
     def unfitted(cls, schema: Schema) -> Self:
@@ -86,17 +88,18 @@ class Probabilities:
 class Intervals:
     """The prediction, give or take the conformal quantile of the held-out absolute errors."""
 
-    #: NaN when the rows are too few to promise `COVERAGE`.
     half_width: float
+
+    if_unfitted: ClassVar = "The model had under 9 test rows, too few for `low` and `high`."
 
     @classmethod
     def unfitted(cls, schema: Schema) -> Self:
         return cls(math.nan)
 
-    def fit(self, held_out: Predictions, y: np.ndarray, n_rows: int) -> Self:
+    def fit(self, held_out: Predictions, y: np.ndarray, n_rows: int) -> Self | None:
         level = math.ceil(round(COVERAGE * (n_rows + 1), 9)) / n_rows
         if level > 1:
-            return self
+            return None
         errors = np.abs(y - held_out.values)
         return type(self)(float(np.quantile(errors, level, method="inverted_cdf")))
 

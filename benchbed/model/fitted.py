@@ -32,8 +32,8 @@ class FittedModel:
     @property
     def needed(self) -> list[int]:
         """The positions of the features that a new table must have."""
-        given = np.unique(self.preprocessor.feature_of).tolist()
-        return [j for j in given if self.ranges is None or j in self.ranges]
+        given = self.preprocessor.feature_of if self.ranges is None else list(self.ranges)
+        return [int(j) for j in np.unique(given)]
 
     @property
     def output(self) -> Calibration:

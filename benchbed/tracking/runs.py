@@ -17,6 +17,7 @@ from benchbed.results.folder import result_files
 from benchbed.results.labels import flatten
 from benchbed.results.study import DatasetInfo, Job, Study
 from benchbed.seeds import digest
+from benchbed.tracking.model import model_artifacts
 
 RUN_FORMAT = "1"
 _MAX_TEXT = 5000
@@ -75,7 +76,8 @@ def folder_runs(study: Study, folder: Path) -> list[Run]:
                 sum(cell.metrics.get("fit_seconds", 0) for cell in job.cells),
                 "FAILED" if any(cell.status == "failed" for cell in job.cells) else "FINISHED",
                 tags,
-                {name: rows[labels] for name, rows in tables.items()},
+                {name: rows[labels] for name, rows in tables.items()}
+                | model_artifacts(job.explanation.model if job.explanation else None),
             )
         )
     files = {
@@ -86,7 +88,7 @@ def folder_runs(study: Study, folder: Path) -> list[Run]:
     decision = summary["decision"]
     tags = {"benchbed.conclusion": summary["conclusion"][:_MAX_TEXT]}
     if len(runs) == 1:
-        return [replace(runs[0], tags={**runs[0].tags, **tags}, files=files)]
+        return [replace(runs[0], tags={**runs[0].tags, **tags}, files={**runs[0].files, **files})]
     for key in ("metric", "test", "p_value_kind", "alpha"):
         tags[f"benchbed.{key}"] = str(decision.get(key) or "none")
     friedman = summary.get("friedman") or {}

@@ -123,7 +123,7 @@ class _Sender:
         self.client.log_inputs(run_id, inputs)
         with tempfile.TemporaryDirectory() as folder:
             for name, data in run.files.items():
-                Path(folder, name).parent.mkdir(exist_ok=True)
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(data)
             self.client.log_artifacts(run_id, folder)
         self.client.set_terminated(run_id, run.status, start + _milliseconds(run.seconds))

@@ -37,7 +37,8 @@ def file(
     except UserError as error:
         # A skipped line or the wrong sheet may be the cause.
         raise UserError("\n".join([str(error), *table.notes])) from error
-    return replace(dataset, notes=[*table.notes, *dataset.notes])
+    notation = replace(dataset.notation, decimal=table.decimal)
+    return replace(dataset, notes=[*table.notes, *dataset.notes], notation=notation)
 
 
 def features(

@@ -8,6 +8,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from benchbed.model import steps as s
+from benchbed.model.sklearn_steps import expected_steps
 from benchbed.plugins.methods.base.constraints import at_least
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
@@ -61,3 +63,6 @@ class Tuned(Predictor):
             return expected
         logits = np.log(np.maximum(expected, 1e-12))
         return logits[:, 1] - logits[:, 0] if self._n_classes == 2 else logits
+
+    def _output_steps(self) -> list[s.Step]:
+        return expected_steps(self.model_) + s.logits(self._n_classes, 1e-12)

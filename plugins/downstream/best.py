@@ -12,6 +12,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
+from benchbed.model import steps as s
+from benchbed.model.sklearn_steps import decision_steps
 from benchbed.plugins.methods.base.margins import MarginPredictor
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.svm import TunedSVM
@@ -46,6 +48,11 @@ class BestModel(MarginPredictor):
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         respond = self.model_.decision_function if self.task_.has_classes else self.model_.predict
         return np.asarray(respond(X))
+
+    def _output_steps(self) -> list[s.Step]:
+        if not isinstance(self.model_, TunedSVM):
+            return decision_steps(self.model_)
+        return self.model_.to_steps() + [s.Take(np.array([1]))] * (self.task_ == "binary")
 
 
 def _candidates(problem: Problem) -> Iterator[tuple[str, Any]]:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from benchbed.errors import UnsuitableError
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import (
     at_least,
 )
@@ -115,6 +116,18 @@ class ConvexGroupLasso(Selector, MarginPredictor):
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return drop_single_output(self._expand(X) @ self._weights + self._offsets)
 
+    def _output_steps(self) -> list[s.Step]:
+        branches, offsets = list[list[s.Step]](), self._offsets
+        ends = np.cumsum([expansion.size for expansion in self._expansions])
+        for expansion, weights in zip(
+            self._expansions, np.split(self._weights, ends[:-1]), strict=True
+        ):
+            if weights.any():
+                coefficients = expansion.rotation @ weights
+                branches += expansion.steps(coefficients)
+                offsets = offsets - expansion.mean @ coefficients
+        return [s.Sum([s.constant(offsets), *branches])]
+
 
 class _Expansion:
     """One feature's splines: centred, orthonormal on the training rows, and flat beyond them."""
@@ -142,6 +155,12 @@ class _Expansion:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return (self._splines(X) - self.mean) @ self.rotation
+
+    def steps(self, coefficients: np.ndarray) -> list[list[s.Step]]:
+        """The curve of each column, given a row of `coefficients` for each of `_splines`."""
+        starts = np.cumsum([1, *(len(knots) + _DEGREE - 1 for knots in self.knots.values())])
+        parts = zip(self.knots.items(), np.split(coefficients, starts)[1:-1], strict=True)
+        return [[s.Spline(column, knots, _DEGREE, part)] for (column, knots), part in parts]
 
 
 class _GroupLasso:

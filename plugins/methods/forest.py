@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+from benchbed.model import steps as s
+from benchbed.model.sklearn_steps import expected_steps
 from benchbed.plugins.methods.base.constraints import COUNT, N_JOBS
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
@@ -38,3 +40,6 @@ class Forest(Predictor):
             return self._forest.predict(X)
         logits = np.log(np.maximum(self._forest.predict_proba(X), 1e-12))
         return logits[:, 1] - logits[:, 0] if self.task_ == BINARY else logits
+
+    def _output_steps(self) -> list[s.Step]:
+        return expected_steps(self._forest) + s.logits(len(getattr(self, "classes_", ())), 1e-12)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from benchbed.errors import UnsuitableError
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import (
     COUNT,
     NON_NEGATIVE,
@@ -19,6 +20,7 @@ from benchbed.plugins.methods.base.rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
+    relu_network,
 )
 from benchbed.tasks import MULTICLASS
 
@@ -91,6 +93,10 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
 
         with isolated_torch(0), torch.no_grad():
             return self._layers(torch.tensor(X[:, self._columns])).numpy()[:, 0]
+
+    def _output_steps(self) -> list[s.Step]:
+        columns = np.arange(len(self._order))[self._columns]
+        return [s.Take(columns), *relu_network(self._layers.modules())]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 from sklearn.linear_model import LogisticRegression, lasso_path
 
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import at_least
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
 from benchbed.plugins.methods.base.margins import drop_single_output, signed_targets
@@ -70,6 +71,10 @@ class Lasso(Selector, Predictor):
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         outputs = X @ self._weights + self._offsets
         return log_expit(outputs) if self.task_ == MULTICLASS else drop_single_output(outputs)
+
+    def _output_steps(self) -> list[s.Step]:
+        steps = s.network([self._weights], [self._offsets])
+        return [*steps, s.Apply("log_sigmoid")] if self.task_ == MULTICLASS else steps
 
 
 def _paths(

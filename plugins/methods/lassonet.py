@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import (
     COUNT,
     POSITIVE,
@@ -21,6 +22,7 @@ from benchbed.plugins.methods.base.rivals import (
     NeedsRivalsExtra,
     best_column,
     isolated_torch,
+    relu_network,
 )
 from benchbed.tasks import BINARY
 
@@ -107,3 +109,11 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
             return drop_single_output(outputs)
         logits = outputs[:, self._output_of_code]
         return logits[:, 1] - logits[:, 0] if self.task_ == BINARY else logits
+
+    def _output_steps(self) -> list[s.Step]:
+        skip = s.Linear(self._network.skip.weight.detach().numpy().T)
+        both = s.Sum([[skip], relu_network(self._network.layers)])
+        if not self.task_.has_classes:
+            return [both]
+        by_code = np.eye(len(self.classes_))[:, self._output_of_code]
+        return [both, s.Linear(np.diff(by_code) if self.task_ == BINARY else by_code)]

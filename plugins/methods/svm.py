@@ -11,6 +11,8 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.svm import SVC, SVR
 from sklearn.utils import gen_batches
 
+from benchbed.model import steps as s
+from benchbed.model.sklearn_steps import libsvm_steps
 from benchbed.plugins.methods.base.constraints import (
     at_least,
 )
@@ -86,6 +88,9 @@ class TunedSVM(MarginPredictor):
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return np.concatenate([self._machine(X[rows]) for rows in gen_batches(len(X), _BATCH_ROWS)])
 
+    def _output_steps(self) -> list[s.Step]:
+        return self._machine.steps()
+
 
 class _ExactMachine:
     def __init__(self, problem: Problem, gamma: float, cost: float) -> None:
@@ -94,6 +99,10 @@ class _ExactMachine:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return _respond(self.model, self.kernel(X))
+
+    def steps(self) -> list[s.Step]:
+        rows, gamma = self.kernel.keywords["Y"], self.kernel.keywords["gamma"]
+        return [s.Kernel(rows[self.model.support_], gamma), *libsvm_steps(self.model)]
 
 
 class _NystroemMachine:
@@ -126,6 +135,13 @@ class _NystroemMachine:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return drop_single_output(self.features.transform(X) @ self.weights + self.offset)
+
+    def steps(self) -> list[s.Step]:
+        weights = self.features.normalization_.T @ self.weights
+        return [
+            s.Kernel(self.features.components_, self.features.gamma),
+            s.Linear(weights, self.offset),
+        ]
 
 
 def _best_approximation(problem: Problem, gamma: float) -> _NystroemMachine:

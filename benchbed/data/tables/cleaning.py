@@ -1,5 +1,6 @@
 """From a user's table to a `Dataset`, with a note for everything that was changed or assumed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -7,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchbed.data.dataset import Dataset
-from benchbed.data.tables.cells import listed, squeezed
-from benchbed.data.tables.columns import as_days, cleaned, first_cases
+from benchbed.data.dataset import Dataset, Notation
+from benchbed.data.tables.cells import DATE, MISSING, listed, squeezed
+from benchbed.data.tables.columns import WITH_UNIT, as_days, cleaned, first_cases
 from benchbed.data.tables.leaks import find_leaks
 from benchbed.data.tables.limits import check_size
 from benchbed.data.tables.names import Columns, Header
@@ -21,6 +22,7 @@ from benchbed.tasks import MAX_CLASSES, REGRESSION, TASKS, Task, infer_task
 
 #: A target this many interquartile ranges from the median gets a note.
 _EXTREME = 15
+_EXPONENT = re.compile(r"[eE][-+]?\d+")
 _TASKS = (*TASKS, "classification")
 
 
@@ -49,6 +51,7 @@ def to_dataset(
             f"Name the column to predict with dataset.target. Columns: {listed(header.names, 60)}."
         )
     target, notes = header.one(target, "dataset.target"), list[str]()
+    written = frame.set_axis(header.names, axis="columns").select_dtypes(exclude="number")
     is_label = task not in (None, REGRESSION)
     frame, groups, kept = _chosen_columns(
         frame, header, drop, groups, keep, notes, target, is_label
@@ -65,7 +68,23 @@ def to_dataset(
         _note_extremes(y, target, notes)
     if groups is None:
         group_labels = _copies(X.set_index(y), notes)
-    return Dataset(X, y, resolved, groups=group_labels, target=target, notes=notes)
+    notation = _notation(written[written.columns.intersection(X.select_dtypes("number").columns)])
+    return Dataset(X, y, resolved, group_labels, target=target, notes=notes, notation=notation)
+
+
+def _notation(written: pd.DataFrame) -> Notation:
+    """Of columns that were not numbers as `written`, and have become numbers."""
+    units, dates = {}, []
+    for name, column in written.items():
+        cells = [str(cell).strip() for cell in column.dropna().unique()]
+        cells = [cell for cell in cells if cell not in MISSING]
+        if cells and all(map(DATE.fullmatch, cells)):
+            dates.append(name)
+        elif len(ends := {(m := WITH_UNIT.fullmatch(cell)) and m[2] for cell in cells}) == 1:
+            units[name] = ends.pop()
+    # The pattern of a unit also fits an exponent.
+    units = {name: unit for name, unit in units.items() if unit and not _EXPONENT.fullmatch(unit)}
+    return Notation(units=units, dates=dates)
 
 
 def to_features(

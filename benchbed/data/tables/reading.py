@@ -26,6 +26,8 @@ class LoadedTable:
     frame: pd.DataFrame
     #: What was skipped or assumed.
     notes: Sequence[str]
+    #: The decimal mark that the user named, or that cells of text needed.
+    decimal: str | None = None
 
 
 def read_table(
@@ -59,11 +61,12 @@ def load_table(
     except (OSError, RuntimeError) as error:
         raise UserError(f"Cannot read '{path}': {error}") from error
     if isinstance(content, pd.DataFrame):
-        return LoadedTable(typed_frame(content, mark), notes)
+        return LoadedTable(typed_frame(content, mark), notes, mark)
     names, rows = find_table(content, header, known_name, notes)
     text = trimmed(chain.from_iterable(rows))
     del content, rows
-    return LoadedTable(_typed(text, names, mark), notes)
+    frame, shown = _typed(text, names, mark)
+    return LoadedTable(frame, notes, mark or shown)
 
 
 def typed_frame(frame: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:
@@ -80,15 +83,15 @@ def typed_frame(frame: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame
     others = frame.loc[:, ~is_number]
     cells = trimmed(map(as_text, others.astype(object).to_numpy().ravel()))
     is_category = np.array([isinstance(d, pd.CategoricalDtype) for d in others.dtypes], dtype=bool)
-    typed = _typed(cells, [names[position] for position in others.columns], decimal, is_category)
+    typed, _ = _typed(cells, [names[position] for position in others.columns], decimal, is_category)
     typed = typed.set_axis(others.columns, axis="columns")
     return pd.concat([numbers, typed], axis=1).sort_index(axis=1).set_axis(names, axis="columns")
 
 
 def _typed(
     text: pa.Array, names: list[str], decimal: str | None, is_category: np.ndarray | None = None
-) -> pd.DataFrame:
-    """`text` holds the cells row by row."""
+) -> tuple[pd.DataFrame, str | None]:
+    """`text` holds the cells row by row. Also returns the decimal mark, if any was needed."""
     shape = (len(text) // max(len(names), 1), len(names))
     numbers = read_numbers(text, shape)
     mostly_numbers = numbers.present.sum(axis=0) > numbers.word.sum(axis=0)
@@ -120,7 +123,9 @@ def _typed(
         columns[position] = column
     numeric = np.setdiff1d(np.arange(len(names)), list(columns))
     parts = [pd.DataFrame(values[:, numeric], columns=numeric), pd.DataFrame(columns)]
-    return pd.concat(parts, axis=1).sort_index(axis=1).set_axis(names, axis="columns")
+    frame = pd.concat(parts, axis=1).sort_index(axis=1).set_axis(names, axis="columns")
+    read, others = ~np.isnan(values) & mostly_numbers, {",": numbers.point, ".": numbers.comma}
+    return frame, next((mark for mark in others if (read & (values != others[mark])).any()), None)
 
 
 def _choose_decimal_mark(

@@ -18,6 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from benchbed.errors import UserError
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
@@ -140,6 +141,26 @@ class Predictor(Method):
         Regression: (rows,) standardised values. Binary: (rows,) logits of code 1.
         Multiclass: (rows, classes) logits, by code.
         """
+
+    def _output_steps(self) -> list[s.Step]:
+        """`_outputs` as the steps of a saved model. They end in (rows, 1) or (rows, classes)."""
+        raise NotImplementedError(f"{type(self).__name__} has no `_output_steps`")
+
+    def to_steps(self) -> list[s.Step]:
+        """For a model's file: what gives (rows, 1) values, or (rows, classes) class scores."""
+        check_is_fitted(self)
+        used, rest = s.first_columns(self._output_steps(), len(self._order))
+        columns = self._order[used]
+        steps = [s.Take(columns), s.Standardise(**vars(self._scaler.only(columns))), *rest]
+        if not self.task_.has_classes:
+            target = self._target_scaler
+            spread = np.where(np.isfinite(target.spread), target.spread, 0)
+            return [*steps, s.Scale(spread, target.mean), s.Scale(target.unit)]
+        if hasattr(self, "predict_proba"):
+            steps += s.probabilities(len(self.classes_))
+        elif self.task_ == BINARY:
+            steps.append(s.Scale(np.array([-1.0, 1.0])))
+        return [*steps, s.Take(self._code_of_class)]
 
     def _raw_outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

@@ -1,14 +1,15 @@
 """What the wrappers of other people's packages share."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from benchbed.errors import UserError
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
 
 
@@ -40,6 +41,14 @@ def isolated_torch(seed: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
+
+
+def relu_network(layers: Iterable[Any]) -> list[s.Step]:
+    """PyTorch's linear layers among `layers`, with ReLU between them, as a saved model's steps."""
+    linear = [layer for layer in layers if hasattr(layer, "weight")]
+    weights = [layer.weight.detach().numpy().T for layer in linear]
+    biases = [np.zeros(1) if each.bias is None else each.bias.detach().numpy() for each in linear]
+    return s.network(weights, biases, "relu")
 
 
 def best_column(problem: Problem, per_column: np.ndarray) -> np.ndarray:

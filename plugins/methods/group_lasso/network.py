@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from benchbed.devices import DEVICES, may_have_gpu, resolve_device
+from benchbed.model import steps as s
 from benchbed.nn.jobs import Fit, Status
 from benchbed.nn.network import ACTIVATIONS
 from benchbed.nn.train import prefers_gpu, train
@@ -134,3 +135,7 @@ class NetworkMethod(Predictor):
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return self._network.outputs(X) / self._spread
+
+    def _output_steps(self) -> list[s.Step]:
+        layers = s.network(self._network.weights, self._network.biases, self._network.activation)
+        return [*layers, s.Scale(1 / self._spread)]

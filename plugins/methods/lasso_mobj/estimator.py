@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from benchbed.errors import UnsuitableError
+from benchbed.model import steps as s
 from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
 from benchbed.plugins.methods.base.constraints import (
@@ -131,6 +132,9 @@ class LassoMOBJ(Selector, MarginPredictor):
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return self._network.outputs(X)
+
+    def _output_steps(self) -> list[s.Step]:
+        return s.network(self._network.weights, self._network.biases, self._network.activation)
 
 
 def _engine_data(problem: Problem) -> Data:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.inputs import LogTails, WithRanks
 from benchbed.plugins.methods.sieve.networks import Networks
@@ -36,6 +37,14 @@ class Blend:
         if not self._parts:
             return np.repeat(self._mean, len(X), axis=1)
         return np.asarray(sum(share * networks.predict(X) for share, networks in self._parts))
+
+    def steps(self) -> list[s.Step]:
+        """`predict` as (rows, outputs), for a saved model."""
+        if not self._parts:
+            return s.constant(self._mean[:, 0])
+        parts = [[*networks.steps(), s.Scale(share)] for share, networks in self._parts]
+        # The parts take the same columns.
+        return [parts[0][0], s.Sum([part[1:] for part in parts])]
 
 
 def as_outputs(problem: Problem) -> np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from benchbed.errors import UserError
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import Interval, StrOptions
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
 from benchbed.plugins.methods.base.problem import Problem
@@ -131,6 +132,9 @@ class Sieve(Selector, Predictor):
             return np.asarray(expected[0])
         logits = np.log(np.maximum(expected, 1e-300))
         return np.asarray(logits[1] - logits[0] if self.task_ == "binary" else logits.T)
+
+    def _output_steps(self) -> list[s.Step]:
+        return self._predictor.steps() + s.logits(len(getattr(self, "classes_", ())), 1e-300)
 
 
 def _with_repeats_grouped(problem: Problem) -> Problem:

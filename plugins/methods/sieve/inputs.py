@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from benchbed.model import steps as s
+
 #: Values further from the median than this many median deviations grow only logarithmically.
 REACH = 6.0
 KNOTS = 101
@@ -23,6 +25,14 @@ class LogTails:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return np.asarray((self._pull(X) - self._mean) / self._scale)
+
+    def steps(self) -> list[s.Step]:
+        """`__call__`, for a saved model."""
+        return [
+            s.Scale(1 / self._reach, -self._centre / self._reach),
+            s.Apply("log_tails"),
+            s.Scale(1 / self._scale, -self._mean / self._scale),
+        ]
 
     def _pull(self, X: np.ndarray) -> np.ndarray:
         z = (X - self._centre) / self._reach
@@ -50,6 +60,14 @@ class WithRanks(LogTails):
                 rank = np.interp(X[:, j], *self._ranks[j])
                 inputs += [rank, rank**2 - 1]
         return np.column_stack(inputs)
+
+    def steps(self) -> list[s.Step]:
+        branches, sources = [super().steps()], list(range(len(self._centre)))
+        for j, (knots, ranks) in self._ranks.items():
+            rank = s.Spline(j, knots, 1, ranks[:, None])
+            branches += [[rank], [rank, s.Apply("square"), s.Scale(1.0, -1.0)]]
+            sources += [j, j]
+        return [s.Join(branches), s.Take(np.argsort(sources, kind="stable"))]
 
 
 def _rank_curve(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

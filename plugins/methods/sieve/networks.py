@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, softmax
 
+from benchbed.model import steps as s
 from benchbed.nn.backends.numba_backend import fit
 from benchbed.nn.jobs import Job, Prox
 from benchbed.nn.network import Data, Network
@@ -51,6 +52,12 @@ class Networks:
         inputs = self._inputs(X[:, self._columns])
         total = sum(self._expected(network.outputs(inputs)) for network in self._networks)
         return np.asarray(total / len(self._networks))
+
+    def steps(self) -> list[s.Step]:
+        """`predict` as (rows, outputs), for a saved model. It begins by taking its columns."""
+        link = s.probabilities(self._n_classes)
+        each = [s.network(network.weights, network.biases) + link for network in self._networks]
+        return [s.Take(self._columns), *self._inputs.steps(), s.Sum(each), s.Scale(1 / len(each))]
 
     def held_out(self) -> np.ndarray:
         """Each row's prediction by the network that did not train on it."""

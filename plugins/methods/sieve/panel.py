@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import ExtraTreesRegressor
 
+from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.blend import as_outputs
 from benchbed.plugins.methods.sieve.panel_model import (
@@ -91,6 +92,12 @@ class Panel:
         if self.model is None:
             return np.tile(self.mean, (len(X), 1)).T
         return self.model.predict(X[:, self.columns]).T
+
+    def steps(self) -> list[s.Step]:
+        """`predict` as (rows, outputs), for a saved model."""
+        if self.model is None:
+            return s.constant(np.ravel(self.mean))
+        return [s.Take(self.columns), *self.model.steps()]
 
 
 class _Search:

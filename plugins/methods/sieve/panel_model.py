@@ -15,6 +15,8 @@ from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.utils import gen_batches
 
+from benchbed.model import steps as s
+from benchbed.model.sklearn_steps import expected_steps
 from benchbed.plugins.methods.sieve.blend import _share_of_second
 
 
@@ -123,6 +125,18 @@ class PanelModel:
         share, machine = self.recipe.tree_share, self.machine.predict(X)[0]
         trees = self.trees.predict(X).reshape(machine.shape)
         return share * trees + (1 - share) * _link(machine, self.recipe.sharpness)
+
+    def steps(self) -> list[s.Step]:
+        """`predict`, for a saved model."""
+        share, sharpness, fit = self.recipe.tree_share, self.recipe.sharpness, self.machine
+        kernel = [
+            s.Clip(-CLIP, CLIP),
+            s.Kernel(fit.rows, fit.gamma),
+            s.Linear(fit.weights[0], fit.mean),
+        ]
+        link = [] if sharpness is None else [s.Scale(sharpness), s.Apply("softmax")]
+        trees = [*expected_steps(self.trees), s.Scale(share)]
+        return [s.Sum([trees, [*kernel, *link, s.Scale(1 - share)]])]
 
 
 def _link(outputs: np.ndarray, sharpness: float | None) -> np.ndarray:
