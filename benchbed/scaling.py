@@ -9,6 +9,8 @@ import numpy as np
 #: deviations of a normal column. Nine in ten of the deviations above 0 are within a typical one.
 WILD = 50
 _TYPICAL = 0.9
+#: It must also lie this many times as far out as any ordinary cell. A long tail has no such gap.
+GAP = 20
 #: The median and the typical deviation are taken from at most about this many rows.
 _SAMPLE = 10_000
 
@@ -79,4 +81,16 @@ def _limits(values: np.ndarray) -> np.ndarray:
         place = zeros + (_TYPICAL * (known - zeros - 1)).astype(int)
         reach = WILD * deviations[columns, np.minimum(place, sample.shape[1] - 1)]
         reach[~(reach > 0)] = np.inf  # A constant column has no scale to judge by.
+        furthest = np.fmax(np.fmax.reduce(values) - median, median - np.fmin.reduce(values))
+        for j in np.flatnonzero(furthest > reach):
+            furthest[j] = _furthest_ordinary(np.abs(values[:, j] - median[j]), reach[j])
+        reach = np.fmax(reach, GAP * furthest)
         return np.stack([median - reach, median + reach])
+
+
+def _furthest_ordinary(deviations: np.ndarray, reach: float) -> float:
+    """The last deviation before the first gap beyond `reach`."""
+    within = deviations.max(where=deviations <= reach, initial=0)
+    tail = np.append(within, np.sort(deviations[deviations > reach]))
+    gaps = np.flatnonzero(tail[1:] > GAP * tail[:-1])
+    return float(tail[gaps[0] if len(gaps) else -1])

@@ -79,3 +79,11 @@ def test_wild_cells_leave_the_other_rows_their_spread(wild):
     scaler = Standardiser.fit(X)
     assert scaler.transform(X)[len(wild) :].std() > 0.8
     assert abs(scaler.transform(np.array([[1e200]]))) < 4
+
+
+@pytest.mark.parametrize("rows", [300, 50_000])
+def test_a_long_tail_is_not_wild_but_a_cell_far_beyond_it_is(rows):
+    X = np.random.default_rng(0).lognormal(sigma=2.5, size=(rows, 20))
+    assert wild_cells(X).any(axis=0).sum() <= 1
+    X[0] = 1e12
+    assert wild_cells(X)[0].all()
