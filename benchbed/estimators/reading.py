@@ -125,7 +125,7 @@ def _parts(estimator: Any, n_columns: int) -> Iterator[tuple[Any, np.ndarray, np
 def _own_support(estimator: Any, n_columns: int) -> np.ndarray | None:
     if not hasattr(estimator, "get_support"):
         weights = _coefficient_sizes(estimator, n_columns)
-        return None if weights is None else weights > 0
+        return weights > 0 if weights is not None and _is_sparse(estimator, weights) else None
     support = np.asarray(estimator.get_support())
     if support.shape != (n_columns,) or not np.isin(support, (0, 1)).all():
         raise UserError(
@@ -133,6 +133,17 @@ def _own_support(estimator: Any, n_columns: int) -> np.ndarray | None:
             f"not an array of {support.dtype} with shape {support.shape}."
         )
     return support.astype(bool)
+
+
+def _is_sparse(estimator: Any, weights: np.ndarray) -> bool:
+    """A ridge model, or a projection such as LDA's, has coefficients and selects nothing."""
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    shares = [parameters.get(name) for name in ("l1_ratio", "l1_ratios")]
+    has_l1 = (
+        parameters.get("penalty") in ("l1", "elasticnet") or "Lasso" in type(estimator).__name__
+    )
+    has_l1 |= parameters.get("penalty") != "l2" and any(np.any(share) for share in shares)
+    return not hasattr(estimator, "transform") and (has_l1 or not weights.all())
 
 
 def _own_scores(estimator: Any, n_columns: int) -> np.ndarray | None:
