@@ -3,13 +3,14 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 
 from rich import progress
 from rich.console import Console
 
 from benchbed.execution.plan import PlannedJob
 from benchbed.execution.pool import Event
-from benchbed.execution.workers import Notice
+from benchbed.execution.workers import Advance, Notice
 from benchbed.secrets import hide_in_message
 
 _REFRESH_SECONDS = 0.1
@@ -22,14 +23,14 @@ class Display:
         self.console, self.plan, self.total = console, plan, total
         self.counts: Counter[str] = Counter()
         self._said: set[object] = set()
-        self._drawn = time.monotonic()
+        #: The share that is done of each cell being fitted.
+        self._running: dict[object, float] = {}
+        self._started = self._drawn = time.monotonic()
         # No drawing thread and no captured streams: workers are forked while the bar is up.
         self._bar = progress.Progress(
             progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TextColumn("cells"),
+            progress.TaskProgressColumn(),
             progress.TimeElapsedColumn(),
-            progress.TimeRemainingColumn(),
             progress.TextColumn("{task.description}"),
             console=console,
             auto_refresh=False,
@@ -37,7 +38,6 @@ class Display:
             redirect_stderr=False,
             transient=True,
             disable=not console.is_terminal,
-            speed_estimate_period=600,
         )
         self._task = self._bar.add_task("", total=total)
 
@@ -53,8 +53,12 @@ class Display:
     def observe(self, event: Event) -> None:
         if isinstance(event, Notice):
             self._say_once(event.text, event.text, "dim")
+        elif isinstance(event, Advance):
+            for task in event.task:
+                self._running[task] = max(event.share, self._running.get(task, 0.0))
         elif event is not None:
             task, cell = event
+            self._running.pop(task, None)
             self.counts["reused" if cell.reused else cell.status.replace("ok", "fitted")] += 1
             if cell.status != "ok":
                 job = self.plan[task.job]
@@ -67,13 +71,19 @@ class Display:
         pause = _REFRESH_SECONDS if self.console.is_terminal else _LOG_SECONDS
         if time.monotonic() - self._drawn > pause:
             self._drawn = time.monotonic()
+            done = self.counts.total() + sum(self._running.values())
+            text = self._tally() + self._time_left(done)
             if self.console.is_terminal:
-                done = self.counts.total()
-                self._bar.update(
-                    self._task, completed=done, description=self._kinds(), refresh=True
-                )
+                self._bar.update(self._task, completed=done, description=text, refresh=True)
             else:
-                self.console.print(self._tally())
+                self.console.print(text)
+
+    def _time_left(self, done: float) -> str:
+        """At the pace of the fitting so far. A reused cell took no time, and so says nothing."""
+        if (fitted := done - self.counts["reused"] - self.counts["skipped"]) <= 0:
+            return ""
+        seconds = (time.monotonic() - self._started) * (self.total - done) / fitted
+        return f" About {timedelta(seconds=round(min(seconds, 1e9)))} left."
 
     def _say_once(self, topic: object, text: str, style: str) -> None:
         if topic not in self._said:

@@ -12,7 +12,7 @@ from pathlib import Path
 from rich.console import Console
 
 from benchbed.cli.output import without_secrets, write_results
-from benchbed.execution.workers import Died, Notice, Worker
+from benchbed.execution.workers import Died, Done, Notice, Worker
 from benchbed.loading.targets import describe
 from benchbed.results.folder import (
     ResultFolder,
@@ -73,8 +73,9 @@ class Tracker:
         return not problem
 
     def _wait(self, worker: Worker, log: Console) -> str:
-        while isinstance(news := worker.receive(), Notice):
-            log.print(news.text, style="yellow", soft_wrap=True)
+        while not isinstance(news := worker.receive(), Done | Died):
+            if isinstance(news, Notice):
+                log.print(news.text, style="yellow", soft_wrap=True)
         return news.cause if isinstance(news, Died) else str(news.result)
 
     def _work(self, folder: Path | None) -> str:

@@ -6,11 +6,11 @@ from contextlib import closing
 
 from benchbed.execution.placement import place
 from benchbed.execution.runner import CellTask, Runner
-from benchbed.execution.workers import Died, Done, Notice, run_in_workers
+from benchbed.execution.workers import Advance, Died, Done, Notice, run_in_workers
 from benchbed.results.study import Cell
 
-#: A finished cell, a line for the user, or a heartbeat.
-Event = tuple[CellTask, Cell] | Notice | None
+#: A finished cell, the progress of some cells, a line for the user, or a heartbeat.
+Event = tuple[CellTask, Cell] | Advance | Notice | None
 Executor = Callable[[Runner, Sequence[CellTask]], Iterator[Event]]
 
 

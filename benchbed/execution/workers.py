@@ -16,6 +16,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from benchbed import progress
 from benchbed.errors import UserError
 from benchbed.execution import processes
 from benchbed.loading.calls import ending_forks
@@ -32,6 +33,14 @@ class Notice:
     """A line that a worker logged for the user."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Advance:
+    """The share of a task that is done."""
+
+    task: Any
+    share: float
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,7 @@ class Worker:
         except OSError:  # How Windows says that the other end is closed.
             return True
 
-    def receive(self) -> Notice | Done | Died:
+    def receive(self) -> Notice | Advance | Done | Died:
         """Waits for news of the last task sent. A UserError in the worker is raised here."""
         while True:
             while not self.has_news():
@@ -137,7 +146,7 @@ def run_in_workers(
     bundles: Iterable[Sequence[Any]],
     count: int,
     in_turn: Sequence[Any] = (),
-) -> Generator[Notice | Done | Died | None, None, None]:
+) -> Generator[Notice | Advance | Done | Died | None, None, None]:
     """Yield news as it comes, and None as a heartbeat.
 
     A bundle's tasks share their data, so one worker takes them unless another would be idle.
@@ -200,10 +209,19 @@ class _Forward(logging.Handler):
     def __init__(self, pipe: Connection) -> None:
         super().__init__()
         self.pipe, self.process = pipe, os.getpid()
+        self.start(0)
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if os.getpid() == self.process:
+    def start(self, task_id: int) -> None:
+        self._task_id, self._sent = task_id, time.monotonic()
+
+    def emit(self, record: Any) -> None:
+        if os.getpid() != self.process:
+            return
+        if record.name != progress.LOGGER.name:
             self.pipe.send((None, Notice(record.getMessage())))
+        elif time.monotonic() - self._sent > _HEARTBEAT_SECONDS:
+            self._sent = time.monotonic()
+            self.pipe.send((self._task_id, (Advance, record.args[0])))
 
 
 def _serve(work: Any, pipe: Connection, control: Connection | None, parent: int) -> None:
@@ -216,12 +234,15 @@ def _serve(work: Any, pipe: Connection, control: Connection | None, parent: int)
         processes.exit_with_parent()
     else:
         processes.continue_supervised(control, parent)
-    logger, forward = logging.getLogger("benchbed"), _Forward(pipe)
-    logger.handlers, logger.propagate = [forward], False
-    logger.setLevel(logging.INFO)
+    forward = _Forward(pipe)
+    levels = {logging.getLogger("benchbed"): logging.INFO, progress.LOGGER: logging.DEBUG}
+    for logger, level in levels.items():
+        logger.handlers, logger.propagate = [forward], False
+        logger.setLevel(level)
     with suppress(EOFError, ConnectionError):
         while True:
             task_id, task = pipe.recv()
+            forward.start(task_id)
             try:
                 work = unpack(work) if isinstance(work, bytes) else work
                 if task_id == 1:
