@@ -24,6 +24,8 @@ TEXT_KEYS = frozenset(
     {"out", "cache_dir", "data_dir", "tracking.uri", "tracking.experiment", "method.name"}
     | {f"dataset.{key}" for key in ("path", "target", "drop", "keep", "groups", "sheet", "base")}
     | {f"dataset.{key}" for key in ("encoding", "decimal", "separator")}
+    | {f"dataset.{key}" for key in ("categorical", "missing", "join")}
+    | {f"dataset.{key}" for key in ("event", "event_value", "adjust", "order", "weights")}
 )
 #: Where a comma sweeps, unless the whole value names a file.
 _SWEPT_BY_COMMA = {*_CHOICES, "dataset.path", "dataset.base"}

@@ -32,6 +32,8 @@ class Notation:
     units: Mapping[str, str] = field(default_factory=dict)
     #: The columns that were dates, and are now days since 1970.
     dates: Sequence[str] = ()
+    #: The user's codes for a missing cell.
+    missing: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,3 +1,3 @@
-# Your own table (CSV, Excel, Parquet, ARFF): set dataset.path and dataset.target
+# Your own table (CSV, Excel, Parquet, SPSS and more): set dataset.path and dataset.target
 _target_: benchbed.plugins.datasets.file.file
 explain: true

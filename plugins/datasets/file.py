@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from benchbed.data.dataset import Dataset
-from benchbed.data.tables import Columns, Features, load_table, to_dataset, to_features
+from benchbed.data.tables import Codes, Columns, Features, load_table, to_dataset, to_features
 from benchbed.errors import UserError
 
 
@@ -20,6 +20,10 @@ def file(
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | int | None = None,
+    categorical: Columns = None,
+    missing: Codes = None,
+    transpose: bool = False,
+    join: str | None = None,
 ) -> Dataset:
     if path is None:
         raise UserError("Name the table: dataset=file dataset.path=my.csv dataset.target=outcome")
@@ -30,10 +34,13 @@ def file(
         separator=separator,
         decimal=decimal,
         sheet=sheet,
+        missing=missing,
+        transpose=transpose,
+        join=join,
         known_name=None if target is None or str(target).lstrip("-").isdecimal() else str(target),
     )
     try:
-        dataset = to_dataset(table.frame, target, drop, groups, task, keep)
+        dataset = to_dataset(table.frame, target, drop, groups, task, keep, categorical, missing)
     except UserError as error:
         # A skipped line or the wrong sheet may be the cause.
         raise UserError("\n".join([str(error), *table.notes])) from error
@@ -46,9 +53,11 @@ def features(
     drop: Columns = None,
     keep: Columns = None,
     groups: str | int | None = None,
+    categorical: Columns = None,
+    missing: Codes = None,
     **reading: Any,
 ) -> Features:
-    """As `file`, for a table with no target. `reading` holds its keys from `header` on."""
-    table = load_table(str(path), **reading)
-    found = to_features(table.frame, drop, groups, keep)
+    """As `file`, for a table with no target. `reading` holds its keys that `load_table` takes."""
+    table = load_table(str(path), missing=missing, **reading)
+    found = to_features(table.frame, drop, groups, keep, categorical, missing)
     return found._replace(notes=[*table.notes, *found.notes])

@@ -1,7 +1,6 @@
 """An untidy file gives the clean file's data set, or a message that names the cause."""
 
 import csv
-import gzip
 import io
 import subprocess
 import sys
@@ -255,7 +254,6 @@ GOOD = "a,b,outcome\n" + "1,2,x\n3,5,y\n" * 5
         (GOOD, {"separator": "::"}, "one character"),
         (b"PAR1 cut short", {}, "damaged Parquet"),
         (b"PK\x03\x04 cut short", {}, "workbook"),
-        (gzip.compress(GOOD.encode(), mtime=0), {}, "Unpack"),
         ("@relation r\n@attribute a real\n@data\nword\n", {}, "not valid ARFF"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",

@@ -17,6 +17,8 @@ MISSING = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT"),
     *("NULL", "null", "Null", r"\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
 )
+#: "Not applicable": a label where its column has just one other.
+NOT_APPLICABLE = ("NA", "na", "N/A", "n/a", "N/a", "n.a.")
 #: Missing among numbers, but a label among words.
 PLACEHOLDERS = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "None", "none", "missing")
 
@@ -110,9 +112,18 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", squeezed(text)).casefold()
 
 
+def plain_label(label: str) -> str:
+    return folded(label).removesuffix(".")
+
+
 def listed(items: Iterable[object], most: int = 8) -> str:
     """The first few items, quoted, for a message."""
     remaining = iter(items)
     shown = ", ".join(f"'{str(item)[:60]}'" for item in islice(remaining, most))
     more = sum(1 for _ in remaining)
     return f"{shown} and {more:,} more" if more else shown
+
+
+def first_cases(cases: list[str]) -> str:
+    more = f"; and {len(cases) - 8:,} more columns" if len(cases) > 8 else ""
+    return "; ".join(cases[:8]) + more

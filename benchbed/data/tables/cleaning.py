@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset, Notation
-from benchbed.data.tables.cells import DATE, MISSING, listed, squeezed
-from benchbed.data.tables.columns import WITH_UNIT, as_days, cleaned, first_cases
+from benchbed.data.tables.cells import DATE, MISSING, first_cases, folded, listed, squeezed
+from benchbed.data.tables.columns import WITH_UNIT, as_days, as_labels, cleaned
 from benchbed.data.tables.leaks import find_leaks
 from benchbed.data.tables.limits import check_size
+from benchbed.data.tables.missing import Codes, as_codes, is_code, without_codes
 from benchbed.data.tables.names import Columns, Header
 from benchbed.data.tables.reading import typed_frame
 from benchbed.data.tables.screening import DATES, Flag, screen
@@ -41,6 +42,8 @@ def to_dataset(
     groups: str | int | None = None,
     task: str | None = None,
     keep: Columns = (),
+    categorical: Columns = (),
+    missing: Codes = None,
 ) -> Dataset:
     """Columns are given by name or position. Those in `keep` are neither dropped nor respelled."""
     if task is not None and task not in _TASKS:
@@ -50,11 +53,13 @@ def to_dataset(
         raise UserError(
             f"Name the column to predict with dataset.target. Columns: {listed(header.names, 60)}."
         )
-    target, notes = header.one(target, "dataset.target"), list[str]()
+    target, notes, codes = _target_name(frame, header, target), list[str](), as_codes(missing)
+    if task == REGRESSION and target in header.several(categorical, "dataset.categorical"):
+        raise UserError(f"The target '{target}' cannot be categorical in a regression.")
     written = frame.set_axis(header.names, axis="columns").select_dtypes(exclude="number")
     is_label = task not in (None, REGRESSION)
     frame, groups, kept = _chosen_columns(
-        frame, header, drop, groups, keep, notes, target, is_label
+        frame, header, drop, groups, keep, categorical, codes, notes, target, is_label
     )
     frame = _without_rows_lacking(target, frame, notes)
     y, resolved = _target(frame.pop(target), task, notes)
@@ -68,15 +73,37 @@ def to_dataset(
         _note_extremes(y, target, notes)
     if groups is None:
         group_labels = _copies(X.set_index(y), notes)
-    notation = _notation(written[written.columns.intersection(X.select_dtypes("number").columns)])
+    written = written[written.columns.intersection(X.select_dtypes("number").columns)]
+    notation = _notation(written, codes or ())
     return Dataset(X, y, resolved, group_labels, target=target, notes=notes, notation=notation)
 
 
-def _notation(written: pd.DataFrame) -> Notation:
+def _target_name(frame: pd.DataFrame, header: Header, target: str | int) -> str:
+    """If there is no such column, the error says when the cases seem to be in columns."""
+    try:
+        return header.one(target, "dataset.target")
+    except UserError as error:
+        if frame.shape[1] < 3 or (first := frame.iloc[:, 0]).dtype.kind != "O":
+            raise
+        if folded(str(target)) in (folded(str(cell)) for cell in first.unique()):
+            hint = (
+                f"A row is named '{target}'. If each column is a case, set dataset.transpose=true."
+            )
+        elif first.is_unique and frame.select_dtypes("number").shape[1] == frame.shape[1] - 1:
+            hint = (
+                "If each column is a case, set dataset.transpose=true. If the target is in a "
+                "second file, set dataset.join=FILE."
+            )
+        else:
+            raise
+        raise UserError(f"{error} {hint}") from error
+
+
+def _notation(written: pd.DataFrame, codes: Sequence[str]) -> Notation:
     """Of columns that were not numbers as `written`, and have become numbers."""
     units, dates = {}, []
     for name, column in written.items():
-        cells = [str(cell).strip() for cell in column.dropna().unique()]
+        cells = [str(cell).strip() for cell in column[~is_code(column, codes)].dropna().unique()]
         cells = [cell for cell in cells if cell not in MISSING]
         if cells and all(map(DATE.fullmatch, cells)):
             dates.append(name)
@@ -84,15 +111,22 @@ def _notation(written: pd.DataFrame) -> Notation:
             units[name] = ends.pop()
     # The pattern of a unit also fits an exponent.
     units = {name: unit for name, unit in units.items() if unit and not _EXPONENT.fullmatch(unit)}
-    return Notation(units=units, dates=dates)
+    return Notation(units=units, dates=dates, missing=codes)
 
 
 def to_features(
-    frame: pd.DataFrame, drop: Columns = (), groups: str | int | None = None, keep: Columns = ()
+    frame: pd.DataFrame,
+    drop: Columns = (),
+    groups: str | int | None = None,
+    keep: Columns = (),
+    categorical: Columns = (),
+    missing: Codes = None,
 ) -> Features:
     """As `to_dataset`, for a table with no target."""
     notes: list[str] = []
-    frame, groups, kept = _chosen_columns(frame, Header(frame.columns), drop, groups, keep, notes)
+    frame, groups, kept = _chosen_columns(
+        frame, Header(frame.columns), drop, groups, keep, categorical, as_codes(missing), notes
+    )
     group_labels = None if groups is None else _groups(frame.pop(groups), notes)
     X = _screened(frame, screen(frame), kept, notes)
     if groups is None:
@@ -106,6 +140,8 @@ def _chosen_columns(
     drop: Columns,
     groups: str | int | None,
     keep: Columns,
+    categorical: Columns,
+    codes: Sequence[str] | None,
     notes: list[str],
     target: str | None = None,
     target_is_label: bool = False,
@@ -119,13 +155,19 @@ def _chosen_columns(
         raise UserError(f"'{target}' is the target, so it cannot be dropped or be the groups.")
     if both := (dropped | {groups}) & kept:
         raise UserError(f"{listed(both)} cannot be kept, and also be dropped or be the groups.")
+    labels = set(header.several(categorical, "dataset.categorical"))
+    if both := dropped & labels:
+        raise UserError(f"{listed(both)} cannot be categorical, and also be dropped.")
     pairs = zip(header.written, header.names, strict=True)
     if renamed := [name for written, name in pairs if written and written != name]:
         notes.append(f"Some column names repeat, so the later ones are now {listed(renamed)}.")
     frame = frame.set_axis(header.names, axis="columns").drop(columns=list(dropped - {groups}))
     is_category = {name for name, dtype in frame.dtypes.items() if dtype == "category"}
-    as_written = kept | is_category | {groups, target if target_is_label else None}
-    return cleaned(typed_frame(frame), as_written, kept, notes), groups, kept
+    as_written = kept | labels | is_category | {groups, target if target_is_label else None}
+    if codes:
+        frame = without_codes(frame, codes, notes)
+    frame = as_labels(typed_frame(frame, usual_marks=codes is None), labels)
+    return cleaned(frame, as_written, kept, notes), groups, kept
 
 
 def _without_rows_lacking(target: str, frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -135,7 +177,8 @@ def _without_rows_lacking(target: str, frame: pd.DataFrame, notes: list[str]) ->
     if missing.any():
         notes.append(
             f"Dropped {missing.sum():,} row(s) with no value in the target '{target}': empty, or "
-            "a mark such as NA or ?. If that is a label of yours, rename it."
+            "a mark such as NA or ?. If that is a label of yours, list the marks that do mean "
+            "missing in dataset.missing."
         )
     return frame[~missing].reset_index(drop=True)
 
@@ -235,6 +278,6 @@ def _note_wild_cells(numbers: pd.DataFrame, notes: list[str]) -> None:
     if cases:
         notes.append(
             f"Wild cells, far from the rest of their column: {first_cases(cases)}. "
-            "Scaling gives each its column's nearest ordinary value. Empty any that is a slip, or "
-            "a code for missing."
+            "Scaling gives each its column's nearest ordinary value. Empty any that is a slip, and "
+            "list codes for missing in dataset.missing."
         )

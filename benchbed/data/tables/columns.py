@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.tables.cells import (
-    folded,
+    MISSING,
+    first_cases,
     listed,
+    plain_label,
     read_numbers,
     squeezed,
     trimmed,
@@ -45,6 +47,9 @@ def cleaned(
                 column = _without_stray_words(column, remarks)
         if column.dtype.kind != "f" and name not in as_spelled:
             column = _one_spelling(column, labels, remarks)
+        if column.dtype.kind != "f" and (marks := [each for each in labels if each in MISSING]):
+            remark = "Read as a label, not as missing: {}. List it in dataset.missing if it is."
+            remarks[remark].append(f"{listed(marks)} in '{name}'")
         others[name] = column
     for remark, cases in remarks.items():
         notes.append(remark.format(first_cases(cases)))
@@ -91,16 +96,16 @@ def _one_spelling(column: pd.Series, labels: list[str], remarks: dict[str, list[
     return column.map(spelling).astype("str") if changed else column
 
 
-def plain_label(label: str) -> str:
-    return folded(label).removesuffix(".")
+def as_labels(frame: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
+    """With the numbers in those columns as text."""
+    for name in names:
+        if frame[name].dtype.kind == "f":
+            labels = (frame[name] + 0.0).map("{:.15g}".format, na_action="ignore")
+            frame[name] = labels.astype("str")
+    return frame
 
 
 def as_days(column: pd.Series) -> pd.Series:
     """Only year-first dates are read: 01/02/2024 has two meanings."""
     dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
     return (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-
-
-def first_cases(cases: list[str]) -> str:
-    more = f"; and {len(cases) - 8:,} more columns" if len(cases) > 8 else ""
-    return "; ".join(cases[:8]) + more

@@ -1,19 +1,27 @@
 """Opening a file of any supported format. Its first bytes tell the format, not its extension."""
 
+import io
 import re
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
+from benchbed.data.tables.cells import as_text
+from benchbed.data.tables.compressed import COMPRESSIONS, is_workbook, unpacked
 from benchbed.data.tables.delimited import split_rows
-from benchbed.data.tables.layout import Row
+from benchbed.data.tables.labelled import LABELLED_FORMATS, read_labelled
+from benchbed.data.tables.layout import Row, transposed
 from benchbed.data.tables.limits import check_size
+from benchbed.data.tables.matrices import LIBSVM, read_libsvm, read_matlab
+from benchbed.data.tables.signatures import format_of
 from benchbed.errors import UserError
 
-_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
-_COMPRESSED = (b"\x1f\x8b", b"\xfd7zX", b"\x28\xb5\x2f\xfd", b"Rar!", b"7z\xbc\xaf")
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
-_FORMATS = "The formats are CSV and its relatives, Excel, Parquet and ARFF."
+_FORMATS = (
+    "The formats are CSV and its relatives, Excel, Parquet, ARFF, Stata, SPSS, SAS, MATLAB and "
+    "libsvm."
+)
 
 
 def open_table(
@@ -23,33 +31,64 @@ def open_table(
     sheet: str | int | None,
     known_name: str | None,
     notes: list[str],
+    transpose: bool = False,
 ) -> pd.DataFrame | list[Row]:
     """A data frame where the format names its columns; otherwise rows of text."""
     if not path.is_file():
         cause = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"'{path.absolute()}' {cause}. Give the path of a table.")
     check_size(n_bytes=path.stat().st_size)
-    with path.open("rb") as stream:
-        start = stream.read(4)
-    if start == _PARQUET:
-        return _parquet(path)
-    if start in (_ZIP, _OLD_EXCEL):
-        from benchbed.data.tables.workbook import read_sheet
+    content: pd.DataFrame | list[Row]
+    with path.open("rb") as file:
+        stream, kind = _plain_stream(file, str(path))
+        if kind == "MATLAB":
+            return read_matlab(stream, str(path), transpose, notes)
+        if kind == "Excel":
+            from benchbed.data.tables.workbook import read_sheet
 
-        return read_sheet(path, sheet, known_name, notes)
-    if start.startswith(_COMPRESSED):
-        raise UserError(f"'{path}' is compressed. Unpack it first.")
-    text = _text(path, encoding)
-    return _arff(path, text) if _ARFF.match(text) else split_rows(text, separator)
+            content = read_sheet(stream, str(path), sheet, known_name, notes)
+        elif kind == "Parquet":
+            content = _parquet(stream, path)
+        elif kind in LABELLED_FORMATS:
+            content = read_labelled(stream, kind, path, encoding, notes)
+        elif _ARFF.match(text := _text(stream, path, encoding)):
+            content = _arff(path, text)
+        elif separator is None and LIBSVM.match(text):
+            content = read_libsvm(text, str(path))
+        else:
+            content = split_rows(text, separator)
+    return transposed(_as_rows(content), notes) if transpose else content
 
 
-def _text(path: Path, encoding: str) -> str:
+def _plain_stream(stream: IO[bytes], name: str) -> tuple[IO[bytes], str]:
+    """The file, unpacked if it is compressed, and its format."""
+
+    def kind_of(stream: IO[bytes]) -> str:
+        kind = format_of(stream, name)
+        return "Excel" if kind == "zip" and is_workbook(stream) else kind
+
+    if (kind := kind_of(stream)) in COMPRESSIONS:
+        stream = unpacked(stream, kind, name)
+        if (kind := kind_of(stream)) in COMPRESSIONS:
+            raise UserError(f"'{name}' holds another compressed file. Unpack it, and give that.")
+    return stream, kind
+
+
+def _as_rows(content: pd.DataFrame | list[Row]) -> list[Row]:
+    if not isinstance(content, pd.DataFrame):
+        return content
+    lines = [content.columns, *content.to_numpy(object, na_value=None)]
+    return [Row(number, list(map(as_text, cells))) for number, cells in enumerate(lines, 1)]
+
+
+def _text(stream: IO[bytes], path: Path, encoding: str) -> str:
     advice = (
         "Name its encoding: dataset.encoding=cp1252 is usual on Windows, and "
         f"dataset.encoding=utf-16 for Excel's Unicode text. {_FORMATS}"
     )
     try:
-        text = path.read_text(encoding=str(encoding)).removeprefix("\ufeff")
+        with io.TextIOWrapper(stream, encoding=str(encoding)) as decoded:
+            text = decoded.read().removeprefix("\ufeff")
     except UnicodeError as error:
         raise UserError(f"'{path}' is not {encoding} text. {advice}") from error
     except LookupError as error:
@@ -59,12 +98,12 @@ def _text(path: Path, encoding: str) -> str:
     return text
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+def _parquet(stream: IO[bytes], path: Path) -> pd.DataFrame:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
     try:
-        with path.open("rb") as stream, ParquetFile(stream) as file:
+        with ParquetFile(stream) as file:
             rows, columns = file.metadata.num_rows, file.metadata.num_columns
             check_size(cells=rows * columns, columns=columns)
             frame = file.read(use_threads=False).to_pandas(use_threads=False)

@@ -13,6 +13,8 @@ from benchbed.errors import UserError
 
 #: Rows that are compared with a possible header.
 SAMPLE = 100
+_MOST_EXTRA_HEADERS = 3
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
 _TOTAL = re.compile(
     r"((grand )?total(s|e|es)?|totaal|sum(me|a|ma)?|somme|gesamt|mean|average|mittelwert|moyenne)"
     r" ?([:(].*)?"
@@ -33,13 +35,8 @@ def find_table(
     rows: list[Row], header: bool | None, known_name: str | None, notes: list[str]
 ) -> tuple[list[str], list[list[str]]]:
     """The column names, and rows of that many cells. `known_name` is expected in the header."""
-    rows = [row for row in rows if any(map(str.strip, row.cells))]
-    if not rows:
-        raise UserError("The file is empty. Give a table with a row for each case.")
-    sample = rows[:: len(rows) // SAMPLE + 1]
-    width = int(np.percentile([len(row.cells) for row in sample], 50, method="higher"))
+    rows, width, filled = _measured(rows)
     check_size(columns=width)
-    filled = int(np.percentile([len(row.filled) for row in sample], 75, method="higher"))
     rows = _without_remarks(rows, width, filled, notes)
 
     if header is None:
@@ -51,6 +48,10 @@ def find_table(
         if len(names) == width - 1 and _has_row_names(body):
             notes.append("The header is one name short, so the first column holds row names.")
             names = ["", *names]
+        # A row that is named as the target shows that the cases are in columns.
+        is_named = known_name and body and folded(body[0].cells[0]) == folded(known_name)
+        count = max(import_rows(body), 0 if is_named else _word_rows(body, width))
+        body = without_extra_headers(body, count, notes)
     else:
         names, body = [""] * width, rows
     if not body:
@@ -68,6 +69,58 @@ def find_table(
             "If its first row holds names, set dataset.header=true."
         )
     return names, [row.cells[start:stop] for row in body]
+
+
+def transposed(rows: list[Row], notes: list[str]) -> list[Row]:
+    """A row for each column of the table among `rows`, numbered as that column."""
+    rows, width, filled = _measured(rows)
+    # The cases' names may have nothing before them, and must not pass for a title.
+    rows = _without_remarks(rows, width, max(filled - 1, 1), notes)
+    if len(rows[0].cells) == width - 1:
+        rows[0] = Row(rows[0].number, ["", *rows[0].cells])
+    _check_widths(rows, width)
+    columns = zip(*(row.cells[:width] for row in rows), strict=True)
+    return [Row(number, list(cells)) for number, cells in enumerate(columns, 1)]
+
+
+def import_rows(body: list[Row]) -> int:
+    """How many rows Qualtrics has added below the header. The last of them gives itself away."""
+    tagged = (n for n, row in enumerate(body[:2], 1) if _IMPORT_ID.match("".join(row.filled[:1])))
+    return max(tagged, default=0)
+
+
+def without_extra_headers(body: list[Row], count: int, notes: list[str]) -> list[Row]:
+    if count:
+        lines = listed((", ".join(row.filled) for row in body[:count]), 3)
+        notes.append(f"Skipped {count} more row(s) of the header: {lines}.")
+    return body[count:]
+
+
+def _word_rows(body: list[Row], width: int) -> int:
+    """How many first rows hold questions or units: words above numbers, and no value."""
+    below = body[_MOST_EXTRA_HEADERS:SAMPLE]
+    for count, row in enumerate(body[:_MOST_EXTRA_HEADERS] if len(below) >= 5 else ()):
+        evidence = _Evidence.of([row, *below], width)
+        if evidence.names < 2 or evidence.values or _recurs(row, below):
+            return count
+    return _MOST_EXTRA_HEADERS if len(below) >= 5 else 0
+
+
+def _recurs(row: Row, below: list[Row]) -> bool:
+    """A word that its column uses again, such as "refused", is an answer."""
+    pairs = (pair for other in below for pair in zip(row.cells, other.cells, strict=False))
+    return any(cell == other and cell.strip() for cell, other in pairs)
+
+
+def _measured(rows: list[Row]) -> tuple[list[Row], int, int]:
+    """The rows that are not empty, and how many cells and filled cells they usually have."""
+    rows = [row for row in rows if any(map(str.strip, row.cells))]
+    if not rows:
+        raise UserError("The file is empty. Give a table with a row for each case.")
+    sample = rows[:: len(rows) // SAMPLE + 1]
+    width = int(np.percentile([len(row.cells) for row in sample], 50, method="higher"))
+    filled = int(np.percentile([len(row.filled) for row in sample], 75, method="higher"))
+    return rows, width, filled
 
 
 def _has_row_names(body: list[Row]) -> bool:
@@ -100,8 +153,10 @@ def _without_remarks(rows: list[Row], width: int, filled: int, notes: list[str])
     def is_above_header(top: int) -> bool:
         if len(rows[top].filled) >= filled and len(rows[top].cells) <= width:
             return False
-        evidence = _Evidence.of(rows[top + 1 : top + SAMPLE], width)
         below = len(rows[top + 1].filled)
+        if below <= len(rows[top].filled) and len(rows[top].cells) == width:
+            return False
+        evidence = _Evidence.of(rows[top + 1 : top + SAMPLE], width)
         return evidence.names > 0 == evidence.values and below >= min(filled, width - 1)
 
     top, end = 0, len(rows)

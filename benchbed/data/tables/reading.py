@@ -11,9 +11,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchbed.data.tables.cells import MISSING, Numbers, as_text, read_numbers, trimmed
+from benchbed.data.tables.cells import (
+    MISSING,
+    NOT_APPLICABLE,
+    Numbers,
+    as_text,
+    read_numbers,
+    trimmed,
+)
 from benchbed.data.tables.formats import open_table
+from benchbed.data.tables.joining import joined
+from benchbed.data.tables.labelled import with_value_labels
 from benchbed.data.tables.layout import find_table
+from benchbed.data.tables.missing import Codes, as_codes
 from benchbed.data.tables.names import distinct_names
 from benchbed.errors import UserError, unknown
 
@@ -49,28 +59,52 @@ def load_table(
     decimal: str | None = None,
     sheet: str | int | None = None,
     known_name: str | None = None,
+    missing: Codes = None,
+    transpose: bool = False,
+    join: str | Path | None = None,
 ) -> LoadedTable:
+    """With `missing`, the usual marks stay among words. `to_dataset` then applies the codes."""
+    if transpose not in (None, True, False):
+        raise UserError(f"dataset.transpose must be true or false, not {transpose!r}.")
     if header not in (None, True, False):
         raise UserError(f"dataset.header must be true or false, not {header!r}.")
     if decimal is not None and str(decimal) not in _DECIMAL_MARKS:
         raise unknown("dataset.decimal", decimal, ["point", "comma"])
     mark = None if decimal is None else _DECIMAL_MARKS[decimal]
-    notes: list[str] = []
+    codes, notes = as_codes(missing), list[str]()
+    file, usual_marks = Path(path).expanduser(), codes is None
     try:
-        content = open_table(Path(path).expanduser(), encoding, separator, sheet, known_name, notes)
+        content = open_table(file, encoding, separator, sheet, known_name, notes, bool(transpose))
     except (OSError, RuntimeError) as error:
         raise UserError(f"Cannot read '{path}': {error}") from error
     if isinstance(content, pd.DataFrame):
-        return LoadedTable(typed_frame(content, mark), notes, mark)
-    names, rows = find_table(content, header, known_name, notes)
-    text = trimmed(chain.from_iterable(rows))
-    del content, rows
-    frame, shown = _typed(text, names, mark)
-    return LoadedTable(frame, notes, mark or shown)
+        frame = typed_frame(with_value_labels(content, codes or (), notes), mark, usual_marks)
+    else:
+        names, rows = find_table(content, header, known_name, notes)
+        text = trimmed(chain.from_iterable(rows))
+        del content, rows
+        frame, shown = _typed(text, names, mark, usual_marks)
+        mark = mark or shown
+    if join is not None:
+        try:
+            second = load_table(
+                str(join), encoding=encoding, decimal=decimal, known_name=known_name, missing=codes
+            )
+        except UserError as error:
+            raise UserError(f"dataset.join: {error}") from error
+        name = Path(str(join)).name
+        notes += [f"In '{name}': {note}" for note in second.notes]
+        frame = joined(frame, second.frame, name, notes)
+    return LoadedTable(frame, notes, mark)
 
 
-def typed_frame(frame: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:
-    """A data frame of any dtypes, typed as its CSV file would be. Categories stay text."""
+def typed_frame(
+    frame: pd.DataFrame, decimal: str | None = None, usual_marks: bool = True
+) -> pd.DataFrame:
+    """A data frame of any dtypes, typed as its CSV file would be. Categories stay text.
+
+    Without `usual_marks`, NA and its like are missing among numbers, but labels among words.
+    """
     names = [str(name) for name in frame.columns]
     frame = frame.set_axis(range(len(names)), axis="columns").reset_index(drop=True)
     kinds = np.array([dtype.kind for dtype in frame.dtypes], dtype="U1")
@@ -81,15 +115,21 @@ def typed_frame(frame: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame
     numbers = pd.DataFrame(values[:, ~is_code], columns=frame.columns[is_number])
 
     others = frame.loc[:, ~is_number]
-    cells = trimmed(map(as_text, others.astype(object).to_numpy().ravel()))
+    cells = trimmed(map(as_text, np.where(others.isna(), None, others.astype(object)).ravel()))
     is_category = np.array([isinstance(d, pd.CategoricalDtype) for d in others.dtypes], dtype=bool)
-    typed, _ = _typed(cells, [names[position] for position in others.columns], decimal, is_category)
+    typed, _ = _typed(
+        cells, [names[position] for position in others.columns], decimal, usual_marks, is_category
+    )
     typed = typed.set_axis(others.columns, axis="columns")
     return pd.concat([numbers, typed], axis=1).sort_index(axis=1).set_axis(names, axis="columns")
 
 
 def _typed(
-    text: pa.Array, names: list[str], decimal: str | None, is_category: np.ndarray | None = None
+    text: pa.Array,
+    names: list[str],
+    decimal: str | None,
+    usual_marks: bool,
+    is_category: np.ndarray | None = None,
 ) -> tuple[pd.DataFrame, str | None]:
     """`text` holds the cells row by row. Also returns the decimal mark, if any was needed."""
     shape = (len(text) // max(len(names), 1), len(names))
@@ -106,7 +146,10 @@ def _typed(
     columns = {}
     for position in np.flatnonzero(is_text | is_huge):
         cells = text.take(np.arange(position, len(text), len(names)))
-        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+        marks = MISSING if usual_marks or not is_text[position] else ("",)
+        if usual_marks and not mostly_numbers[position] and _has_one_label(cells):
+            marks = tuple(mark for mark in MISSING if mark not in NOT_APPLICABLE)
+        cells = pc.if_else(pc.is_in(cells, pa.array(marks)), None, cells)
         column = pd.Series(cells, dtype="str")
         if cells.null_count == len(cells):
             continue
@@ -126,6 +169,12 @@ def _typed(
     frame = pd.concat(parts, axis=1).sort_index(axis=1).set_axis(names, axis="columns")
     read, others = ~np.isnan(values) & mostly_numbers, {",": numbers.point, ".": numbers.comma}
     return frame, next((mark for mark in others if (read & (values != others[mark])).any()), None)
+
+
+def _has_one_label(cells: pa.Array) -> bool:
+    distinct = pc.unique(cells)
+    labels = distinct.filter(pc.invert(pc.is_in(distinct, pa.array(MISSING))))
+    return len(pc.unique(pc.utf8_lower(labels))) == 1
 
 
 def _choose_decimal_mark(

@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import IO, Any
 from xml.etree import ElementTree
 
@@ -20,19 +19,23 @@ _FILLED = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d+)["'][^<>]*+(?<!/)>\s*+<(?:\w+
 
 
 def read_sheet(
-    path: Path, sheet: str | int | None, known_name: str | None, notes: list[str]
+    stream: IO[bytes],
+    file_name: str,
+    sheet: str | int | None,
+    known_name: str | None,
+    notes: list[str],
 ) -> list[Row]:
     def load(name: str) -> CalamineSheet:
-        if zipfile.is_zipfile(path):
-            _check_used_range(path, name)
+        if zipfile.is_zipfile(stream):
+            _check_used_range(stream, name)
         return book.get_sheet_by_name(name)
 
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
+        if zipfile.is_zipfile(stream):
+            with zipfile.ZipFile(stream) as archive:
                 check_size(n_bytes=sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
+        stream.seek(0)
+        book = CalamineWorkbook.from_filelike(stream)
         if sheet is None:
             shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
             chosen = _likeliest_sheet(map(load, shown), known_name)
@@ -40,7 +43,7 @@ def read_sheet(
             chosen = load(_sheet_name(str(sheet), book.sheet_names))
     except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, zlib.error) as error:
         raise UserError(
-            f"'{path}' cannot be read as a workbook ({error}). Unpack it if it is an archive; "
+            f"'{file_name}' cannot be read as a workbook ({error}). Unpack it if it is an archive; "
             "otherwise save the table alone as CSV."
         ) from error
     if chosen is None or chosen.start is None:
@@ -58,13 +61,13 @@ def read_sheet(
     ]
 
 
-def _check_used_range(path: Path, name: str) -> None:
+def _check_used_range(stream: IO[bytes], name: str) -> None:
     """The library holds the whole rectangle around the filled cells, and aborts if it cannot."""
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(stream) as archive:
         if (member := _member(archive, name)) is None:
             return
-        with archive.open(member) as stream:
-            letters, rows, filled = _filled_cells(stream)
+        with archive.open(member) as part:
+            letters, rows, filled = _filled_cells(part)
     if not filled:
         return
     first, last = (pick(letters, key=_column_number) for pick in (min, max))

@@ -1,0 +1,106 @@
+"""Formats that hold matrices and no header: MATLAB and libsvm."""
+
+import io
+import math
+import re
+from collections.abc import Sequence
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from benchbed.data.tables.cells import listed
+from benchbed.data.tables.limits import check_size
+from benchbed.errors import UserError
+
+#: A line of a label and index:value pairs, after any comments and labels that stand alone.
+LIBSVM = re.compile(
+    r"(?:[ \t]*(?:#.*|[-+.\d]*)[ \t]*\n){0,50}+[ \t]*[-+.,\deE]++"
+    r"(?:[ \t]++(?:[1-9]\d*|0|qid):[-+.\deE]++)++[ \t]*(?:#.*)?(?:\n|$)"
+)
+_SPARSE = "sparse"
+
+
+def read_libsvm(text: str, name: str) -> pd.DataFrame:
+    """The columns are `label`, then `x1` for index 1, and so on."""
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+    except (ValueError, OverflowError) as error:
+        raise UserError(
+            f"'{name}' starts like a libsvm file, but is not valid ({error}). Each line needs one "
+            "label, then index:value pairs with rising indices."
+        ) from error
+    check_size(cells=math.prod(X.shape), columns=X.shape[1])
+    first = 0 if 0 in X.indices else 1
+    names = ["label", *(f"x{index}" for index in range(first, X.shape[1]))]
+    frame = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), columns=names)
+    frame.attrs[_SPARSE] = True
+    return frame
+
+
+def with_unwritten_zeros(frame: pd.DataFrame, needed: Sequence[str]) -> pd.DataFrame:
+    """A few rows of a libsvm file may not reach the index of a `needed` column."""
+    if not frame.attrs.get(_SPARSE):
+        return frame
+    absent = [name for name in needed if re.fullmatch(r"x\d+", name) and name not in frame]
+    return frame.reindex(columns=[*frame.columns, *absent], fill_value=0.0)
+
+
+def read_matlab(stream: IO[bytes], name: str, transpose: bool, notes: list[str]) -> pd.DataFrame:
+    """The variables that have a value or a row for each case of the largest, side by side."""
+    from scipy.io import loadmat, whosmat
+
+    try:
+        sizes = {variable: math.prod(shape) for variable, shape, _ in whosmat(stream)}
+        check_size(cells=sum(sizes.values()))
+        stream.seek(0)
+        variables = loadmat(stream)
+    except UserError:
+        raise
+    except Exception as error:  # The library raises many kinds on a damaged file.
+        raise UserError(f"'{name}' is a damaged MATLAB file ({error}). Save it again.") from error
+    matrices = {key: m for key in sizes if (m := _matrix(variables.get(key))) is not None}
+    if not matrices:
+        raise UserError(
+            f"'{name}' holds no matrix. Tables and structures are not read: in MATLAB, save the "
+            "matrices themselves, or use writetable(T, 'table.csv')."
+        )
+    matrices = {key: m.T if transpose and m.shape[1] > 1 else m for key, m in matrices.items()}
+    largest = max(matrices, key=lambda key: matrices[key].size)
+    n_cases, width = matrices[largest].shape
+    parts = [
+        pd.DataFrame(
+            m, columns=[f"{key}{j + 1}" for j in range(m.shape[1])] if m[0, 1:].size else [key]
+        )
+        for key, m in matrices.items()
+        if len(m) == n_cases
+    ]
+    if skipped := [key for key in sizes if key not in matrices or len(matrices[key]) != n_cases]:
+        hint = (
+            f" If the cases run the other way, set dataset.transpose={str(not transpose).lower()}."
+        )
+        notes.append(
+            f"Skipped the variable(s) {listed(skipped)}, which do not have a number or a label "
+            f"for each of the {n_cases:,} cases of '{largest}'."
+            + hint
+            * any(len(m) == width for m in matrices.values())
+        )
+    return pd.concat(parts, axis=1)
+
+
+def _matrix(value: Any) -> np.ndarray | None:
+    """Of real numbers or text, with a vector as a column. None for any other variable."""
+    value = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
+    if value.dtype.kind == "O" and all(np.size(cell) <= 1 for cell in value.flat):
+        cells = [next(iter(np.ravel(cell)), None) for cell in value.flat]
+        if not all(isinstance(cell, str | np.integer | np.floating | None) for cell in cells):
+            return None
+        value = np.array(cells, dtype=object).reshape(value.shape)
+    elif value.dtype.kind not in "biufU":
+        return None
+    if value.size < 2 or value.ndim > 2:
+        return None
+    value = value.astype(value.dtype.newbyteorder("="), copy=False)
+    return value.reshape(-1, 1) if value.size == max(value.shape) else value
