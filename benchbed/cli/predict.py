@@ -12,6 +12,7 @@ from benchbed.cli.output import make_console
 from benchbed.config.settings import as_path
 from benchbed.errors import UserError, unknown
 from benchbed.model.files import load, model_file
+from benchbed.model.inputs import Text
 from benchbed.model.new_cells import as_decimal
 from benchbed.model.new_rows import load_new_rows
 from benchbed.report.files import as_plain_text
@@ -19,7 +20,8 @@ from benchbed.results.atomic import write_atomically
 from benchbed.results.folder import result_files
 from benchbed.terminal_text import printable
 
-_READER_KEYS = ("header", "encoding", "separator", "sheet")
+_READER_KEYS = ("header", "encoding", "separator", "sheet", "transpose")
+_FLAGS = ("header", "transpose")
 _KEYS = ("out", "trusted", "decimal", *_READER_KEYS)
 _USAGE = "benchbed predict DIR NEW.csv out=FILE.csv"
 
@@ -37,8 +39,9 @@ def predict(words: Sequence[str]) -> int:
 
     notes: list[str] = []
     reader = {key: settings[key] for key in _READER_KEYS if key in settings}
+    levels = {each.name: each.levels for each in model.inputs if isinstance(each, Text)}
     try:
-        frame = load_new_rows(new, model.features, notes, **reader)
+        frame = load_new_rows(new, model.features, notes, levels=levels, **reader)
         predictions = model.predict_with_notes(frame, notes, as_decimal(settings.get("decimal")))
     except UserError as error:
         raise UserError(_with_own_keys(str(error))) from error
@@ -63,9 +66,9 @@ def _settings(words: Sequence[str]) -> Mapping[str, Any]:
             raise unknown("setting of predict", key, _KEYS)
         if not value:
             raise UserError(f"{key} needs a value, as in: {_USAGE}")
-        if key == "header" and value.lower() not in ("true", "false"):
-            raise unknown("header", value, ["true", "false"])
-        settings[key] = value.lower() == "true" if key == "header" else value
+        if key in _FLAGS and value.lower() not in ("true", "false"):
+            raise unknown(key, value, ["true", "false"])
+        settings[key] = value.lower() == "true" if key in _FLAGS else value
     return settings
 
 
@@ -81,7 +84,7 @@ def _check_out(out: Path, model: Path, new: Path) -> None:
 
 
 def _with_own_keys(message: str) -> str:
-    return re.sub(r"\bdataset\.(?=header|encoding|separator|sheet)", "", message)
+    return re.sub(r"\bdataset\.(?=header|encoding|separator|sheet|transpose)", "", message)
 
 
 def _as_csv(predictions: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import listed
+from benchbed.data.tables.cells import NOT_APPLICABLE, listed
 from benchbed.model.fitted import FittedModel
 from benchbed.model.new_cells import match_levels, read_as_numbers
 from benchbed.preprocessing import MAX_LEVELS
@@ -31,6 +31,7 @@ class Number:
     unit: str
     is_date: bool
     decimal: str | None
+    missing_codes: Sequence[str] = ()
 
     def read(self, cells: pd.Series, marks: Marks, notes: list[str]) -> np.ndarray:
         usual = marks.shown or self.decimal
@@ -65,6 +66,8 @@ class Text:
     #: The codes that stand in for an unseen level and for a missing cell. NaN is missing itself.
     unseen: float
     missing: float
+    #: See `Notation`.
+    missing_codes: Sequence[str] = ()
 
     def read(self, cells: pd.Series, marks: Marks, notes: list[str]) -> np.ndarray:
         codes = match_levels(cells, self.levels)
@@ -93,10 +96,12 @@ def _input(model: FittedModel, feature: int) -> Input:
     if (levels := model.schema.levels.get(name)) is None:
         low, high = model.ranges[feature] if model.ranges else (-math.inf, math.inf)
         unit, is_date = notation.units.get(name, ""), name in notation.dates
-        return Number(name, low, high, unit, is_date, notation.decimal)
+        return Number(name, low, high, unit, is_date, notation.decimal, notation.missing)
     marked = model.preprocessor.level_of[model.preprocessor.feature_of == feature]
     # Left unmarked, a new level would pass for the rarer of two, or for a mix that never occurred.
     commonest = float(next(iter(marked[np.isfinite(marked)]), 0))
     unseen = len(levels) if len(levels) > MAX_LEVELS else commonest
     had_missing = np.isinf(marked).any() or len(levels) == 1
-    return Text(name, levels, unseen, math.nan if had_missing else unseen)
+    # pandas reads the label NA as a missing cell.
+    blank = next((code for code, level in enumerate(levels) if level in NOT_APPLICABLE), unseen)
+    return Text(name, levels, unseen, math.nan if had_missing else blank, notation.missing)

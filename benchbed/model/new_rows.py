@@ -1,6 +1,6 @@
 """Finding a model's columns in new rows. No row is left out for what its cells hold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +8,9 @@ import pandas as pd
 from benchbed.data.tables.cells import folded, listed
 from benchbed.data.tables.delimited import SEPARATORS
 from benchbed.data.tables.formats import open_table
-from benchbed.data.tables.layout import SAMPLE, Row
+from benchbed.data.tables.labelled import with_known_labels
+from benchbed.data.tables.layout import SAMPLE, Row, import_rows, without_extra_headers
+from benchbed.data.tables.matrices import with_unwritten_zeros
 from benchbed.data.tables.names import distinct_names
 from benchbed.errors import UserError
 
@@ -25,14 +27,18 @@ def load_new_rows(
     encoding: str = "utf-8",
     separator: str | None = None,
     sheet: str | int | None = None,
+    transpose: bool = False,
+    levels: Mapping[str, Sequence[str]] | None = None,
 ) -> pd.DataFrame:
     """A row for each row of the file, also an empty one. The header is where `needed` stand."""
     known, attempts = next(iter(needed), None), []
     for each in [separator] if separator else [None, *SEPARATORS, _NO_SEPARATOR]:
         said: list[str] = []
         try:
-            content = open_table(path, encoding, each, sheet, known, said)
-            if not isinstance(content, pd.DataFrame):
+            content = open_table(path, encoding, each, sheet, known, said, transpose)
+            if isinstance(content, pd.DataFrame):
+                content = with_unwritten_zeros(with_known_labels(content, levels or {}), needed)
+            else:
                 content = _as_frame(content, needed, header, said)
         except UserError as error:
             attempts.append(error)
@@ -61,6 +67,7 @@ def _as_frame(
     _require(names, needed)
     # An empty line is a row only where it is the way to write a missing cell.
     body = [row for row in rows[start:] if len(row.cells) > 1 or row.filled or len(names) == 1]
+    body = without_extra_headers(body, import_rows(body), notes)
     while body and not body[-1].cells:
         body.pop()
     is_short = all(len(row.cells) == len(names) + 1 > 2 for row in body)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from benchbed.data.tables.missing import masked
 from benchbed.errors import UserError
 from benchbed.model.fitted import FittedModel
 from benchbed.model.inputs import Input, Marks, Number, inputs_of
@@ -56,7 +57,8 @@ class Model:
         values = np.empty(cells.shape)
         marks = Marks(decimal, decimal_shown(cells[numeric]))
         for position, each in enumerate(self.inputs):
-            values[:, position] = each.read(cells[each.name], marks, notes if len(frame) else [])
+            column = masked(cells[each.name], each.missing_codes)
+            values[:, position] = each.read(column, marks, notes if len(frame) else [])
         if not self.inputs:
             notes.append("No column was found to matter, so every row gets the same prediction.")
         if self.fitted.calibration is None:
