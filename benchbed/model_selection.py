@@ -1,8 +1,9 @@
 """Splitters, with scikit-learn's `split`. A group of rows stays on one side of every split.
 
-They stratify by `y`, unless it is None or holds floating-point numbers.
+They stratify by `y`, unless it is None or holds floating-point numbers; censored times by event.
 """
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,7 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from benchbed.design import as_ranks
 from benchbed.errors import UnsuitableError, UserError
+from benchbed.tasks import is_censored
 
 
 class Split(NamedTuple):
@@ -56,9 +59,12 @@ class Units(NamedTuple):
 
     @classmethod
     def of(cls, n_rows: int, y: Any, groups: Any) -> "Units":
-        labels = np.arange(n_rows) if groups is None else groups
-        _, first_row, of_row = np.unique(labels, return_index=True, return_inverse=True)
+        first_row = of_row = np.arange(n_rows)
+        if groups is not None:
+            _, first_row, of_row = np.unique(groups, return_index=True, return_inverse=True)
         strata = np.zeros(len(first_row), dtype=int)
+        if is_censored(y):
+            y = y[y.dtype.names[0]]
         if y is not None and np.asarray(y).dtype.kind != "f":
             strata = np.unique(np.asarray(y)[first_row], return_inverse=True)[1]
         return cls(of_row, strata, "rows" if groups is None else "groups")
@@ -80,11 +86,7 @@ class Holdout(Splitter):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.test_size, float) or not 0 < self.test_size < 1:
-            raise UserError(
-                f"protocol.test_size is a share between 0 and 1, such as 0.3, "
-                f"not {self.test_size!r}."
-            )
+        _check_share(self.test_size)
 
     def _test_units(self, units: Units, rng: np.random.Generator) -> Iterator[np.ndarray]:
         order = units.shuffled(rng, at_least=3)
@@ -146,14 +148,105 @@ class Official:
         return iter([Split.of(test_rows)] * self.repeats)
 
 
-def inner_folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: Any) -> list[Split]:
-    """Up to `count` folds. A class with one row is absent from the training rows of one."""
-    return list(InnerFolds(folds=count, random_state=seed).split(y, y, groups))
+@dataclass(frozen=True)
+class Forward:
+    """Cuts the latest rows into consecutive blocks, and tests each after training on its past.
+
+    Rows with one value of the order stay together. `gap` counts the values that are left out
+    before a block. A group with rows both in a block and in its past keeps one of the two parts.
+    """
+
+    folds: int = 5
+    test_size: float = 0.5
+    gap: int = 0
+    repeats: int = 1
+    random_state: Any = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for name, least in ("folds", 1), ("gap", 0), ("repeats", 1):
+            _check_count(name, getattr(self, name), least)
+        _check_share(self.test_size)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.repeats * self.folds
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None, order: Any = None
+    ) -> Iterator[Split]:
+        """Without `order`, the rows are taken to be in order."""
+        ranks = np.arange(len(X)) if order is None else as_ranks(order)
+        splits = self.possible(ranks, groups)
+        if len(splits) < self.folds:
+            raise UserError(
+                f"Only {len(splits)} of the {self.folds} forward splits have rows to train and "
+                f"test on: the order has {ranks.max() + 1} different values"
+                f"{'' if groups is None else ', and a group stays on one side'}. "
+                "Lower protocol.folds or protocol.gap, or change protocol.test_size."
+            )
+        return iter(splits * self.repeats)
+
+    def possible(self, ranks: np.ndarray, groups: Any) -> list[Split]:
+        """Those of the splits that have rows on both sides. `ranks` may have gaps."""
+        rng, values = np.random.default_rng(self.random_state), np.unique(ranks)
+        shares = 1 - self.test_size * np.arange(self.folds, 0, -1) / self.folds
+        places = np.minimum((shares * len(ranks)).round().astype(int), len(ranks) - 1)
+        starts = np.searchsorted(values, np.sort(ranks)[places])
+        # Where many rows tie, blocks move apart so that each has a value, and so has the past.
+        steps = np.arange(self.folds)
+        starts = np.clip(np.maximum.accumulate(starts - steps), 1, len(values) - self.folds) + steps
+        edges, splits = [*values[starts[starts > 0]], values[-1] + 1], []
+        for start, end in itertools.pairwise(edges):
+            train, test = ranks < start - self.gap, (ranks >= start) & (ranks < end)
+            if groups is not None:
+                train, test = _part_groups(train, test, np.asarray(groups), rng)
+            if train.sum() > 1 and test.any():
+                splits.append(Split(np.flatnonzero(train), np.flatnonzero(test)))
+        return splits
+
+
+def _part_groups(
+    train: np.ndarray, test: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the groups on both sides, a third keep their test rows and the rest their past."""
+    shared = rng.permutation(np.intersect1d(groups[train], groups[test]))
+    count = len(shared) // 3 or int(np.isin(groups[test], shared).all())
+    tested, trained = np.split(shared, [count])
+    return train & ~np.isin(groups, tested), test & ~np.isin(groups, trained)
+
+
+def inner_folds(
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    count: int,
+    seed: Any,
+    order: np.ndarray | None = None,
+    gap: int = 0,
+) -> list[Split]:
+    """Up to `count` folds. A class with one row is absent from the training rows of one.
+
+    With `order`, which holds ranks, they are forward folds over the later half of the rows. The
+    latest comes first, so whoever has time for only some takes those with most training rows.
+    """
+    if order is None:
+        return list(InnerFolds(folds=count, random_state=seed).split(y, y, groups))
+    if folds := Forward(count, gap=gap, random_state=seed).possible(order, groups):
+        return folds[::-1]
+    raise UnsuitableError(
+        "Tuning needs earlier and later training rows, and there are too few values of the order. "
+        "Lower protocol.gap or protocol.test_size."
+    )
 
 
 def _deal(order: np.ndarray, folds: int) -> Iterator[np.ndarray]:
     fold_of_unit = np.argsort(order) % folds
     return (fold_of_unit == fold for fold in range(folds))
+
+
+def _check_share(value: object) -> None:
+    if not isinstance(value, float) or not 0 < value < 1:
+        raise UserError(
+            f"protocol.test_size is a share between 0 and 1, such as 0.3, not {value!r}."
+        )
 
 
 def _check_count(name: str, value: object, least: int) -> None:

@@ -1,4 +1,4 @@
-"""What a target is: classes or a number. All that depends on which is decided here."""
+"""What a target is: classes, a number or a censored time. All that depends on which is here."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Task(str, ABC):
         """For an encoded target: the groups of rows that every split should share out evenly."""
 
     @abstractmethod
-    def guess(self, y: np.ndarray) -> float:
+    def guess(self, y: np.ndarray, weights: np.ndarray | None = None) -> float:
         """For an encoded target: the best prediction from no feature."""
 
 
@@ -67,8 +67,8 @@ class Classification(Task):
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y
 
-    def guess(self, y: np.ndarray) -> float:
-        return float(np.bincount(y).argmax())
+    def guess(self, y: np.ndarray, weights: np.ndarray | None = None) -> float:
+        return float(np.bincount(y, weights).argmax())
 
 
 class Regression(Task):
@@ -91,14 +91,72 @@ class Regression(Task):
     def strata(self, y: np.ndarray) -> np.ndarray:
         return np.zeros(len(y), dtype=int)
 
-    def guess(self, y: np.ndarray) -> float:
-        return float(y.mean())
+    def guess(self, y: np.ndarray, weights: np.ndarray | None = None) -> float:
+        return float(np.average(y, weights=weights))
+
+
+class Survival(Task):
+    """A time to an event, censored where follow-up ended first. A prediction is a risk."""
+
+    has_classes, kind, default_metric = False, "survival", "c_index"
+
+    @property
+    def label(self) -> str:
+        return "censored times"
+
+    def check(self, y: np.ndarray, name: str) -> None:
+        fields = [y[field] for field in y.dtype.names or ()]
+        if len(fields) != 2 or fields[0].dtype.kind != "b" or fields[1].dtype.kind not in "iuf":
+            raise UserError(
+                f"The target '{name}' is not a censored time. For a file, set dataset.event. In "
+                "Python, give a structured array of the event (True or False) and then the time, "
+                "as benchbed.tasks.censored(time, event) makes."
+            )
+        event, time = fields
+        if not (np.isfinite(time) & (time >= 0)).all():
+            raise UserError(
+                f"The times in '{name}' must be finite and at least 0. Correct or drop the others."
+            )
+        if not event.any():
+            raise UserError(
+                f"Every time in '{name}' is censored, so there is no event to predict. "
+                "Check which value marks an event."
+            )
+
+    def encode_target(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        event, time = (y[field] for field in y.dtype.names or ())
+        return censored(time, event), []
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        return y["event"].astype(int)
+
+    def guess(self, y: np.ndarray, weights: np.ndarray | None = None) -> float:
+        return 0.0
+
+
+def censored(time: ArrayLike, event: ArrayLike) -> np.ndarray:
+    """A survival target in scikit-survival's form, with the fields "event" and "time".
+
+    `event` is True or 1 where the event was seen at `time`, and False or 0 where follow-up ended.
+    """
+    times, events = np.asarray(time, dtype=np.float64), np.asarray(event)
+    if times.ndim != 1 or events.shape != times.shape or not np.isin(events, (0, 1)).all():
+        raise UserError("Give one time per row, and one event: True or 1 if seen, else False or 0.")
+    y = np.empty(len(times), dtype=[("event", bool), ("time", np.float64)])
+    y["event"], y["time"] = events, times
+    return y
+
+
+def is_censored(y: ArrayLike | None) -> bool:
+    """Whether a target has the form of censored times: a structured array."""
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
 
 
 BINARY = Classification("binary")
 MULTICLASS = Classification("multiclass")
 REGRESSION = Regression("regression")
-TASKS: dict[str, Task] = {str(task): task for task in (BINARY, MULTICLASS, REGRESSION)}
+SURVIVAL = Survival("survival")
+TASKS: dict[str, Task] = {str(task): task for task in (BINARY, MULTICLASS, REGRESSION, SURVIVAL)}
 
 
 def as_task(name: str) -> Task:
@@ -114,6 +172,10 @@ def infer_task(y: ArrayLike, name: str | None = None) -> Task:
     Text and two values are classes. So are a few whole numbers: counts and scores of more than
     ten values have rare ones, where class codes seldom do.
     """
+    if is_censored(y):
+        if name not in (None, "auto", SURVIVAL):
+            raise UserError(f"The target is a censored time, so the task is survival, not {name}.")
+        return SURVIVAL
     if name not in (None, "auto", "classification"):
         return as_task(str(name))
     y = np.asarray(y)

@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from benchbed.design import as_ranks, as_weights
 from benchbed.errors import UserError, unknown
-from benchbed.tasks import as_task
+from benchbed.tasks import as_task, infer_task, is_censored
 
-Task = Literal["binary", "multiclass", "regression"]
+Task = Literal["binary", "multiclass", "regression", "survival"]
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,9 @@ class Dataset:
 
     #: Numeric columns, and text columns (any other dtype). Cells may be missing.
     X: pd.DataFrame
+    #: For censored times, what `benchbed.tasks.censored` makes.
     y: np.ndarray
-    #: "binary", "multiclass" or "regression".
+    #: "binary", "multiclass", "regression" or "survival".
     task: str
     #: Rows with one label stay on one side of every split.
     groups: np.ndarray | None = None
@@ -55,10 +57,16 @@ class Dataset:
     #: What the user should know: caveats, dropped rows and columns. Shown before any work.
     notes: Sequence[str] = ()
     notation: Notation = field(default_factory=Notation)
+    #: How much of the population each row stands for: above 0, on any scale.
+    weights: np.ndarray | None = None
+    #: Each row's place in time: anything that sorts, ties allowed. Splits train on the past.
+    order: np.ndarray | None = None
+    #: The columns of `X` that are in every model, and are no candidates.
+    adjust: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(self.X).rename(columns=str))
-        for name in ("y", "groups", "test_rows"):
+        for name in ("y", "groups", "test_rows", "weights", "order"):
             if getattr(self, name) is not None:
                 values = np.asarray(getattr(self, name))
                 if values.shape != (len(self.X),):
@@ -69,6 +77,7 @@ class Dataset:
                 object.__setattr__(self, name, values)
         self._check_columns()
         self._check_target()
+        self._check_design()
 
     def _check_columns(self) -> None:
         columns = self.X.columns
@@ -84,11 +93,28 @@ class Dataset:
 
     def _check_target(self) -> None:
         task = as_task(self.task)
+        if is_censored(self.y):
+            infer_task(self.y, task).check(self.y, self.target)
+            return
         if pd.isna(self.y).any():
             raise UserError(f"The target '{self.target}' has missing values. Drop those rows.")
-        if len(pd.unique(self.y)) < 2:
+        if (self.y == self.y[:1]).all():
             raise UserError(
                 f"The target '{self.target}' has a single class or value, so there is nothing "
                 "to predict. Choose another target, or add rows with another outcome."
             )
         task.check(self.y, self.target)
+
+    def _check_design(self) -> None:
+        if self.weights is not None and not as_weights(self.weights, "The weights").all():
+            raise UserError("Some weights are 0, so their rows stand for nothing. Drop those rows.")
+        if self.order is not None:
+            as_ranks(self.order)
+        names = [self.adjust] if isinstance(self.adjust, str) else self.adjust
+        adjust = tuple(dict.fromkeys(map(str, () if names is None else names)))
+        object.__setattr__(self, "adjust", adjust)
+        for name in adjust:
+            if name not in self.X.columns:
+                raise unknown("column to adjust for", name, self.X.columns)
+        if len(adjust) == len(self.X.columns):
+            raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")

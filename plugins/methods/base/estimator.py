@@ -1,5 +1,7 @@
 """The scikit-learn plumbing that the built-in methods share. A user's method needs none of it."""
 
+import functools
+import inspect
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -17,14 +19,24 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from benchbed.errors import UserError
+from benchbed.design import as_ranks, as_weights, at_rows
+from benchbed.errors import UnsuitableError, UserError
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.scaling import Standardiser
-from benchbed.tasks import BINARY, infer_task
+from benchbed.survival import concordance
+from benchbed.tasks import BINARY, REGRESSION, SURVIVAL, infer_task, is_censored
+
+#: The arguments of `fit` that only some methods can use, by their names in `_handles`.
+_OPTIONAL = {"weights": "sample_weight", "adjust": "adjust"}
+_REFUSALS = {
+    "survival": "cannot take censored times",
+    "weights": "cannot take row weights (sample_weight)",
+    "adjust": "cannot adjust for columns (adjust)",
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,11 +51,30 @@ class Method(BaseEstimator, ABC):
     random_state: Any = None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "task": [StrOptions({"auto", "classification", "regression"})],
+        "task": [StrOptions({"auto", "classification", "regression", "survival"})],
         "random_state": ["random_state"],
     }
     # So that a Pipeline or a search with metadata routing passes them on unasked.
-    __metadata_request__fit: ClassVar = {"groups": True, "feature_groups": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ("groups", "feature_groups", "order", "gap"), True
+    )
+    #: Which of "survival", "weights" and "adjust" `_solve` can use. `fit` refuses the others.
+    _handles: ClassVar[set[str]] = set()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        # The harness, and wrappers such as bagging, offer `fit` whatever its signature names.
+        inherited = inspect.unwrap(cls.fit)
+
+        @functools.wraps(inherited)
+        def fit(self: Any, *arguments: Any, **named: Any) -> Any:
+            return inherited(self, *arguments, **named)
+
+        signature = inspect.signature(inherited)
+        hidden = {name for part, name in _OPTIONAL.items() if part not in cls._handles}
+        shown = [each for name, each in signature.parameters.items() if name not in hidden]
+        fit.__signature__ = signature.replace(parameters=shown)  # type: ignore[attr-defined]
+        cls.fit = fit  # type: ignore[method-assign]
+        super().__init_subclass__(**options)
 
     def fit(
         self,
@@ -51,13 +82,24 @@ class Method(BaseEstimator, ABC):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         feature_groups: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        order: ArrayLike | None = None,
+        adjust: ArrayLike | None = None,
+        gap: int = 0,
     ) -> Self:
         """Fit on `X` (rows, columns) and `y` (rows,).
 
         Rows with one label in `groups` (rows,) share an inner fold. Columns with one label in
         `feature_groups` (columns,) are kept or dropped together.
+
+        `y` may be censored times, as `benchbed.tasks.censored` makes them. `sample_weight` (rows,)
+        is how much of the population each row stands for, on any scale. With `order` (rows,),
+        inner folds train on the past, and leave out `gap` of its values before they validate.
+        `adjust` holds the indices of the columns that are in every model, and are never selected.
+        A method that cannot use one of these refuses it.
         """
-        self._solve(self._read(X, y, groups, feature_groups))
+        self._solve(self._read(X, y, groups, feature_groups, sample_weight, order, adjust, gap))
         return self
 
     @abstractmethod
@@ -70,27 +112,53 @@ class Method(BaseEstimator, ABC):
         y: ArrayLike,
         groups: ArrayLike | None = None,
         feature_groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        order: ArrayLike | None = None,
+        adjust: ArrayLike | None = None,
+        gap: int = 0,
     ) -> Problem:
         self._validate_params()
+        given = {
+            "survival": is_censored(y),
+            "weights": sample_weight is not None,
+            "adjust": adjust is not None and np.size(adjust) > 0,
+        }
+        for part, refusal in _REFUSALS.items():
+            if given[part] and part not in self._handles:
+                raise UnsuitableError(f"{type(self).__name__} {refusal}.")
         table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        weights, units, ranks = _read_rows(len(table), sample_weight, groups, order, gap)
+        if weights is not None and not weights.all():
+            kept = weights > 0
+            table, target, weights = table[kept], target[kept], as_weights(weights[kept], "")
+            units, ranks = at_rows(units, kept), at_rows(ranks, kept)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         target = self._encode_target(target)
         self._scaler, table = _standardise(table, "a column")
         labels = _codes(feature_groups, table.shape[1], "feature_groups", "column")
         self._order, self._feature_of_input = _neutral_order(table, labels, seed)
+        adjusted = self._feature_of_input[_read_adjust(adjust, table.shape[1])]
+        self._adjusted = np.isin(np.arange(labels.max() + 1), adjusted)
         return Problem(
             X=np.take(table, self._order, axis=1),
             y=target,
             task=self.task_,
             feature_of=self._feature_of_input[self._order],
-            groups=None if groups is None else _codes(groups, len(table), "groups", "row"),
+            groups=units,
             target_scale=self._target_scale(),
             seed=seed,
+            weights=weights,
+            order=ranks,
+            gap=gap,
+            adjusted=self._adjusted,
         )
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
         self.task_ = infer_task(y, self.task)
-        if not self.task_.has_classes:
+        if self.task_ == SURVIVAL:
+            SURVIVAL.check(y, "y")
+            return SURVIVAL.encode_target(y)[0]
+        if self.task_ == REGRESSION:
             self._target_scaler, scaled = _standardise(y.astype(np.float64)[:, None], "the target")
             return scaled[:, 0]
         if self.task != "auto" or y.dtype.kind != "f":
@@ -104,7 +172,7 @@ class Method(BaseEstimator, ABC):
         return codes
 
     def _target_scale(self) -> float:
-        if self.task_.has_classes or np.isinf(self._target_scaler.spread[0]):
+        if self.task_ != REGRESSION or np.isinf(self._target_scaler.spread[0]):
             return 1.0
         return float(self._target_scaler.spread[0] * self._target_scaler.unit[0])
 
@@ -122,7 +190,8 @@ class Selector(SelectorMixin, Method):
     """A method that selects and ranks. `_solve` calls `_answer`."""
 
     def _answer(self, selected: np.ndarray, scores: np.ndarray) -> None:
-        """Both have one entry per feature of the `Problem`."""
+        """Both have one entry per feature of the `Problem`. An adjusted one is left out here."""
+        selected, scores = (np.where(self._adjusted, 0, each) for each in (selected, scores))
         self.support_ = self._per_column(selected).astype(bool)
         self.feature_importances_ = self._per_column(scores).astype(np.float64)
 
@@ -139,7 +208,7 @@ class Predictor(Method):
         """For rows laid out like `Problem.X`.
 
         Regression: (rows,) standardised values. Binary: (rows,) logits of code 1.
-        Multiclass: (rows, classes) logits, by code.
+        Multiclass: (rows, classes) logits, by code. Survival: (rows,) log hazard ratios.
         """
 
     def _output_steps(self) -> list[s.Step]:
@@ -152,7 +221,9 @@ class Predictor(Method):
         used, rest = s.first_columns(self._output_steps(), len(self._order))
         columns = self._order[used]
         steps = [s.Take(columns), s.Standardise(**vars(self._scaler.only(columns))), *rest]
-        if not self.task_.has_classes:
+        if self.task_ == SURVIVAL:
+            return steps
+        if self.task_ == REGRESSION:
             target = self._target_scaler
             spread = np.where(np.isfinite(target.spread), target.spread, 0)
             return [*steps, s.Scale(spread, target.mean), s.Scale(target.unit)]
@@ -175,12 +246,19 @@ class Predictor(Method):
         return outputs[:, self._code_of_class]
 
     def _classifies(self) -> bool:
-        return self.task_.has_classes if hasattr(self, "task_") else self.task != "regression"
+        if hasattr(self, "task_"):
+            return self.task_.has_classes
+        return self.task in ("auto", "classification")
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Class labels or target values, shape (rows,)."""
+        """Class labels or target values, shape (rows,).
+
+        For censored times, the risk: the log hazard ratio, higher meaning earlier.
+        """
         check_is_fitted(self)
-        if not self.task_.has_classes:
+        if self.task_ == SURVIVAL:
+            return self._raw_outputs(X)
+        if self.task_ == REGRESSION:
             return self._target_scaler.inverse_transform(self._raw_outputs(X))
         logits = self._logits(X)
         return self.classes_[(logits > 0).astype(int) if logits.ndim == 1 else logits.argmax(1)]
@@ -193,19 +271,22 @@ class Predictor(Method):
             return np.column_stack([expit(-logits), expit(logits)])
         return softmax(logits, axis=1)
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """Accuracy, or r2 for regression."""
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
+        """Accuracy, r2 for regression, or the concordance for censored times."""
         predicted = self.predict(X)
-        if not self.task_.has_classes:
+        if self.task_ == SURVIVAL:
+            return concordance(SURVIVAL.encode_target(np.asarray(y))[0], predicted, sample_weight)
+        if self.task_ == REGRESSION:
             unit = self._target_scaler.unit[0]  # So that no square overflows or vanishes.
-            return float(r2_score(np.asarray(y, dtype=np.float64) / unit, predicted / unit))
+            scaled = np.asarray(y, dtype=np.float64) / unit
+            return float(r2_score(scaled, predicted / unit, sample_weight=sample_weight))
         if self.task == "auto" and not np.isin(y, self.classes_).all():
             warnings.warn(
                 "Some classes in y were not in the training rows. If scikit-learn made the folds, "
                 'set task="classification", so that it stratifies them.',
                 stacklevel=2,
             )
-        return float(accuracy_score(y, predicted))
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -225,6 +306,35 @@ def _standardise(values: np.ndarray, name: str) -> tuple[Standardiser, np.ndarra
             stacklevel=2,
         )
     return scaler, scaler.transform(values)
+
+
+def _read_rows(
+    count: int, weights: Any, groups: Any, order: Any, gap: int
+) -> tuple[np.ndarray | None, ...]:
+    """The weights, the groups' codes and the ranks in time."""
+    for name, values in ("sample_weight", weights), ("order", order):
+        if values is not None and (shape := np.asarray(values).shape) != (count,):
+            raise UserError(f"{name} has shape {shape}. Give one value per row: {count}.")
+    if gap and order is None:
+        raise UserError("gap counts values of the order. Give order too.")
+    return (
+        None if weights is None else as_weights(weights, "sample_weight"),
+        None if groups is None else _codes(groups, count, "groups", "row"),
+        None if order is None else as_ranks(order),
+    )
+
+
+def _read_adjust(adjust: Any, n_columns: int) -> np.ndarray:
+    columns = np.ravel(() if adjust is None else adjust)
+    if len(columns) and not (
+        columns.dtype.kind in "iu" and np.isin(columns, range(n_columns)).all()
+    ):
+        raise UserError(
+            f"adjust holds indices of columns, from 0 to {n_columns - 1}, not {adjust!r:.80}."
+        )
+    if len(np.unique(columns)) == n_columns:
+        raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
+    return columns.astype(int)
 
 
 def _codes(labels: ArrayLike | None, count: int, name: str, unit: str) -> np.ndarray:
