@@ -4,12 +4,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 #: The work, what was measured, and the target.
 Row = tuple[str, str, str]
-Sections = Mapping[str, Callable[[], list[Row]]]
+Sections = Mapping[str, Callable[[], Iterable[Row]]]
 HEADER = "| Work | Measured | Target |\n|---|---|---|"
 
 
