@@ -9,6 +9,8 @@ defaults:
 score_with: own
 seed: 0
 device: auto
+tuning:
+  budget: 0
 metrics: []
 n_jobs: null
 out: null

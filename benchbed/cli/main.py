@@ -37,6 +37,7 @@ settings, as key=value:
   method.*, dataset.*         their parameters, such as method.top_k=5 or dataset.noise_var=0.4
   protocol.repeats            the number of splits
   downstream, score_with      the model that predicts from a selection; own or downstream
+  tuning.budget               the number of trials for each method that has a method.search
   metrics, stats.metric       further scores, such as [f1_macro,mine.py]; the one compared
   seed, n_jobs, device        device is auto, cpu or cuda
   out, cache_dir, data_dir    this command's files; finished cells; a local mirror of data sets

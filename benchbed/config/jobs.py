@@ -17,7 +17,7 @@ from benchbed.execution.spec import JobSpec
 MAX_REPEATS = 100_000
 MAX_CELLS = 1_000_000
 #: The keys of a job that are outside its groups. They may be swept too.
-JOB_VALUES = ("seed", "device", "score_with")
+JOB_VALUES = ("seed", "device", "score_with", "tuning")
 _LINKS = ("features_from", "size_from")
 
 #: One value for each key of a sweep.
@@ -49,7 +49,23 @@ def expand(
         group, dot, parameter = key.partition(".")
         if dot and group in JOB_GROUPS and key not in plugins.used and key not in optional:
             raise unknown_key(group, parameter, plugins.made(group))
+    if not any(job.tuning.budget for job in jobs):
+        _refuse_idle_tuning(sweeps, plugins.made("method"))
     return jobs
+
+
+def _refuse_idle_tuning(sweeps: Sequence[Overrides], methods: Sequence[Mapping[str, Any]]) -> None:
+    budgets = [budget for sweep in sweeps for budget in sweep.get("tuning.budget", ())]
+    if any(budget not in (0, None, DELETED) for budget in budgets):
+        names = ", ".join(dict.fromkeys(method["name"] for method in methods))
+        raise UserError(
+            f"tuning.budget has nothing to tune: no parameter of {names} is left to search. "
+            "Give a search space, such as method.search.NAME=[1,2,3], or remove the budget."
+        )
+    given = any(f"{key}.".startswith("method.search.") for key in itertools.chain(*sweeps))
+    spaces = (method.get("search") for method in methods)
+    if given and not budgets and any(space and isinstance(space, dict) for space in spaces):
+        raise UserError("method.search needs a number of trials. Add tuning.budget=20, say.")
 
 
 def _combinations(sweep: Overrides) -> Iterator[Chosen]:
@@ -96,8 +112,9 @@ def _job(plugins: "_Plugins", chosen: Chosen, context: Mapping[str, Any]) -> Job
                 "from another method. Only one hop is allowed: name the method that selects."
             )
     rest = {k: v for k, v in chosen.items() if v is not DELETED and k.split(".")[0] not in job}
+    rest = nest(rest)
     job |= {key: rest.get(key, plugins.composer.base[key]) for key in JOB_VALUES}
-    return JobSpec.from_config(resolve(job, {**context, **nest(rest)}))
+    return JobSpec.from_config(resolve(job, {**context, **rest}))
 
 
 class _Plugins:
@@ -133,14 +150,32 @@ class _Plugins:
             if parameter == "_target_" or accepts(valid_keys(group, config), parameter):
                 _assign(config, parameter.split("."), own[key])
                 self.used.add(key)
+        if group == "method" and isinstance(config.get("search"), dict):
+            config["search"] = _still_free(config["search"], own)
         # In a sweep a link reaches its own source too, which must stay as it is.
         kept = {k: v for k, v in config.items() if not (k in _LINKS and v == choice)}
         return kept | {"name": name if kept.get("name") is None else str(kept["name"])}
 
 
+def _still_free(search: dict[str, Any], given: Chosen) -> dict[str, Any]:
+    """A parameter that the command sets is not searched, unless it gives that space too."""
+    fixed = {key.replace("__", ".") for key in given if given[key] is not DELETED}
+    spaces = {key.split(".")[2] for key in given if key.startswith("method.search.")}
+    return {
+        name: space
+        for name, space in search.items()
+        if space is not None
+        if f"method.{name}".replace("__", ".") not in fixed
+        or name in spaces
+        or "method.search" in given
+    }
+
+
 def _assign(node: dict[str, Any], path: Sequence[str], value: Any) -> None:
     *parents, last = path
     for parent in parents:
+        if not isinstance(node.get(parent), dict):
+            node[parent] = {}
         node = node[parent]
     if value is DELETED:
         node.pop(last, None)

@@ -55,6 +55,10 @@ def valid_keys(group: str, config: Mapping[str, Any]) -> list[str]:
     for name, value in config.items():
         if isinstance(value, Mapping):
             keys += [f"{name}.{key}" for key in valid_keys("", value)]
+    if group == "method":
+        names = [key for key in keys if key not in _HARNESS_KEYS[group] and "." not in key]
+        names += [key.replace(".", "__") for key in keys if "." in key] + ["*"] * ("steps" in keys)
+        keys += [f"search.{name}{rest}" for name in names for rest in ("", ".*")]
     return keys
 
 
@@ -68,7 +72,8 @@ def unknown_key(group: str, key: str, configs: list[dict[str, Any]]) -> UserErro
     names = ", ".join(dict.fromkeys(config["name"] for config in configs))
     if group == "dataset" and key in ("path", "target"):
         return UserError(f"{names} has no dataset.{key}. To read your own table, add dataset=file.")
-    offered = dict.fromkeys(key for key in keys if not key.endswith(("*", "_")))
+    hidden = () if key.startswith("search.") else "method.search."
+    offered = dict.fromkeys(k for k in keys if not (k.endswith(("*", "_")) or k.startswith(hidden)))
     return unknown(f"setting of {names}:", f"{group}.{key}", offered)
 
 

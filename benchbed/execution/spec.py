@@ -1,7 +1,7 @@
 """What one job is to do, with every value resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from importlib.resources import files
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import yaml
 from benchbed.errors import UserError, unknown
 
 Config = Mapping[str, Any]
+MAX_TRIALS = 10_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ class MethodSpec(PluginSpec):
     features_from: str | None = None
     size_from: str | None = None
     leaky_top: int | None = None
+    #: The values that tuning may try, by parameter.
+    search: Config | None = None
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        spec = super().from_config(config)
+        if isinstance(spec.search, Mapping | None):
+            return spec
+        # A plugin may have a parameter of its own by that name.
+        return replace(spec, call={**spec.call, "search": spec.search}, search=None)
 
     def __post_init__(self) -> None:
         _check_choice("method.prepare", self.prepare, ("standard", "raw"))
@@ -73,6 +84,26 @@ class DatasetSpec(PluginSpec):
 
 
 @dataclass(frozen=True)
+class TuningSpec:
+    #: The number of trials for each method that has a search space.
+    budget: int = 0
+
+    def __post_init__(self) -> None:
+        if type(self.budget) is not int or not 0 <= self.budget <= MAX_TRIALS:
+            raise UserError(
+                f"tuning.budget is a whole number from 0 to {MAX_TRIALS:,}, not {self.budget!r}."
+            )
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        if not isinstance(config, Mapping):
+            raise UserError("tuning is a section. Write tuning.budget=N.")
+        for key in config.keys() - {"budget"}:
+            raise unknown("key", f"tuning.{key}", ["tuning.budget"])
+        return cls(0 if config.get("budget") is None else config["budget"])
+
+
+@dataclass(frozen=True)
 class JobSpec:
     """One method on every split of one data set."""
 
@@ -86,8 +117,15 @@ class JobSpec:
     score_with: str = "own"
     #: The method that `features_from` or `size_from` names.
     source: MethodSpec | None = None
+    tuning: TuningSpec = TuningSpec()
 
     def __post_init__(self) -> None:
+        # What has no effect is left out, so that one job has one description.
+        if not (self.method.search or (self.source and self.source.search)):
+            object.__setattr__(self, "tuning", TuningSpec())
+        for role in () if self.tuning.budget else ("method", "source"):
+            if method := getattr(self, role):
+                object.__setattr__(self, role, replace(method, search=None))
         if type(self.seed) is not int:
             raise UserError(f"seed is a whole number, not {self.seed!r}.")
         if self.device == "gpu":
@@ -103,14 +141,16 @@ class JobSpec:
             PluginSpec.from_config(config["protocol"]),
             PluginSpec.from_config(config["downstream"]),
             source=MethodSpec.from_config(config["source"]) if "source" in config else None,
+            tuning=TuningSpec.from_config(config.get("tuning", {})),
             **{key: config[key] for key in ("seed", "device", "score_with") if key in config},
         )
 
     def to_config(self) -> dict[str, Any]:
         """As results store it and `--cfg job` shows it."""
+        tuning = dict(vars(self.tuning)) if self.tuning.budget else None
         return {
             key: value.to_config() if isinstance(value, PluginSpec) else value
-            for key, value in vars(self).items()
+            for key, value in (vars(self) | {"tuning": tuning}).items()
             if value is not None
         }
 

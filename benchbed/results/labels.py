@@ -15,7 +15,7 @@ Config = Mapping[str, Any]
 
 
 def method_variants(configs: Sequence[Config]) -> list[Variant]:
-    return _variants(configs, "method", ("source", "downstream", "score_with", "device"))
+    return _variants(configs, "method", ("source", "downstream", "score_with", "device", "tuning"))
 
 
 def dataset_variants(configs: Sequence[Config]) -> list[Variant]:
@@ -75,6 +75,8 @@ def _scope(settings: Config, key: str) -> str:
     section, _, rest = key.partition(".")
     if section in ("protocol", "downstream") and rest != "name":
         return f"{settings['name']} {section} {settings[f'{section}.name']}"
+    if section == "search":  # The budget alone tells a tuned job from one that is not.
+        return f"{settings['name']} {section}"
     if section == "source":
         return f"{settings['name']} of {settings.get('features_from') or settings.get('size_from')}"
     return settings["name"]
