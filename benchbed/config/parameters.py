@@ -56,8 +56,9 @@ def valid_keys(group: str, config: Mapping[str, Any]) -> list[str]:
         if isinstance(value, Mapping):
             keys += [f"{name}.{key}" for key in valid_keys("", value)]
     if group == "method":
-        names = [key for key in keys if key not in _HARNESS_KEYS[group] and "." not in key]
-        names += [key.replace(".", "__") for key in keys if "." in key] + ["*"] * ("steps" in keys)
+        fixed = (*_HARNESS_KEYS[group], *_SUPPLIED[group], *DIRECTIVES)
+        names = [key.replace(".", "__") for key in keys if key.split(".")[0] not in fixed]
+        names += ["*"] * ("steps" in keys)  # A pipeline's steps name their own parameters.
         keys += [f"search.{name}{rest}" for name in names for rest in ("", ".*")]
     return keys
 
