@@ -87,6 +87,7 @@ def gradient() -> list[Row]:
     arguments = (
         data.X,
         data.y,
+        np.empty(0, np.float32),
         loss_code(data.loss),
         np.False_,
         *indices,

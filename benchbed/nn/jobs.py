@@ -44,6 +44,8 @@ class Job:
         rows = self.row_indices()
         if len(rows) == 0 or rows.max() >= len(self.data.X):
             raise ValueError("rows must hold one or more indices into the data, none negative.")
+        if isinstance(self.solver, Prox) and not 1 <= self.solver.batches <= len(rows):
+            raise ValueError("Each batch needs a row.")
 
     def row_indices(self) -> np.ndarray:
         """A fresh uint32 array."""
@@ -56,6 +58,11 @@ class Job:
         penalties = np.empty(self.data.n_features, np.float32)
         penalties[:] = np.where(self.penalty < MAX_PENALTY, self.penalty, np.inf)
         return penalties
+
+    def least_progress(self, tolerance: float) -> tuple[float, float]:
+        """A round must lower the objective by this share of it, and by this amount."""
+        unit = self.data.loss.unit(self.data.y)
+        return (tolerance, tolerance**2) if unit is None else (0.0, tolerance * unit)
 
 
 class Status(StrEnum):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
-from benchbed.nn.losses import Loss
+from benchbed.nn.losses import Loss, Weights
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "tanh": np.tanh,
@@ -64,14 +64,23 @@ class Data:
 
     `X` is (rows, columns), best standardised, and `y` is (rows,), as `loss` takes it.
     `feature_of` gives each column's feature, ascending from 0 with no gaps (default: its own).
+    `weights` (rows,), on any scale, make every mean over rows a weighted one.
     """
 
     def __init__(
-        self, X: np.ndarray, y: np.ndarray, loss: Loss, feature_of: np.ndarray | None = None
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        loss: Loss,
+        feature_of: np.ndarray | None = None,
+        weights: Weights = None,
     ) -> None:
         self.X = np.require(X, np.float32, ["C", "W"])
-        self.y = np.require(y, np.float32, ["C", "W"])
+        self.y = np.require(loss.encode(np.asarray(y)), np.float32, ["C", "W"])
         self.loss = loss
+        self.weights = None if weights is None else np.asarray(weights, np.float64)
+        if self.weights is not None and self.weights.shape != self.y.shape:
+            raise ValueError("weights need one entry per row.")
         columns = self.X.shape[1]
         self.feature_of = np.arange(columns) if feature_of is None else np.asarray(feature_of)
         jumps = np.diff(self.feature_of, prepend=-1)
@@ -94,8 +103,19 @@ class Data:
         """A copy with only `columns`, in that order. Each feature's must stay together."""
         features = self.feature_of[columns]
         renumbered = np.cumsum(np.diff(features, prepend=-1) != 0) - 1
-        return Data(np.take(self.X, columns, axis=1), self.y, self.loss, renumbered)
+        return Data(np.take(self.X, columns, axis=1), self.y, self.loss, renumbered, self.weights)
 
     def losses(self, network: Network, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The loss at each of `rows`."""
-        return self.loss.per_row(network.outputs(self.X[rows]), self.y[rows])
+        """The loss at each of `rows`, not yet multiplied by their weights."""
+        return self.loss.per_row(network.outputs(self.X[rows]), self.y[rows], self.weights_of(rows))
+
+    def mean_loss(self, network: Network, rows: np.ndarray | slice = slice(None)) -> float:
+        losses, weights = self.losses(network, rows), self.weights_of(rows)
+        return float(np.mean(losses if weights is None else losses * weights))
+
+    def weights_of(self, rows: np.ndarray | slice) -> Weights:
+        """Scaled to a mean of 1, unless all are 0."""
+        if self.weights is None:
+            return None
+        weights = self.weights[rows]
+        return np.asarray(weights / (weights.mean() or 1))

@@ -74,7 +74,8 @@ def test_the_fused_kernel_at_any_shape(make_data, n_classes, seed):
     network = random_network(data, hidden, seed)
     theta, slope = pack(network), pack(network)
     columns = np.arange(data.X.shape[1], dtype=np.uint32)
-    problem = data.X, data.y, loss_code(data.loss), np.bool_(not hidden), rows, columns
+    no_weights = np.empty(0, np.float32)
+    problem = data.X, data.y, no_weights, loss_code(data.loss), np.bool_(not hidden), rows, columns
     loss = loss_and_gradient(*problem, theta, slope, new_scratch(theta, data.n_outputs), np.True_)
     expected_loss, expected = autograd(data, rows, network)
     assert loss == pytest.approx(expected_loss, rel=1e-4)
@@ -120,8 +121,7 @@ def test_a_torch_batch_of_unequal_models(make_data, device, n_classes, hidden, a
         for k, data in enumerate(tables)
     ]
     batch = Batch(jobs, device)
-    rows, shares = batch.padded_rows(50, 50)
-    X, y = batch.take(rows)
+    X, y, shares = batch.take(*batch.padded_rows(50, 50))
     outputs, slopes = batch.gradient(X, y, shares)
     losses = batch.mean_loss(outputs, y, shares).tolist()
     for job, loss, slope in zip(jobs, losses, slopes.cpu(), strict=True):

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack, unpack
-from benchbed.nn.backends.kernels.losses import loss_code
+from benchbed.nn.backends.kernels.batches import batch_gradient, kernel_problem, run_of
+from benchbed.nn.backends.kernels.cox import sort_latest_first
+from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack
+from benchbed.nn.backends.kernels.losses import COX
 from benchbed.nn.backends.kernels.narrow import narrow_gradient, narrow_table
 from benchbed.nn.backends.kernels.simd import (
     LANES,
@@ -25,7 +27,7 @@ from benchbed.nn.solvers.prox import FULL_STEP_COLUMNS, PATIENCE, PROX_MEMORY, R
 
 f32 = np.float32
 # Numba would compile its callee once more for a literal `True` and for a literal `False`.
-_YES, _NO = np.True_, np.False_
+_YES, _NO, _ONE = np.True_, np.False_, np.int64(1)
 
 
 def fit(job: Job) -> Fit:
@@ -34,8 +36,8 @@ def fit(job: Job) -> Fit:
     penalties = job.penalties()
     theta = pack(job.start)
     theta[: data.X.shape[1]][np.isinf(penalties)[data.feature_of]] = 0
-    rows, units = job.row_indices(), len(job.start.biases[0])
-    problem = data.X, data.y, loss_code(data.loss), not job.start.hidden, rows
+    problem = kernel_problem(job)
+    rows, units = problem[4], len(job.start.biases[0])
     objective = data.bounds, penalties, f32(job.ridge), f32(job.first_ridge)
     gradient, mean, square = aligned_zeros(3, *theta.shape)
     state = theta, gradient, mean, square, new_scratch(theta, data.n_outputs)
@@ -52,7 +54,12 @@ def fit(job: Job) -> Fit:
             problem, objective, state, working, extras, units, rate, *plan
         )
     else:
-        limits = int(solver.max_steps), float(solver.tolerance), units
+        limits = (
+            int(solver.max_steps),
+            job.least_progress(float(solver.tolerance)),
+            units,
+            int(solver.batches),
+        )
         loss, steps, converged = _prox(problem, objective, state, working, rate, *limits)
     return checked_fit(job, unpack(theta, job.start), loss, steps, converged)
 
@@ -95,7 +102,7 @@ def _adam_update(
 @inline
 def _later_rows(problem: tuple[Any, ...], theta: np.ndarray) -> tuple[int, int, int, int]:
     """Where in `theta` the hidden biases, output weights and output biases begin, and end."""
-    X, _, (_, outputs), linear, _ = problem
+    X, _, (_, outputs), linear = problem[:4]
     width = theta.shape[1]
     start = X.shape[1] * width
     if linear:
@@ -149,7 +156,7 @@ def _adam(
     batch_size: int,
     counter: np.uint64,
 ) -> tuple[float, int, bool]:
-    X, y, code, linear, rows = problem
+    X, y, code, _, rows = problem[:5]
     bounds, penalties, ridge, first_ridge = objective
     theta, gradient, _, _, scratch = state
     table, feature_of, draws, pulls = extras
@@ -181,7 +188,9 @@ def _adam(
             if len(table):
                 narrow_gradient(table, batch, X.shape[1], units, code, theta, gradient, scratch)
             else:
-                loss_and_gradient(X, y, code, linear, batch, columns, theta, gradient, scratch, _NO)
+                if code[0] == COX:
+                    sort_latest_first(batch, y)
+                batch_gradient(problem, batch, _ONE, columns, theta, gradient, scratch, _NO)
 
             for unit in range(0, width, LANES):
                 for column in columns:
@@ -192,7 +201,9 @@ def _adam(
                 decay = ridge if output_layer <= at < output_biases else f32(0)
                 slope = load(gradient, at) + decay * load(theta, at)
                 _adam_update(state, at, slope, step, ADAM_MEMORY, epsilon)
-    loss = loss_and_gradient(X, y, code, linear, rows, columns, theta, gradient, scratch, _YES)
+    if code[0] == COX:
+        sort_latest_first(rows, y)
+    loss = batch_gradient(problem, rows, _ONE, columns, theta, gradient, scratch, _YES)
     return loss, steps, False
 
 
@@ -227,10 +238,11 @@ def _prox(
     working: tuple[np.ndarray, np.ndarray],
     rate: float,
     max_steps: int,
-    tolerance: float,
+    least_progress: tuple[float, float],
     units: int,
+    batches: int,
 ) -> tuple[float, int, bool]:
-    X, y, code, linear, rows = problem
+    rows = problem[4]
     bounds, penalties, ridge, first_ridge = objective
     theta, gradient, mean, square, scratch = state
     width = theta.shape[1]
@@ -239,7 +251,7 @@ def _prox(
     while True:
         features = working[0][: _list_allowed(penalties, working[0])]
         columns = working[1][: _list_columns(features, bounds, working[1])]
-        loss = loss_and_gradient(X, y, code, linear, rows, columns, theta, gradient, scratch, _YES)
+        loss = batch_gradient(problem, rows, batches, columns, theta, gradient, scratch, _YES)
         value = loss + ridge / 2 * _squared_norm(theta, output_layer, output_biases)
         count = 0
         for k in features:
@@ -256,7 +268,7 @@ def _prox(
                     for at in range(start, stop, LANES):
                         store(mean, at, load(gradient, at))
 
-        if value < best * (1 - tolerance) - tolerance**2:
+        if value < best * (1 - least_progress[0]) - least_progress[1]:
             stalls = 0
         else:
             stalls += 1
@@ -270,9 +282,11 @@ def _prox(
         first_rate = rate * math.sqrt(
             units * FULL_STEP_COLUMNS / max(len(columns), FULL_STEP_COLUMNS)
         )
-        for step in range(min(ROUND, max_steps - steps)):
-            if step > 0:
-                loss_and_gradient(X, y, code, linear, rows, columns, theta, gradient, scratch, _NO)
+        for step in range(min(max(ROUND, batches), max_steps - steps)):
+            if step > 0 or batches > 1:
+                start, stop = run_of(len(rows), batches, steps % batches)
+                batch = rows[start:stop]
+                batch_gradient(problem, batch, _ONE, columns, theta, gradient, scratch, _NO)
                 for k in features:
                     _add_ridge(
                         theta, gradient, bounds[k] * width, bounds[k + 1] * width, first_ridge

@@ -50,7 +50,7 @@ def _fit_batch(jobs: Sequence[Job], device: str) -> Iterator[Fit]:
     steps, converged = (each.tolist() for each in solve(batch, jobs))
     for i, (job, network) in enumerate(zip(jobs, batch.networks(), strict=True)):
         with np.errstate(all="ignore"):
-            loss = float(job.data.losses(network, job.row_indices()).mean())
+            loss = job.data.mean_loss(network, job.row_indices())
         yield checked_fit(job, network, loss, steps[i], converged[i])
 
 
@@ -72,7 +72,7 @@ def solve(batch: Batch, jobs: Sequence[Job]) -> tuple[Tensor, Tensor]:
     solver = jobs[0].solver
     if isinstance(solver, Adam):
         return _adam(batch, solver, [job.seed for job in jobs])
-    return _prox(batch, solver)
+    return _prox(batch, solver, [job.least_progress(solver.tolerance) for job in jobs])
 
 
 def _row_count(job: Job) -> int:
@@ -146,7 +146,7 @@ def _adam(batch: Batch, solver: Adam, seeds: Sequence[int]) -> tuple[Tensor, Ten
 
     def step() -> None:
         chosen = (first_places + steps % minibatches * size).expand(len(theta), -1)
-        _, gradient = batch.gradient(*batch.take(order.gather(1, chosen)), shares.gather(1, chosen))
+        _, gradient = batch.gradient(*batch.take(order.gather(1, chosen), shares.gather(1, chosen)))
         pulls = batch.per_column(batch.penalties * (batch.squared_norms(theta) + 1e-30).rsqrt())
         batch.first_layer(gradient).mul_(allowed).addcmul_(pulls, batch.first_layer(theta))
         steps.add_(1)
@@ -165,10 +165,14 @@ def _adam(batch: Batch, solver: Adam, seeds: Sequence[int]) -> tuple[Tensor, Ten
     return steps.expand(len(theta)), batch.tensor([False] * len(theta))
 
 
-def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
-    theta, penalties, longest = batch.theta, batch.penalties, max(map(len, batch.rows))
-    rows, shares = batch.padded_rows(longest, longest)
-    X, y = batch.take(rows)
+def _prox(
+    batch: Batch, solver: Prox, least_progress: Sequence[tuple[float, float]]
+) -> tuple[Tensor, Tensor]:
+    theta, penalties, length = batch.theta, batch.penalties, max(ROUND, solver.batches)
+    rows, shares = batch.runs(solver.batches)
+    whole = batch.take(rows[0], shares[0]) if solver.batches == 1 else None
+    turn = batch.tensor([0])
+    least_share, least_amount = batch.tensor(least_progress)[..., None].unbind(1)
     first, later = batch.first_layer, batch.after_first_layer
     mean, square = torch.zeros_like(theta), torch.zeros_like(later(theta))
     shared_square, first_rates = torch.zeros_like(penalties), torch.zeros_like(penalties)
@@ -179,11 +183,16 @@ def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
 
     def check() -> None:
         """Measure progress, and choose the working set."""
-        outputs, gradient = batch.gradient(X, y, shares)
+        loss, gradient = torch.zeros_like(theta[:, 0]), torch.zeros_like(theta)
+        for run in zip(rows, shares, strict=True):
+            X, y, weighted = whole or batch.take(*run)
+            outputs, part = batch.gradient(X, y, weighted)
+            loss.add_(batch.mean_loss(outputs, y, weighted), alpha=1 / solver.batches)
+            gradient.add_(part, alpha=1 / solver.batches)
         norms, slopes = batch.squared_norms(theta).sqrt(), batch.squared_norms(gradient)
         ridge = (batch.decay * theta.square()).sum(1) / 2
-        value = (batch.mean_loss(outputs, y, shares) + ridge + (penalties * norms).sum(1))[:, None]
-        progress = value < best * (1 - solver.tolerance) - solver.tolerance**2
+        value = (loss + ridge + (penalties * norms).sum(1))[:, None]
+        progress = value < best * (1 - least_share) - least_amount
         stalls.add_(1).mul_(~progress)
         done.logical_or_(stalls == PATIENCE)
         rate.copy_(torch.where(progress, rate, rate / 2) * ~done)
@@ -199,7 +208,9 @@ def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
         )
 
     def step() -> None:
-        _, gradient = batch.gradient(X, y, shares)
+        run = (each.index_select(0, turn)[0] for each in (rows, shares))
+        _, gradient = batch.gradient(*(whole or batch.take(*run)))
+        turn.add_(1).remainder_(solver.batches)
         mean.lerp_(gradient, 1 - MOMENTUM)
         square.lerp_(later(gradient).square(), 1 - PROX_MEMORY)
         later(theta).addcdiv_(rate * later(mean), square.sqrt().add_(EPSILON), value=-1)
@@ -213,14 +224,14 @@ def _prox(batch: Batch, solver: Prox) -> tuple[Tensor, Tensor]:
             values.mul_(values.abs() >= 1e-18)
         steps.add_(~done)
 
-    state = [theta, mean, square, shared_square, first_rates, rate, best, done, steps, stalls]
+    state = [theta, mean, square, shared_square, first_rates, rate, best, done, steps, stalls, turn]
     run_check, run_step = _captured(check, state), _captured(step, state)
-    for taken in range(0, solver.max_steps, ROUND):
+    for taken in range(0, solver.max_steps, length):
         run_check()
         # The one value that the host waits for, once a round.
         if done.all():
             break
-        for _ in range(min(ROUND, solver.max_steps - taken)):
+        for _ in range(min(length, solver.max_steps - taken)):
             run_step()
     else:
         run_check()

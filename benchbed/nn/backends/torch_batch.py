@@ -30,6 +30,16 @@ class Batch:
         starts = dict(zip(tables, np.cumsum([0, *(len(data.y) for data in tables)]), strict=False))
         #: Each model's training rows, as indices for `take`.
         self.rows = [job.row_indices().astype(np.int64) + starts[job.data] for job in jobs]
+        self._weights = None
+        if any(data.weights is not None for data in tables):
+            every = np.concatenate(
+                [
+                    np.ones(len(d.y)) if d.weights is None else d.weights_of(slice(None))
+                    for d in tables
+                ]
+            )
+            self._weights = self.tensor(every)
+            self._mean_weights = self.tensor([[every[rows].mean() or 1] for rows in self.rows])
 
         self._feature_of = self.tensor([job.data.feature_of.astype(np.int64) for job in jobs])
         penalties = self.tensor([job.penalties() for job in jobs])
@@ -72,10 +82,21 @@ class Batch:
         padded = [np.resize(rows, length) for rows in self.rows]
         return self.tensor(padded), self.tensor((places < counts) / sizes)
 
-    def take(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Inputs (models, inputs, rows) and targets (models, 1, rows)."""
+    def runs(self, count: int) -> tuple[Tensor, Tensor]:
+        """Like `padded_rows`, for `count` equal runs of the rows: (count, models, length)."""
+        lengths = np.array([len(rows) for rows in self.rows])
+        edges = np.arange(count + 1)[:, None, None] * lengths[:, None] // count
+        sizes = np.diff(edges, axis=0)
+        places = np.arange(sizes.max())
+        within = edges[:-1] + np.minimum(places, sizes - 1) + (lengths.cumsum() - lengths)[:, None]
+        return self.tensor(np.concatenate(self.rows)[within]), self.tensor((places < sizes) / sizes)
+
+    def take(self, rows: Tensor, shares: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Inputs (models, inputs, rows); targets and weighted shares (models, 1, rows)."""
+        if self._weights is not None:
+            shares = shares * self._weights.take(rows) / self._mean_weights
         X = self._X.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        return X.mT, self._y.take(rows)[:, None]
+        return X.mT, self._y.take(rows)[:, None], shares[:, None]
 
     def gradient(self, X: Tensor, y: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs, and the gradient of the mean loss and the ridge, shaped like `theta`."""
@@ -86,7 +107,7 @@ class Batch:
             sums = torch.baddbmm(bias[..., None], weights.mT, values[-1])
             values.append(sums if depth == len(layers) else activate(sums))
         outputs = values.pop()
-        slope = self._loss.derivative(outputs, y) * shares[:, None]
+        slope = self._loss.derivative(outputs, y, shares)
         parts: list[Tensor] = []
         for weights, _ in reversed(layers):
             below = values.pop()
@@ -98,7 +119,7 @@ class Batch:
         return outputs, torch.cat(parts, 1).addcmul_(self.decay, self.theta)
 
     def mean_loss(self, outputs: Tensor, y: Tensor, shares: Tensor) -> Tensor:
-        return (self._loss.per_row(outputs, y)[:, 0] * shares).sum(1)
+        return self._loss.mean(outputs, y, shares)
 
     def networks(self) -> list[Network]:
         layers = [(w.numpy(), b.numpy()) for w, b in self._layers(self.theta.cpu())]

@@ -99,10 +99,63 @@ def row_starts(X: np.ndarray, rows: np.ndarray, at: int) -> tuple[int, ...]:
     )
 
 
+@inline
+def _forward(
+    X: np.ndarray,
+    outputs: int,
+    linear: bool,
+    rows: np.ndarray,
+    first: int,
+    columns: np.ndarray,
+    theta: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Leave the hidden units and the outputs of the chunk of rows from `first` in `scratch`."""
+    count, width = min(CHUNK, len(rows) - first), theta.shape[1]
+    hidden_bias, output_layer = X.shape[1] * width, (X.shape[1] + 1) * width
+    output_bias, residuals = output_layer + outputs * width, (width + 3) * CHUNK
+    for unit in range(0, width, LANES):
+        for i in range(0, count, BLOCK):
+            starts = row_starts(X, rows, first + i)[:BLOCK]
+            sums = repeated(load(theta, hidden_bias + unit))
+            for column in columns:
+                sums = sums + spread(X, starts, column) * load(theta, column * width + unit)
+            store(scratch, unit * CHUNK + i * LANES, sums if linear else tanh(sums))
+
+    for i in range(0, count, LANES):
+        for k in range(outputs):
+            output = splat(theta.flat[output_bias + k])
+            for unit in range(0, width, LANES):
+                weights = load(theta, output_layer + k * width + unit)
+                at = unit * CHUNK + i * LANES
+                upper, lower = load_tile(scratch, at), load_tile(scratch, at + TILE * LANES)
+                output = output + lane_sums(upper * weights, lower * weights)
+            store(scratch, residuals + k * CHUNK + i, output)
+
+
+@bare_kernel
+def write_outputs(
+    X: np.ndarray,
+    linear: bool,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    theta: np.ndarray,
+    scratch: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    """Fill the first columns of `outputs` (outputs, at least as many as `rows`), in float64."""
+    for first in range(0, len(rows), CHUNK):
+        _forward(X, len(outputs), linear, rows, first, columns, theta, scratch)
+        for k in range(len(outputs)):
+            for i in range(min(CHUNK, len(rows) - first)):
+                outputs[k, first + i] = scratch[(theta.shape[1] + 3 + k) * CHUNK + i]
+
+
 @bare_kernel
 def loss_and_gradient(
     X: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     loss: LossCode,
     linear: bool,
     rows: np.ndarray,
@@ -114,8 +167,9 @@ def loss_and_gradient(
 ) -> float:
     """Write the mean loss's gradient over `rows`, and return that loss if `want_loss`.
 
-    `X` and `y` are those of a `Data`. `rows` and `columns` are uint32 indices, and
-    the rows of `theta` and `gradient` for other columns are not touched. `linear` leaves out tanh.
+    `X` and `y` are those of a `Data`. `weights` multiply its rows' losses, unless it is empty.
+    `rows` and `columns` are uint32 indices, and the rows of `theta` and `gradient` for other
+    columns are not touched. `linear` leaves out tanh.
     """
     inputs, width = X.shape[1], theta.shape[1]
     outputs = loss[1]
@@ -123,7 +177,7 @@ def loss_and_gradient(
     output_bias = output_layer + outputs * width
     targets = width * CHUNK
     residuals = targets + 3 * CHUNK
-    scale = f32(1.0 / len(rows))
+    scale, weighted = f32(1.0 / len(rows)), len(weights) > 0
 
     for unit in range(0, width, LANES):
         for column in columns:
@@ -136,26 +190,14 @@ def loss_and_gradient(
         count = min(CHUNK, len(rows) - first)
         for i in range(count):
             scratch[np.uintp(targets + i)] = y[rows[np.uintp(first + i)]]
+        if weighted:
+            for i in range(count):
+                scratch[residuals + outputs * CHUNK + i] = weights[rows[first + i]]
 
-        for unit in range(0, width, LANES):
-            for i in range(0, count, BLOCK):
-                starts = row_starts(X, rows, first + i)[:BLOCK]
-                sums = repeated(load(theta, hidden_bias + unit))
-                for column in columns:
-                    sums = sums + spread(X, starts, column) * load(theta, column * width + unit)
-                store(scratch, unit * CHUNK + i * LANES, sums if linear else tanh(sums))
-
-        for i in range(0, count, LANES):
-            for k in range(outputs):
-                output = splat(theta.flat[output_bias + k])
-                for unit in range(0, width, LANES):
-                    weights = load(theta, output_layer + k * width + unit)
-                    at = unit * CHUNK + i * LANES
-                    upper, lower = load_tile(scratch, at), load_tile(scratch, at + TILE * LANES)
-                    output = output + lane_sums(upper * weights, lower * weights)
-                store(scratch, residuals + k * CHUNK + i, output)
-
-        total_loss = residuals_and_loss(loss, scratch, targets, count, scale, want_loss, total_loss)
+        _forward(X, outputs, linear, rows, first, columns, theta, scratch)
+        total_loss = residuals_and_loss(
+            loss, scratch, targets, count, scale, weighted, want_loss, total_loss
+        )
 
         for k in range(outputs):
             total = splat(0.0)

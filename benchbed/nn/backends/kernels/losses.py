@@ -16,14 +16,15 @@ from benchbed.nn.backends.kernels.simd import (
     store,
 )
 from benchbed.nn.compiled import inline
-from benchbed.nn.losses import CrossEntropy, Loss, SquaredError
+from benchbed.nn.losses import Cox, CrossEntropy, Loss, SquaredError
 
 #: Rows handled at a time, so that their activations stay in the first-level cache.
 CHUNK = 256
 #: A loss's kind and its number of outputs. As numbers, all losses share one compiled kernel.
 LossCode = tuple[int, int]
-_SQUARED_ERROR, _CROSS_ENTROPY = range(2)
-_KINDS = {SquaredError: _SQUARED_ERROR, CrossEntropy: _CROSS_ENTROPY}
+#: The Cox loss couples the rows. `cox.py` finds its derivatives first, and they stand in for y.
+_SQUARED_ERROR, _CROSS_ENTROPY, COX = range(3)
+_KINDS = {SquaredError: _SQUARED_ERROR, CrossEntropy: _CROSS_ENTROPY, Cox: COX}
 
 f32 = np.float32
 
@@ -39,27 +40,38 @@ def residuals_and_loss(
     targets: int,
     count: int,
     scale: float,
+    weighted: bool,
     want_loss: bool,
     total: float,
 ) -> float:
     """Replace the outputs by `scale` times the loss's derivatives. Add the losses to `total`.
 
-    From `targets` on, `scratch` has lines of CHUNK numbers: y, two free, then one per output.
+    From `targets` on, `scratch` has lines of CHUNK numbers: y, two free, one per output, and
+    the rows' weights if `weighted`.
     """
     kind, outputs = loss
     first = targets + 3 * CHUNK
+    weights = first + outputs * CHUNK
     if kind == _SQUARED_ERROR:
         squares = splat(0.0)
         for i in range(0, count, LANES):
             error = head(load(scratch, first + i) - load(scratch, targets + i), count - i)
-            squares = squares + error * error
-            store(scratch, first + i, error * (scale + scale))
+            residual = error * load(scratch, weights + i) if weighted else error
+            squares = squares + residual * error
+            store(scratch, first + i, residual * (scale + scale))
         return total + lane_sum(squares)
+    if kind == COX:
+        for i in range(0, count, LANES):
+            store(scratch, first + i, head(load(scratch, targets + i) * scale, count - i))
+        return total
     for i in range(0, count, LANES):
-        _softmax_residuals(scratch, targets + i, first + i, outputs, scale, count - i)
+        shares = load(scratch, weights + i) * scale if weighted else splat(scale)
+        _softmax_residuals(scratch, targets + i, first + i, outputs, shares, count - i)
     if want_loss:
-        for i in range(targets + CHUNK, targets + CHUNK + count):
-            total += math.log(scratch[i]) + scratch[i + CHUNK]
+        for i in range(count):
+            at = targets + CHUNK + i
+            value = math.log(scratch[at]) + scratch[at + CHUNK]
+            total += value * scratch[weights + i] if weighted else value
     return total
 
 
@@ -74,7 +86,7 @@ def _exp(x: Any) -> Any:
 
 @inline
 def _softmax_residuals(
-    scratch: np.ndarray, targets: int, logits: int, outputs: int, scale: float, count: int
+    scratch: np.ndarray, targets: int, logits: int, outputs: int, scale: Any, count: int
 ) -> None:
     """Turn 16 rows of logits into the loss's derivatives, and leave the two terms of its value."""
     # One output is the second of two classes, beside a logit fixed at zero.

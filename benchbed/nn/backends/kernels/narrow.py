@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchbed.nn.backends.kernels.gradient import row_starts, tanh
-from benchbed.nn.backends.kernels.losses import CHUNK, LossCode, residuals_and_loss
+from benchbed.nn.backends.kernels.losses import CHUNK, COX, LossCode, loss_code, residuals_and_loss
 from benchbed.nn.backends.kernels.simd import (
     LANES,
     TILE,
@@ -48,7 +48,8 @@ def narrow_table(data: Data, network: Network, batch_size: int) -> np.ndarray:
     """Each row's inputs and target in half a vector. Empty if this kernel does not apply."""
     rows, inputs = data.X.shape
     small = inputs <= MAX_INPUTS and min(batch_size, rows) <= CHUNK
-    if not (small and data.n_outputs == 1 and network.hidden and network.hidden[0] <= LANES):
+    plain = data.n_outputs == 1 and data.weights is None and loss_code(data.loss)[0] != COX
+    if not (small and plain and network.hidden and network.hidden[0] <= LANES):
         return aligned_zeros(0, TILE)
     table = aligned_zeros(rows, TILE)
     table[:, :inputs], table[:, -1] = data.X, data.y
@@ -88,7 +89,7 @@ def _both_passes(lines: tuple[int, ...], theta_rows: tuple[int, ...], arguments:
 
 @bare_kernel
 def _residuals(scratch: np.ndarray, count: int, loss: LossCode) -> None:
-    residuals_and_loss((loss[0], 1), scratch, _TARGETS, count, 1 / count, np.False_, 0.0)
+    residuals_and_loss((loss[0], 1), scratch, _TARGETS, count, 1 / count, np.False_, np.False_, 0.0)
 
 
 @bare_kernel
