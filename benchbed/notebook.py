@@ -1,14 +1,18 @@
 """benchbed from Python: estimators and data frames in, a data frame out."""
 
+import html
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from benchbed.analysis.answer import FINDING_COLUMNS
+from benchbed.analysis.study import Analysis, analyse
 from benchbed.data.dataset import Dataset
 from benchbed.data.tables import to_dataset
 from benchbed.errors import UserError
@@ -21,6 +25,7 @@ from benchbed.execution.sweep import run_plan
 from benchbed.explanation.study import Explanations
 from benchbed.metrics.loading import load_metrics
 from benchbed.model import FittedModel
+from benchbed.model.raw import Model
 from benchbed.model_selection import Holdout
 from benchbed.results.store import MemoryStore
 from benchbed.results.study import Study
@@ -105,6 +110,11 @@ def explain(
         Check the method on this many outcomes planted on the frame's own columns.
     **columns
         The keys of `dataset=file` that describe columns, such as `task`, `drop` and `groups`.
+
+    Returns
+    -------
+    Answer
+        It has `findings` and `predict`, and shows as the report in a notebook.
     """
     if method is None:
         default = _default("method")
@@ -124,16 +134,41 @@ def explain(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer:
-    """What `explain` found."""
+    """What `explain` found. It prints as the terminal's answer, and a notebook shows the report."""
 
     _study: Study
     _model: FittedModel
 
+    @cached_property
+    def _analysis(self) -> Analysis:
+        """There is no folder, so the report must name no model file."""
+        [job] = self._study.jobs
+        unsaved = job.explanation and replace(job.explanation, model=None)
+        return analyse(replace(self._study, jobs=[replace(job, explanation=unsaved)]))
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """A row for each finding and column, with the columns of findings.csv."""
+        rows = pd.DataFrame(self._analysis.answers[0].rows(), columns=list(FINDING_COLUMNS))
+        kinds = {"finding": int, "feature": object, "lead": bool, "direction": object}
+        return rows.astype({name: kinds.get(name, float) for name in FINDING_COLUMNS})
+
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A row for each of `frame`'s, as from `benchbed predict`."""
-        from benchbed.model.raw import Model
-
         return Model(self._model).predict(frame)
+
+    def __repr__(self) -> str:
+        from benchbed.report.terminal import summary_text
+
+        return summary_text(self._analysis)
+
+    def _repr_html_(self) -> str:
+        from benchbed.report.page import embedded_report
+
+        # A frame keeps the page's styles out of the notebook.
+        page = html.escape(embedded_report(self._analysis))
+        style = "width: 100%; height: 48rem; border: 0"
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 
 
 def _run(

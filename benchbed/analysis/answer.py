@@ -1,29 +1,37 @@
-"""Which columns of a user's table matter: the votes of the splits, and the test behind them."""
+"""The answer for a user's table: the findings of one fit on all rows, and what the splits add."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any, Literal
 
 from benchbed.analysis.jobs import JobResult
+from benchbed.results.explanation import Explanation, Finding, Relation
 
 Verdict = Literal[
-    "no_result", "no_selection", "missed", "nothing", "unsteady", "given_size", "untested", "matter"
+    "no_result",
+    "no_selection",
+    "missed",
+    "nothing",
+    "unsteady",
+    "unconfirmed",
+    "given_size",
+    "untested",
+    "matter",
 ]
-
-
-@dataclass(frozen=True)
-class Family:
-    """A column and its near-duplicates, which split their votes."""
-
-    name: str
-    others: Sequence[str]
-    #: Its near-duplicates that more than half of the splits chose beside it.
-    beside: Sequence[str]
-    #: The splits that chose any member, and those that chose the named one.
-    votes: int
-    own_votes: int
-    #: Whether more than half of the splits chose a member.
-    steady: bool
+#: The columns of findings.csv.
+FINDING_COLUMNS = (
+    "finding",
+    "feature",
+    "lead",
+    "probability",
+    "importance",
+    "importance_low",
+    "importance_high",
+    "direction",
+    "frequency",
+)
 
 
 @dataclass(frozen=True)
@@ -33,17 +41,43 @@ class Answer:
     #: The job that answers, out of `n_candidates`.
     result: JobResult | None = None
     n_candidates: int = 0
-    #: Most often chosen first.
-    families: Sequence[Family] = ()
-    #: The metric to judge by, and whether it shows that the columns predict; None if untested.
+    #: The most important first.
+    findings: Sequence[Finding] = ()
+    #: The metric to judge by, and whether it shows that the procedure predicts; None if untested.
     metric: str = ""
     predicts: bool | None = None
-    #: How all columns together score against the chosen ones; None if untested.
+    #: How the reference on all columns scores against the procedure; None if untested.
     all_columns: Literal["better", "worse", "undecided"] | None = None
+    #: The splits in which each kind of model was the reference, the commonest first.
+    reference_models: Mapping[str, int] = field(default_factory=dict)
 
     @property
-    def steady(self) -> list[Family]:
-        return [family for family in self.families if family.steady]
+    def explanation(self) -> Explanation | None:
+        """None where there was no fit on all rows. The findings are then those of most splits."""
+        return self.result and self.result.job.explanation
+
+    def frequency(self, finding: Finding) -> float | None:
+        """The share of the splits that found any of its features, if they select."""
+        if self.result is None or not self.result.tallied:
+            return None
+        return _frequency(self.result, finding.features)
+
+    def others(self, *relations: Relation) -> list[str]:
+        """The features in no finding that are related so, the most strongly first."""
+        others = self.explanation.others if self.explanation else {}
+        return [name for name, relation in others.items() if relation in relations]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each finding and feature, by `FINDING_COLUMNS`."""
+        rows = []
+        for number, each in enumerate(self.findings, 1):
+            sizes = each.probability, each.importance, each.importance_low, each.importance_high
+            frequency = self.frequency(each)
+            for at, name in enumerate(each.features):
+                direction = None if at else each.direction or None
+                values = number, name, at == 0, *sizes, direction, frequency
+                rows.append(dict(zip(FINDING_COLUMNS, values, strict=True)))
+        return rows
 
 
 def find_answer(
@@ -53,55 +87,64 @@ def find_answer(
     if not candidates:
         return Answer("no_result", reference)
     result = _sparsest_of_the_best(candidates, margin)
-    families = _families(result)
     metric, predicts = _evidence(result, alpha)
+    explanation = result.job.explanation
+    findings = explanation.findings if explanation else _found_by_most_splits(result)
     verdict: Verdict
-    if not result.selects:
+    if findings and predicts is False:
+        verdict = "unconfirmed"
+    elif findings:
+        verdict = "given_size" if "top_k" in result.means else "matter" if predicts else "untested"
+    elif not result.selects and (predicts or not explanation):
         verdict = "no_selection"
-    elif predicts is False or not result.chosen:
-        # A second chance to find a signal, so it is held to a stricter level.
-        verdict = "missed" if _evidence(reference, alpha / 2)[1] else "nothing"
-    elif not any(family.steady for family in families):
+    elif predicts and result.chosen:
         verdict = "unsteady"
     else:
-        verdict = "given_size" if "top_k" in result.means else "matter" if predicts else "untested"
+        # A second chance to find a signal, so it is held to a stricter level.
+        verdict = "missed" if _evidence(reference, alpha / 2)[1] else "nothing"
     lead = result.lead_over(reference.values.get(metric, {}), metric)
     all_columns = lead and (
         "undecided" if lead.p_value > alpha else "worse" if lead.mean > 0 else "better"
     )
+    kinds = Counter(cell.tuned["model"] for cell in reference.cells if "model" in cell.tuned)
+    models = dict(kinds.most_common())
     return Answer(
-        verdict, reference, result, len(candidates), families, metric, predicts, all_columns
+        verdict, reference, result, len(candidates), findings, metric, predicts, all_columns, models
     )
 
 
-def _families(result: JobResult) -> list[Family]:
-    """A column joins the family of its most chosen near-duplicate.
+def _frequency(result: JobResult, names: Sequence[str]) -> float:
+    positions = [result.info.features.index(name) for name in names]
+    return fmean(
+        (cell.selected is not None and cell.selected[positions].any())
+        or any(name in each for each in cell.sets for name in names)
+        for cell in result.cells
+    )
 
-    Two that are mostly chosen together stay apart: their small difference may be what matters.
-    """
+
+def _found_by_most_splits(result: JobResult) -> list[Finding]:
+    """Near-duplicates share out their votes, so one that few splits chose joins its twin."""
     names = result.info.features
-    position = {name: at for at, name in enumerate(names)}
-    selections = [cell.selected for cell in result.cells if cell.selected is not None]
-    half = len(selections) / 2
-    taken: set[str] = set()
-    found = []
+    free = {name for name, share in zip(names, result.frequencies, strict=True) if share <= 0.5}
+    findings = []
     for at in result.chosen:
-        if names[at] in taken:
-            continue
-        twins = result.info.interchangeable.get(names[at], ())
-        beside = [t for t in twins if sum(s[[at, position[t]]].all() for s in selections) > half]
-        others = [name for name in twins if name not in {names[at], *taken, *beside}]
-        taken.update([names[at], *others])
-        members = [at, *(position[name] for name in others)]
-        votes = sum(bool(selected[members].any()) for selected in selections)
-        own_votes = sum(bool(selected[at]) for selected in selections)
-        found.append(Family(names[at], others, beside, votes, own_votes, votes > half))
-    return sorted(found, key=lambda family: -family.votes)
+        lead = names[at]
+        if lead in free or result.frequencies[at] > 0.5:
+            twins = [name for name in result.info.interchangeable.get(lead, ()) if name in free]
+            if _frequency(result, members := [lead, *twins]) > 0.5:
+                findings.append(Finding(members))
+                free -= set(members)
+    return findings
 
 
 def _sparsest_of_the_best(candidates: Sequence[JobResult], margin: float) -> JobResult:
     """Of the methods that score within `margin` of the best, the one with the fewest columns."""
-    for preferred in (lambda r: r.selects, _sets_its_own_size, lambda r: r.complete):
+    for preferred in (
+        lambda r: r.job.explanation is not None,
+        lambda r: r.selects,
+        _sets_its_own_size,
+        lambda r: r.complete,
+    ):
         candidates = list(filter(preferred, candidates)) or candidates
     metric = _usual_metric(candidates[0])
     scores = {result: result.means.get(metric, float("-inf")) for result in candidates}

@@ -11,7 +11,10 @@ import numpy as np
 from benchbed.analysis.statistics.intervals import Estimate, estimate, standard_deviation
 from benchbed.analysis.statistics.stability import nogueira
 from benchbed.analysis.statistics.ties import without_rounding_error
-from benchbed.results.study import Job, Study
+from benchbed.results.study import DatasetInfo, Job, Study
+
+#: A class is rare if it has under this part of an even share of the rows: 20% of them, of two.
+_RARE = 0.4
 
 
 class JobResult:
@@ -22,8 +25,14 @@ class JobResult:
         self.info = study.datasets[job.dataset.label]
         self.method = job.method.label
         self.dataset = job.dataset.label
+        #: Whether the data set gets an answer, which then alone says how many features matter.
+        self.answered = self.dataset in study.references
+        #: The label of the rarest class of a user's table, if it is rare.
+        self.rare_class = _rare_class(self.info) if self.answered else None
         #: The metric that ranks methods on this data set.
         self.score_metric = score_metric or self.info.task.default_metric
+        if self.rare_class is not None and not score_metric:
+            self.score_metric = _metric_for_a_rare_class(study, self.dataset)
         self.statuses = Counter(cell.status for cell in job.cells)
         self.cells = sorted((c for c in job.cells if c.status == "ok"), key=lambda c: c.split)
         self.selects = any(cell.selected is not None for cell in self.cells)
@@ -110,6 +119,19 @@ class JobResult:
     def guessing(self, metric: str) -> float | None:
         guesses = self.guesses(metric)
         return fmean(guesses.values()) if guesses else None
+
+
+def _rare_class(info: DatasetInfo) -> str | None:
+    shares = info.class_shares
+    rarest = min(shares, key=shares.__getitem__, default=None)
+    return rarest if rarest is not None and shares[rarest] < _RARE / len(shares) else None
+
+
+def _metric_for_a_rare_class(study: Study, dataset: str) -> str:
+    """AUC, unless a method gives no class scores."""
+    cells = (c for job in study.jobs if job.dataset.label == dataset for c in job.cells)
+    scored = [cell.metrics for cell in cells if "balanced_accuracy" in cell.metrics]
+    return "auc" if all("auc" in metrics for metrics in scored) else "balanced_accuracy"
 
 
 def mean_over(results: Iterable[JobResult], metric: str) -> float | None:

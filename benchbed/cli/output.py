@@ -1,5 +1,6 @@
 """Writing a study's folder, and telling the user where things are."""
 
+import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -57,10 +58,16 @@ def write_results(study: Study, folder: ResultFolder) -> "Analysis":
 
 
 def save_and_show(study: Study, folder: ResultFolder, console: Console) -> None:
+    from benchbed.report.sections.answer import model_file
     from benchbed.report.terminal import print_summary
 
-    print_summary(write_results(study, folder), console)
+    print_summary(analysis := write_results(study, folder), console)
     console.print()
     out = folder.path
     console.print(f"Report: {out / 'report.html'}", soft_wrap=True)
-    console.print(f"Tables: {out / 'results.csv'}, features.csv, summary.json", soft_wrap=True)
+    tables = "findings.csv, " * bool(analysis.answers) + "features.csv, summary.json"
+    console.print(f"Tables: {out / 'results.csv'}, {tables}", soft_wrap=True)
+    for name in filter(None, (model_file(answer, analysis) for answer in analysis.answers)):
+        model = shlex.quote(str(out / name if len(analysis.answers) > 1 else out))
+        console.print(f"Model: {out / name}", soft_wrap=True)
+        console.print(f"  benchbed predict {model} NEW.csv out=predictions.csv", soft_wrap=True)

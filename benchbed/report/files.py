@@ -1,4 +1,4 @@
-"""results.csv, features.csv and summary.json."""
+"""results.csv, features.csv, findings.csv and summary.json."""
 
 import csv
 import json
@@ -11,19 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.analysis.answer import Answer
+from benchbed.analysis.answer import FINDING_COLUMNS, Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
+from benchbed.report.sections.answer import model_file
 from benchbed.report.sections.conclusion import headline
+from benchbed.report.sections.effects import sentence
 
 FORMAT = 1
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 
 def write_tables(analysis: Analysis, folder: Path) -> None:
-    """Write the three files that scripts read."""
+    """Write the files that scripts read."""
     study = analysis.study
     results = sorted(analysis.results, key=lambda result: (result.dataset, result.method))
     folder.mkdir(parents=True, exist_ok=True)
@@ -61,7 +63,11 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
         summary |= comparison_summary(analysis.comparison)
     summary |= {"decision": asdict(analysis.decision), "conclusion": headline(analysis)}
     if analysis.answers:
-        summary["verdicts"] = [_verdict(answer) for answer in analysis.answers]
+        rows = [row for answer in analysis.answers for row in _answer_rows(answer)]
+        summary |= {"answer": rows, "verdicts": [_verdict(a, analysis) for a in analysis.answers]}
+        header = [*FINDING_COLUMNS, *["dataset"] * (len(analysis.answers) > 1)]
+        lines = ([_spreadsheet_value(row[name]) for name in header] for row in rows)
+        _write_csv(folder / "findings.csv", header, lines)
     if analysis.calibration:
         summary["calibration"] = [asdict(point) for point in analysis.calibration]
     write_summary(summary, folder)
@@ -120,7 +126,24 @@ def _score(result: JobResult, alpha: float) -> dict[str, Any]:
     }
 
 
-def _verdict(answer: Answer) -> dict[str, Any]:
+def _answer_rows(answer: Answer) -> Iterator[dict[str, Any]]:
+    sentences = [sentence(answer, finding) or None for finding in answer.findings]
+    for row in answer.rows():
+        yield row | {"dataset": answer.reference.dataset, "sentence": sentences[row["finding"] - 1]}
+
+
+def _spreadsheet_value(value: Any) -> object:
+    if isinstance(value, float):
+        return _number(value)
+    return as_plain_text(value) if isinstance(value, str) else value
+
+
+def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
+    explanation = answer.explanation
+    details = {
+        name: getattr(explanation, name, None)
+        for name in ("outputs", "interactions", "others", "detectable_correlation", "notes")
+    }
     return {
         "method": answer.result and answer.result.method,
         "dataset": answer.reference.dataset,
@@ -128,7 +151,11 @@ def _verdict(answer: Answer) -> dict[str, Any]:
         "metric": answer.metric or None,
         "predicts": answer.predicts,
         "all_columns": answer.all_columns,
-        "columns": [family.name for family in answer.steady],
+        "reference_models": answer.reference_models,
+        "columns": [finding.features[0] for finding in answer.findings],
+        **details,
+        "audit": asdict(explanation.audit) if explanation and explanation.audit else None,
+        "model": model_file(answer, analysis) or None,
     }
 
 

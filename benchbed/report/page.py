@@ -1,11 +1,12 @@
 """report.html for a study: which sections it has, and in what order."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from benchbed.analysis.study import Analysis
+from benchbed.report.answer import answer_opening, answer_sections
 from benchbed.report.charts.calibration import calibration_charts
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.curves import curve_charts
@@ -14,10 +15,11 @@ from benchbed.report.charts.pareto import pareto_charts
 from benchbed.report.charts.scores import size_chart, splits_chart
 from benchbed.report.comparison import comparison_blocks
 from benchbed.report.document import Block, Code, Section, Table
-from benchbed.report.render.html import write_page
+from benchbed.report.render.html import page_text, write_page
 from benchbed.report.sections import features, scores
+from benchbed.report.sections.answer import table_name
 from benchbed.report.sections.calibration import calibration_table
-from benchbed.report.sections.conclusion import gaps, opening
+from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.messages import messages_table
 from benchbed.report.sections.published import published_tables
 from benchbed.report.wording import capital, count, listing, score_label
@@ -32,26 +34,46 @@ _SELECTION = ("sets", "selection", "cost")
 
 def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write report.html, figures/ and tables/, and return the path of the page."""
-    contents = {
+    return write_page(*_titles(analysis), _sections(analysis), folder)
+
+
+def embedded_report(analysis: Analysis) -> str:
+    """The same page, to be shown inside another. It writes nothing."""
+    return page_text(*_titles(analysis), _sections(analysis), embedded=True)
+
+
+def _sections(analysis: Analysis) -> list[Section]:
+    # An answer says all that the splits show of one method, unless the truth is known.
+    infos = analysis.study.datasets.values()
+    brief = analysis.answered and not any(info.roles or info.roles_vary for info in infos)
+    contents: dict[str, Iterable[Block | None]] = {
         "Finding": _opening(analysis),
+        **answer_sections(analysis),
         "Calibration": _calibration(analysis),
         "Comparison": _comparison(analysis),
         "Curves": curve_charts(analysis),
         "Published figures": published_tables(analysis),
-        "Scores": _scores(analysis),
-        "Selection and cost": _selection(analysis),
-        "Selected features": _features(analysis),
+        "Scores": () if brief else _scores(analysis),
+        "Selection and cost": [scores.top_k_table(analysis)] if brief else _selection(analysis),
+        "Selected features": [ranking_chart(analysis.results)] if brief else _features(analysis),
         "Pareto fronts": pareto_charts(analysis.results),
         "Failures and warnings": _messages(analysis),
         "Data": _data(analysis),
         "How to reproduce": _reproduction(analysis.study),
     }
     with drawing():
-        sections = [Section(name, list(filter(None, blocks))) for name, blocks in contents.items()]
-    return write_page(*_titles(analysis), sections, folder)
+        return [Section(name, list(filter(None, blocks))) for name, blocks in contents.items()]
 
 
 def _titles(analysis: Analysis) -> tuple[str, str]:
+    if len(analysis.answers) == len(analysis.by_dataset) == 1:
+        [answer] = analysis.answers
+        info = answer.reference.info
+        size = f"{count(info.n_rows, 'row')}, {count(len(info.features), 'column')}"
+        return (
+            analysis.study.title or f"What matters for {info.target} in {table_name(answer)}",
+            f"{size}, {info.task.label}, by {listing(analysis.by_method, 4)}",
+        )
     methods = count(len(analysis.by_method), "method")
     data = count(len(analysis.sources), "data set")
     title = " on ".join(
@@ -65,9 +87,10 @@ def _titles(analysis: Analysis) -> tuple[str, str]:
     return analysis.study.title or title, subtitle
 
 
-def _opening(analysis: Analysis) -> Iterator[Block]:
-    yield from opening(analysis)
-    yield from (note for result in analysis.references.values() for note in result.info.notes)
+def _opening(analysis: Analysis) -> Iterator[Block | None]:
+    for answer in analysis.answers:
+        yield from answer_opening(answer, analysis)
+    yield from conclusions(analysis)
     yield from gaps(analysis)
     yield from analysis.study.notes
 
@@ -133,9 +156,10 @@ def _features(analysis: Analysis) -> Iterator[Block | None]:
         table = features.frequency_table(results, _MAX_FEATURES)
         chart = frequency_chart(results) if few else None
         if len(selecting) == 1:
-            yield from [*map(features.steady_sentence, results), *sentences]
+            yield from [*features.steady_sentences(results), *sentences]
         elif few:
-            yield " ".join([f"On {dataset},", *map(features.steady_sentence, results), *sentences])
+            said = [*features.steady_sentences(results), *sentences]
+            yield " ".join([f"On {dataset},", *said]) if said else None
         else:
             table = replace(table, caption=" ".join([table.caption, *sentences]))
         yield chart

@@ -1,23 +1,27 @@
 """The summary that ends a command: what it holds, and in what order."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
+from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.study import Analysis
 from benchbed.report.render.terminal import MAX_ROWS, Printable, fits, narrowed, show, text
-from benchbed.report.sections import features, scores
+from benchbed.report.sections import answer as texts
+from benchbed.report.sections import effects, features, scores
 from benchbed.report.sections.calibration import calibration_table
-from benchbed.report.sections.conclusion import gaps, opening
+from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.messages import full_text, where
 from benchbed.report.sections.published import published_tables
-from benchbed.report.wording import shortened
+from benchbed.report.wording import describe, shortened
 
 _MAX_DETAILED_DATASETS = 4
 _MAX_DETAILED_JOBS = 20
 _MAX_MESSAGES = 8
+_MAX_FINDINGS, _MAX_SENTENCES = 10, 5
 #: The kinds of metric beside the score. A narrow terminal loses the last ones.
 _KINDS = ("sets", "selection", "cost")
 _STYLES = {"failed": "red", "skipped": "yellow", "warning": "yellow"}
@@ -28,8 +32,17 @@ def print_summary(analysis: Analysis, console: Console) -> None:
     show(_summary(analysis, console.width), console)
 
 
+def summary_text(analysis: Analysis) -> str:
+    """The same as plain text."""
+    file = io.StringIO()
+    print_summary(analysis, Console(file=file, width=100, color_system=None, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in file.getvalue().strip().splitlines())
+
+
 def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
-    yield from opening(analysis)
+    for answer in analysis.answers:
+        yield from _answer(answer, analysis, width)
+    yield from conclusions(analysis)
     n_datasets = len(analysis.by_dataset)
     few_jobs = len(analysis.results) <= _MAX_DETAILED_JOBS and not analysis.calibration
     if analysis.calibration:
@@ -43,6 +56,24 @@ def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
     yield from _lines(_messages(analysis))
 
 
+def _answer(answer: Answer, analysis: Analysis, width: int) -> Iterator[Printable]:
+    yield texts.answer_finding(answer, len(analysis.answers) > 1, analysis.alpha)
+    if answer.findings:
+        yield texts.brief_findings_table(answer, _MAX_FINDINGS, width)
+    sentences = [*effects.numbered_sentences(answer, 0, _MAX_SENTENCES)]
+    if words := effects.output_words(answer):
+        sentences += [effects.pair_sentence(pair, words) for pair in words.explanation.pairs[:1]]
+    yield from _lines(sentences)
+    rest = [
+        *texts.twin_sentences(answer, 2),
+        texts.others_line(answer),
+        texts.audit_sentence(answer),
+    ]
+    table = f"{texts.table_name(answer)}: {describe(answer.reference.info)}."
+    notes = [f"Note: {note}" for note in words.explanation.notes] if words else []
+    yield from _lines(filter(None, [*rest, *notes, table]))
+
+
 def _each_dataset(analysis: Analysis, width: int) -> Iterator[Printable]:
     for dataset, results in analysis.by_dataset.items():
         yield narrowed(scores.dataset_table(analysis, dataset, *_KINDS), width)
@@ -51,7 +82,7 @@ def _each_dataset(analysis: Analysis, width: int) -> Iterator[Printable]:
         table = features.frequency_table(selecting, 15) if alone else None
         if table and table.rows and fits(table, width):
             yield table
-            yield from _lines([*map(features.steady_sentence, selecting), *_groups(selecting)])
+            yield from _lines([*features.steady_sentences(selecting), *_groups(selecting)])
         else:
             yield from _selection_lines(selecting)
 
@@ -72,7 +103,7 @@ def _selection_lines(selecting: Sequence[JobResult]) -> Iterator[Text]:
     elif selecting:
         lines = [features.frequency_line(result, 4) for result in selecting]
         if len(selecting) == 1:
-            lines.append(features.steady_sentence(selecting[0]))
+            lines += features.steady_sentences(selecting)
         title = "Selected features, with the share of splits that chose each:"
         yield from _lines([title, *lines, *_groups(selecting)])
 

@@ -78,7 +78,7 @@ def test_every_column_relevant(quick):
 
 def test_no_column_relevant(quick):
     outcome = analyse(quick, noise(200, 12).assign(y=yes_no(np.zeros(200))))
-    assert "Nothing matters" in outcome.out
+    assert "No column was shown to matter" in outcome.out
 
 
 def test_top_k_above_the_column_count(quick):
@@ -125,7 +125,7 @@ def test_near_duplicates_are_interchangeable_and_position_favours_neither(quick)
     assert forward.frequency[["c0", "twin"]].sum() >= 1
     twins = load_study(forward.folder).datasets["file"].interchangeable
     assert twins.get("c0") == ["twin"] or twins.get("twin") == ["c0"]
-    assert "interchangeable" in forward.out.lower()
+    assert "c0 or twin" in forward.out or "twin or c0" in forward.out
 
 
 def test_rfe_by_yaml_alone_ranks_the_informative_column_first(quick):

@@ -16,6 +16,7 @@ from benchbed.data.dataset import Roles
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary
+from benchbed.results.explanation import Effect, Explanation, Finding
 from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
 
 AWKWARD = [
@@ -100,6 +101,25 @@ def make_table(info, score=0.9, all_columns=0.9, **job):
     return make_study(jobs, info, references={"file": reference})
 
 
+def make_finding(features, points=(2, 5, 9), values=(0.1, 0.3, 0.6), direction="up", **extra):
+    """`values` is one curve, or one for each class. The band is 2% of the first one's range."""
+    curves = np.atleast_2d(values)
+    half = extra.pop("half", 0.02 * np.ptp(curves[0]))
+    change = extra.pop("change", [0, 0, len(points) - 1])
+    bands = (each.tolist() for each in (curves, curves - half, curves + half))
+    effect = Effect(list(points), [1 / len(points)] * len(points), *bands, change)
+    return Finding(features, 0.9, 0.2, 0.15, 0.25, direction, effect)
+
+
+def make_explained(study, findings, outputs=("yes",), **extra):
+    """The same table, with a fit on all rows for its last job."""
+    means = [0.3] * len(outputs)
+    if findings:
+        means = np.mean(findings[0].effect.values, axis=1).tolist()
+    explanation = Explanation(findings, outputs, means, explained=0.5, **extra)
+    return replace(study, jobs=[*study.jobs[:-1], replace(study.jobs[-1], explanation=explanation)])
+
+
 def make_calibration(rates, bases=("wine", "sonar"), shapes=("linear", "step"), fail=()):
     """`rates` gives each method's realised FDR as a multiple of the requested one."""
     info, jobs = make_info(fresh_draws=True, roles_vary=True), []
@@ -145,6 +165,8 @@ def make():
         study=make_study,
         grid=make_grid,
         table=make_table,
+        finding=make_finding,
+        explained=make_explained,
         calibration=make_calibration,
         in_units=in_units,
         summary=summary,

@@ -52,10 +52,13 @@ def show(browser, make, tmp_path):
 
 def test_an_analysts_names_are_shown_as_typed(make, show):
     names = [*make.awkward, "<script>document.title=1</script>"]
-    page = show(make.table(make.info(names, target="<i>y</i>"), keep=[1] * len(names)))
+    study = make.table(make.info(names, target="<i>y</i>"), keep=[1] * len(names))
+    page = show(make.explained(study, [make.finding([name], names[:3]) for name in names]))
     assert "columns matter for <i>y</i>" in page.locator(".headline").inner_text()
     shown = page.locator("table").first.locator("td:first-child").all_inner_texts()
-    assert sorted(shown) == sorted(names)
+    assert shown == [f"{number}. {name}" for number, name in enumerate(names, 1)]
+    chart = page.locator("img").first.bounding_box()
+    assert chart["y"] + chart["height"] <= 800
     assert page.locator("script, b, i").count() == 0
 
 
@@ -86,6 +89,11 @@ def curves(make):
 def users_table(make):
     info = make.info([f"a_rather_long_name_of_a_column_in_a_users_table_{at}" for at in range(8)])
     study = make.table(info, sets=[info.features[:2]], warnings=["A long warning. " * 20])
+    study = make.explained(
+        study,
+        [make.finding(info.features[at : at + 2], [1e9, 2e9, None]) for at in (0, 2, 4)],
+        others=dict.fromkeys(info.features[6:], "redundant"),
+    )
     return replace(study, config={"dataset": {"path": "/a/long/path" * 20}})
 
 

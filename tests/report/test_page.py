@@ -165,7 +165,6 @@ def test_sets_and_their_metrics_appear_where_a_method_reports_sets(make, tmp_pat
     table = (tmp_path / "tables" / "sets-d.md").read_text()
     assert "| m | x1 or x4 | 3 of 3 | 80% |\n| m | x0 | 2 of 3 | 97% |" in table
     assert "x1 or x4: one finding in 3 of 3 splits" in make.words(study)
-    assert "x1 or x4: one finding" in make.words(make.table(info, **sets))
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(n, marks=SLOW) for n in range(3, 14))])

@@ -26,7 +26,7 @@ BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a939f", "#1
 #: Hollow, so that one marker cannot hide another, and whole also on the edge of a panel.
 MARKER: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.1, "clip_on": False}
 # Okabe and Ito's colours survive colour blindness; markers tell methods apart in print.
-_COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555")
+COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555")
 _MARKERS = (("o", 4), ("s", 6.5), ("D", 8), ("^", 10), ("v", 10), ("+", 10), ("x", 9))
 _STYLE: dict[Any, Any] = {
     # Names stay text: "$" starts no formula, and the viewer supplies any script's glyphs.
@@ -94,7 +94,7 @@ def method_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
     styles = {}
     for at, method in enumerate(methods):
         lap, (marker, size) = at // len(_MARKERS), _MARKERS[at % len(_MARKERS)]
-        colour = _COLOURS[at % len(_COLOURS)]
+        colour = COLOURS[at % len(COLOURS)]
         styles[method] = {"color": colour, "marker": marker, "markersize": size + 3 * lap, **MARKER}
     return styles
 

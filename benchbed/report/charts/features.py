@@ -31,13 +31,16 @@ def frequency_chart(results: Sequence[JobResult]) -> Chart | None:
     for axes, result in zip(grid, results, strict=True):
         colours = [_ROLE_COLOURS[name] for name in roles]
         axes.barh(range(len(shown)), result.frequencies[shown], 0.7, color=colours)
-        axes.axvline(STEADY, color=INK, linestyle="--", linewidth=0.8)
+        if not result.answered:
+            axes.axvline(STEADY, color=INK, linestyle="--", linewidth=0.8)
         axes.set(xlim=(0, 1.02), xticks=[0, 0.5, 1])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         name_rows(axes, names)
     figure.supxlabel("Splits that selected the feature")
     legend = {name: Patch(color=c) for name, c in _ROLE_COLOURS.items() if name and name in roles}
-    caption = f"Selection frequencies on {dataset}. The dashed line is at {STEADY:.0%}."
+    caption = f"Selection frequencies on {dataset}."
+    if not results[0].answered:
+        caption += f" The dashed line is at {STEADY:.0%}."
     if more:
         caption += f" features.csv has {more:,} more."
     return render(figure, f"frequency-{dataset}", caption, legend)

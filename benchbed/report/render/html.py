@@ -17,7 +17,6 @@ def write_page(title: str, subtitle: str, sections: Sequence[Section], folder: P
     sections = [
         Section(section.title, [_with_file_name(block, stems) for block in section.blocks])
         for section in sections
-        if section.blocks
     ]
     files = {}
     for block in (block for section in sections for block in section.blocks):
@@ -29,7 +28,15 @@ def write_page(title: str, subtitle: str, sections: Sequence[Section], folder: P
     for name, data in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
+    page = page_text(title, subtitle, sections)
+    (folder / "report.html").write_bytes(page.encode(errors="replace"))
+    return folder / "report.html"
 
+
+def page_text(
+    title: str, subtitle: str, sections: Sequence[Section], embedded: bool = False
+) -> str:
+    """An `embedded` page has no folder, and no address for its links."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -40,9 +47,8 @@ def write_page(title: str, subtitle: str, sections: Sequence[Section], folder: P
     environment.filters["base64"] = lambda data: b64encode(data).decode()
     environment.filters["column_groups"] = column_groups
     template = environment.get_template("report.html.jinja")
-    page = template.render(title=title, subtitle=subtitle, sections=sections)
-    (folder / "report.html").write_bytes(page.encode(errors="replace"))
-    return folder / "report.html"
+    sections = [section for section in sections if section.blocks]
+    return template.render(title=title, subtitle=subtitle, sections=sections, embedded=embedded)
 
 
 def _with_file_name(block: Block, taken: set[str]) -> Block:

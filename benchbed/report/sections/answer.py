@@ -1,150 +1,253 @@
 """The answer to "which of my columns matter?", in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PurePath
 
-from benchbed.analysis.answer import Answer, Family
+from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
-from benchbed.report.document import Entry, Finding, Table
-from benchbed.report.sections.features import interaction_sentences, set_sentences
-from benchbed.report.sections.scores import entry
-from benchbed.report.wording import capital, count, listing, number
+from benchbed.analysis.study import Analysis
+from benchbed.report import document
+from benchbed.report.document import Entry, Table
+from benchbed.report.sections.effects import output_words
+from benchbed.report.wording import count, level, listing, number, percent
+from benchbed.results.archive import model_files
+from benchbed.results.explanation import COVERAGE, Finding, Relation
 
-MAX_ROWS = 25
 _HEADLINES = {
     "no_selection": "{method} uses every column, so it cannot say which matter for {target}. "
     "Choose a method that selects.",
     "missed": "{method} found no columns that predict {target}, yet all columns together do. "
     "Try another method.",
-    "nothing": "Nothing matters for {target}, as far as these rows can show.",
-    "unsteady": "No column was chosen for {target} in more than half of the splits.",
+    "nothing": "No column was shown to matter for {target}.",
+    "related": "{method} made no finding for {target}, but {related} related to it.",
+    "unsteady": "Some columns predict {target}, but these rows are too few to tell which.",
+    "unconfirmed": "{method} chose {columns} for {target}: {names}. The splits do not confirm "
+    "that its choice predicts.",
     "given_size": "{method} chose {columns} for {target}: {names}. It was told how many to keep, "
     "so some may not matter.",
     "untested": "{method} chose {columns} for {target}: {names}.",
     "matter": "{n:,} of {total} {matter} for {target}: {names}.",
 }
 _CLAIMS = {
-    True: "predict better than guessing:",
-    False: "were not shown to predict better than guessing:",
-    None: "score",
+    True: "predicts better than guessing:",
+    False: "was not shown to predict better than guessing:",
+    None: "scores",
 }
 _ALL_COLUMNS = {
-    "better": ", which is better",
-    "worse": ", which is worse",
+    "better": ", which is higher: other columns, or that kind of model, may add something",
+    "worse": ", which is lower, though that compares two models as well as their columns",
     "undecided": "; no difference from that was shown",
     None: "",
 }
+_RELATIONS: dict[Relation, tuple[str, str]] = {
+    "redundant": ("Redundant", "related to {}, but not to what the findings leave unexplained"),
+    "related": ("Related, but not shown to add", "related to {}, yet in no finding"),
+    "none": ("No relation shown", "no relation to {} was found for the column alone"),
+}
 
 
-def answer_blocks(answer: Answer, named: bool) -> list[Finding | Table]:
-    """The finding for a user's table, then the tables behind it."""
-    result, dataset, steady = answer.result, answer.reference.dataset, answer.steady
+def table_name(answer: Answer) -> str:
+    """The user's file, or else the data set."""
+    path = (answer.result or answer.reference).job.config.get("dataset", {}).get("path")
+    return PurePath(path).name if isinstance(path, str) else answer.reference.dataset
+
+
+def model_file(answer: Answer, analysis: Analysis) -> str:
+    """Its name in the result folder; empty if no model was saved."""
+    if answer.result is None or answer.explanation is None or answer.explanation.model is None:
+        return ""
+    return model_files(analysis.study)[answer.result.job]
+
+
+def finding_name(finding: Finding, limit: int = 3) -> str:
+    return listing(finding.features, limit, "or")
+
+
+def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Finding:
+    """The headline, and how far the splits bear it out."""
+    result, dataset = answer.result, answer.reference.dataset
     if result is None:
-        return [Finding(f"There is no answer for {dataset}: no split succeeded.")]
-    info, total = result.info, count(len(result.info.features), "column")
-    headline = _HEADLINES[answer.verdict].format(
+        return document.Finding(f"There is no answer for {dataset}: no split succeeded.")
+    n, related = len(answer.findings), answer.others("related", "redundant")
+    headline = _HEADLINES["related" if related and answer.verdict == "nothing" else answer.verdict]
+    headline = headline.format(
         method=result.method,
-        target=info.target,
-        n=len(steady),
-        columns=count(len(steady), "column"),
-        names=listing((family.name for family in steady), 10),
-        total=total,
-        matter="matters" if len(steady) == 1 else "matter",
+        target=result.info.target,
+        n=n,
+        columns=count(n, "column"),
+        names=listing((finding.features[0] for finding in answer.findings), 4),
+        total=count(len(result.info.features), "column"),
+        matter="matters" if n == 1 else "matter",
+        related=f"{listing(related, 4)} {'is' if len(related) == 1 else 'are'}",
     )
-    details = [
-        f"The task is {info.task.label}: predicting {info.target} from {total} in "
-        f"{count(info.n_rows, 'row')}. {result.method} was fitted on "
-        f"{count(len(result.cells), 'split')} of the rows."
-    ]
+    details = []
+    if sets := [finding for finding in answer.findings if len(finding.features) > 1]:
+        which = "It stands" if n == 1 else f"{len(sets):,} of them stand{'s' * (len(sets) == 1)}"
+        details.append(
+            f"{which} for several columns that these rows cannot tell apart"
+            f"{':' if len(sets) == 1 else ', such as'} {finding_name(sets[0])}."
+        )
+    details.append(" ".join(_prediction(answer, result, alpha)))
+    if not n:
+        details.append(power_sentence(answer))
     if answer.n_candidates > 1:
         details.append(
-            f"Of the {answer.n_candidates} methods here, it is the sparsest among those that "
-            "scored best, which flatters it a little."
+            f"{result.method} answers, out of {answer.n_candidates} methods. It was picked by its "
+            "score and its few columns, which flatters it a little."
         )
-    details += _prediction(answer, result)
-    tables = []
-    if answer.families and answer.predicts is not False:
-        details += [*_twins(steady)][:5] + set_sentences(result) + interaction_sentences(result)
-        tables.append(_columns_table(answer.families, len(result.cells)))
-    elif answer.families:
-        details.append("Columns that were chosen anyway are listed in features.csv.")
-    if answer.metric in result.means:
-        tables.append(_prediction_table(result, answer.reference))
-    return [Finding(f"{dataset}: " * named + headline, details), *tables]
+    if answer.explanation is None and result.selects:
+        details.append(
+            "This result has no fit on all rows, so a finding is what more than half of the "
+            "splits chose. Run the command again for importances, effects and a model."
+        )
+    return document.Finding(f"{dataset}: " * named + headline, details)
 
 
-def _twins(steady: Sequence[Family]) -> Iterator[str]:
-    told: set[str] = set()
-    for family in steady:
-        if family.others:
-            yield (
-                f"{family.name} is interchangeable with {listing(family.others, 5)}: they carry "
-                "nearly the same values, so any one will do."
-            )
-        if family.beside and family.name not in told:
-            told.update(family.beside)
-            yield (
-                f"{listing([family.name, *family.beside], 5)} carry nearly the same values, yet "
-                "were chosen together. They are interchangeable unless their difference matters: "
-                "dataset.drop can test that."
-            )
-
-
-def _prediction(answer: Answer, result: JobResult) -> Iterator[str]:
+def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str]:
     if answer.metric not in result.means:
         yield "No rows were held out, so whether these columns predict anything is untested."
         return
     metric = result.metric(answer.metric)
-    subject = "The chosen columns" if result.selects else "The columns"
-    scores = f"{metric.label} {number(result.means[metric.name], metric)} on held-out rows"
+    scores = f"{metric.label} {number(result.means[metric.name], metric)}"
+    if (interval := result.interval(metric.name, alpha)) is not None:
+        low, high = (number(end, metric) for end in interval)
+        scores += f" ({level(alpha)} interval {low} to {high})"
     if (guess := result.guessing(metric.name)) is not None:
         scores += f", against {number(guess, metric)} for guessing"
-    yield f"{subject} {_CLAIMS[answer.predicts]} {scores}."
+    splits = count(len(result.cells), "split")
+    yield f"On the held-out rows of {splits}, {result.method} {_CLAIMS[answer.predicts]} {scores}."
     if answer.predicts is None:
         yield "One test set is too little to tell that from luck."
     if metric.name == "spearman":
-        yield "R² does not show it, as happens when a few targets are extreme."
+        r2 = number(result.means.get("r2"), result.metric("r2"))
+        yield f"That is for the order of the values; R² ({r2}) was not shown to beat guessing."
     if score := number(answer.reference.means.get(metric.name), metric):
-        yield f"All columns together score {score}{_ALL_COLUMNS[answer.all_columns]}."
-
-
-def _columns_table(families: Sequence[Family], n_splits: int) -> Table:
-    twins = any(family.others for family in families[:MAX_ROWS])
-    rows = []
-    for family in families[:MAX_ROWS]:
-        row: list[Entry | str] = [
-            Entry(family.name, strong=family.steady),
-            Entry(f"{family.votes} of {n_splits}", shade=family.votes / n_splits),
-        ]
-        if twins:
-            row += [f"{family.own_votes} of {n_splits}", listing(family.others, 5)]
-        rows.append(row)
-    caption = (
-        "The splits that chose each column; it counts when more than half did. Splits share "
-        "rows, so a chance pattern can win votes too."
-    )
-    header = ["Column", "Chosen in"]
-    if twins:
-        caption += " Interchangeable columns pool their votes."
-        header += ["Itself", "Interchangeable with"]
-    if len(families) > MAX_ROWS:
-        caption += f" features.csv has {len(families) - MAX_ROWS:,} more."
-    return Table("columns", caption, header, rows, text_columns=(0, 3))
-
-
-def _prediction_table(result: JobResult, reference: JobResult) -> Table:
-    rows = [
-        (
-            capital(metric.label),
-            entry(result, metric.name),
-            entry(reference, metric.name),
-            number(result.guessing(metric.name), metric),
+        kinds = listing(answer.reference_models, joint="or") or answer.reference.method
+        yield f"The reference on all columns ({kinds}) scores {score}" + (
+            f"{_ALL_COLUMNS[answer.all_columns]}."
         )
-        for metric in map(result.metric, result.values)
-        if metric.kind == "prediction"
-    ]
-    caption = (
-        "Prediction on held-out rows: mean ± standard deviation over splits. Columns are chosen "
-        "anew inside each split."
+
+
+def power_sentence(answer: Answer) -> str:
+    """How strong a relation could have been overlooked."""
+    info, explanation = answer.reference.info, answer.explanation
+    rows = count(info.n_rows, "row")
+    if explanation is None or explanation.detectable_correlation >= 0.995:
+        return f"An effect may still exist, with {rows} too few to tell."
+    size = explanation.detectable_correlation
+    return (
+        f"With {rows} and {count(len(info.features), 'column')}, a column needs a correlation with "
+        f"{info.target} of about {size:.2g} ({percent(size**2)} of its variance) to be shown four "
+        "times in five. For a weaker effect, these are too few rows to tell."
     )
-    own = "Chosen columns" if result.selects else result.method
-    return Table("prediction", caption, ("Metric", own, "All columns", "Guessing"), rows)
+
+
+def findings_table(answer: Answer, limit: int, names: int = 8) -> Table:
+    """Without the columns that are empty for this method."""
+    splits = len(answer.result.cells) if answer.result else 0
+    rows: list[list[Entry | str]] = []
+    for at, each in enumerate(answer.findings[:limit], 1):
+        share, low, high = answer.frequency(each), each.importance_low, each.importance_high
+        rows.append(
+            [
+                f"{at}. {finding_name(each, names)}",
+                "" if each.probability is None else percent(min(each.probability, 0.999)),
+                _importance(each.importance),
+                "" if low is None else f"{_importance(low)} to {_importance(high)}",
+                each.direction,
+                "" if share is None else Entry(f"{round(share * splits)} of {splits}", shade=share),
+            ]
+        )
+    words, interval = output_words(answer), f"{COVERAGE:.0%} interval"
+    meanings = {
+        "Finding": "Of columns joined by “or”, at least one matters; the first is measured."
+        * any(len(each.features) > 1 for each in answer.findings[:limit]),
+        "Probability": "The probability is the method's own, that the finding is true.",
+        "Importance": words and f"Importance is the held-out {words.score} lost without it.",
+        interval: "",
+        "Direction": words and f"Direction is of {words.axis} as the column rises.",
+        "Splits": "Splits are those that found it too.",
+    }
+    kept = [at for at in range(len(meanings)) if any(row[at] for row in rows)]
+    header = [[*meanings][at] for at in kept]
+    caption = " ".join(filter(None, (meanings[heading] for heading in header)))
+    if len(answer.findings) > limit:
+        caption += f" findings.csv has {len(answer.findings) - limit:,} more."
+    return Table("findings", caption, header, [[row[at] for at in kept] for row in rows])
+
+
+def brief_findings_table(answer: Answer, limit: int, width: int) -> Table:
+    """For a terminal of this width. A narrow one leaves the intervals to the report."""
+    table = findings_table(answer, limit, names=2)
+    caption = "The findings."
+    if "Importance" in table.header and (words := output_words(answer)):
+        caption = f"Importance is the held-out {words.score} lost without the finding."
+    if len(answer.findings) > limit:
+        caption += f" findings.csv has {len(answer.findings) - limit:,} more."
+    kept = [at for at, name in enumerate(table.header) if width >= 100 or "interval" not in name]
+    rows = [[row[at] for at in kept] for row in table.rows]
+    return replace(table, caption=caption, header=[table.header[at] for at in kept], rows=rows)
+
+
+def _importance(value: float | None) -> str:
+    return "" if value is None else f"{value:z.3f}"
+
+
+def twin_sentences(answer: Answer, limit: int) -> list[str]:
+    """Near-duplicates that the method did not put into one finding."""
+    twins, told, sentences = answer.reference.info.interchangeable, set[str](), []
+    leads = [finding.features[0] for finding in answer.findings]
+    for finding, lead in zip(answer.findings, leads, strict=True):
+        apart = [name for name in twins.get(lead, ()) if name not in finding.features]
+        if unused := [name for name in apart if name not in leads]:
+            sentences.append(
+                f"{lead} carries nearly the same values as {listing(unused, 4)}, so they may be "
+                "interchangeable."
+            )
+        if (used := [name for name in apart if name in leads]) and lead not in told:
+            told.update(used)
+            sentences.append(
+                f"{listing([lead, *used], 4)} carry nearly the same values, yet were chosen "
+                "together. They are interchangeable unless their difference matters: "
+                "dataset.drop can test that."
+            )
+    return sentences[:limit]
+
+
+def others_table(answer: Answer, limit: int) -> Table:
+    target = answer.reference.info.target
+    groups = [(*words, answer.others(relation)) for relation, words in _RELATIONS.items()]
+    groups = [group for group in groups if group[2]]
+    caption = "The columns in no finding, those most related first. " + " ".join(
+        f"{label}: {meaning.format(target)}." for label, meaning, _ in groups
+    )
+    rows = [(label, f"{len(names):,}", listing(names, limit)) for label, _, names in groups]
+    return Table("other-columns", caption, ("Kind", "Count", "Columns"), rows, text_columns=(0, 2))
+
+
+def others_line(answer: Answer) -> str:
+    parts = [
+        f"{label}: {listing(names, 2)}."
+        for relation, (label, _) in _RELATIONS.items()
+        if (names := answer.others(relation))
+    ]
+    return " ".join(parts)
+
+
+def audit_sentence(answer: Answer) -> str:
+    if answer.result is None or not answer.explanation or not (audit := answer.explanation.audit):
+        return ""
+    false, found = (
+        f"{share:.0%}" + ("" if error is None else f" (standard error {error:.0%})")
+        for share, error in (
+            (audit.set_fdr, audit.set_fdr_error),
+            (audit.set_recall, audit.set_recall_error),
+        )
+    )
+    return (
+        f"Audit: on {count(audit.outcomes, 'outcome')} planted on these columns, each with "
+        f"{count(audit.n_true, 'true column')} and a signal of {audit.signal:.0%} of its variance, "
+        f"{false} of {answer.result.method}'s findings were false, and it found {found} of the "
+        "true columns."
+    )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.analysis.study import Analysis
-from benchbed.report.document import Finding, Table
-from benchbed.report.sections.answer import answer_blocks
+from benchbed.report.document import Finding
+from benchbed.report.sections.answer import answer_finding
 from benchbed.report.sections.calibration import calibration_finding
 from benchbed.report.sections.comparison import left_out, verdict
 from benchbed.report.wording import (
@@ -19,10 +19,8 @@ from benchbed.report.wording import (
 )
 
 
-def opening(analysis: Analysis) -> Iterator[Finding | Table]:
-    """The answer for each of the user's tables, then what the study shows of its methods."""
-    for answer in analysis.answers:
-        yield from answer_blocks(answer, named=len(analysis.answers) > 1)
+def conclusions(analysis: Analysis) -> Iterator[Finding]:
+    """What the study shows of its methods."""
     if analysis.calibration:
         yield calibration_finding(analysis.calibration, analysis.alpha)
     if not analysis.answered:
@@ -30,7 +28,9 @@ def opening(analysis: Analysis) -> Iterator[Finding | Table]:
 
 
 def headline(analysis: Analysis) -> str:
-    return " ".join(block.headline for block in opening(analysis) if isinstance(block, Finding))
+    named = len(analysis.answers) > 1
+    answers = [answer_finding(answer, named, analysis.alpha) for answer in analysis.answers]
+    return " ".join(block.headline for block in [*answers, *conclusions(analysis)])
 
 
 def gaps(analysis: Analysis) -> Iterator[str]:
@@ -159,6 +159,6 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
         )
     if len(analysis.score_metrics) > 1:
         yield (
-            f"The score is {score_label(analysis)}, by the data set's task. Ranks are unaffected; "
+            f"The score is {score_label(analysis)}, by the data set. Ranks are unaffected; "
             "means, Wilcoxon's test and the margin treat them as one scale."
         )

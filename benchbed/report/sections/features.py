@@ -27,7 +27,7 @@ def frequency_table(results: Sequence[JobResult], limit: int) -> Table:
         rows.append([name, *([role(info, name)] if info.roles else []), *cells])
     steady = [f"{r.method} {len(steady_features(r)):,}" for r in results]
     caption = f"The share of splits that selected each feature of {dataset}."
-    if len(results) > 1:
+    if len(results) > 1 and not results[0].answered:
         caption += f" Features past {STEADY:.0%}: {', '.join(steady)}."
     if more:
         caption += f" features.csv has {more:,} more."
@@ -36,7 +36,12 @@ def frequency_table(results: Sequence[JobResult], limit: int) -> Table:
     return Table(f"frequency-{dataset}", caption, header, rows, range(len(labels)))
 
 
-def steady_sentence(result: JobResult) -> str:
+def steady_sentences(results: Sequence[JobResult]) -> list[str]:
+    """None for a user's table, whose answer is the only count."""
+    return [_steady_sentence(result) for result in results if not result.answered]
+
+
+def _steady_sentence(result: JobResult) -> str:
     if not result.chosen:
         return f"{result.method} selected no feature."
     steady = steady_features(result)
