@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchbed.nn.backends.kernels.batches import kernel_weights
 from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack
 from benchbed.nn.backends.kernels.losses import LossCode, loss_code
 from benchbed.nn.compiled import kernel
@@ -48,6 +49,7 @@ class BoundedLoss:
         self._arguments = (
             data.X,
             data.y,
+            kernel_weights(data, rows),
             loss_code(data.loss),
             np.arange(len(data.X), dtype=np.uint32)[rows],
             np.arange(self.inputs, dtype=np.uint32),
@@ -90,6 +92,7 @@ def _loss(
     slope: np.ndarray,
     X: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray,
     code: LossCode,
     rows: np.ndarray,
     columns: np.ndarray,
@@ -102,7 +105,7 @@ def _loss(
     for i in range(len(places)):
         flat_theta[places[i]] = point[i]
     loss = loss_and_gradient(
-        X, y, code, np.False_, rows, columns, theta, gradient, scratch, np.True_
+        X, y, weights, code, np.False_, rows, columns, theta, gradient, scratch, np.True_
     )
     for i in range(len(places)):
         slope[i] = flat_gradient[places[i]]

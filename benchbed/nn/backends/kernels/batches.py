@@ -9,14 +9,20 @@ from benchbed.nn.backends.kernels.gradient import loss_and_gradient, write_outpu
 from benchbed.nn.backends.kernels.losses import COX, loss_code
 from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.jobs import Job
+from benchbed.nn.network import Data
+
+
+def kernel_weights(data: Data, rows: np.ndarray) -> np.ndarray:
+    """One for every row of `data`, with a mean of 1 over `rows`. Empty if it has none."""
+    if data.weights is None:
+        return np.empty(0, np.float32)
+    return np.asarray(data.weights / (data.weights[rows].mean() or 1), np.float32)
 
 
 def kernel_problem(job: Job) -> tuple[Any, ...]:
     """X, y, the loss's code, whether the network is linear, the rows, their weights; work space."""
     data, rows, code = job.data, job.row_indices(), loss_code(job.data.loss)
-    weights = np.empty(0, np.float32)
-    if data.weights is not None:
-        weights = (data.weights / (data.weights[rows].mean() or 1)).astype(np.float32)
+    weights = kernel_weights(data, rows)
     work, slopes = np.empty((3, 0)), np.empty(0, np.float32)
     if code[0] == COX:
         work, slopes = np.empty((3, len(rows))), np.empty_like(data.y)
