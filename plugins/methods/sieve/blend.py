@@ -5,14 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchbed.model import steps as s
+from benchbed.model_selection import Split
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.inputs import LogTails, WithRanks
-from benchbed.plugins.methods.sieve.networks import Networks
+from benchbed.plugins.methods.sieve.networks import AdaptiveNetworks, MinibatchNetworks, Networks
 
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
 #: The prior standard deviation of the curved networks' share, around a half.
 SHARE_SPREAD = 0.25
+FOLDS = 5
+#: A table with more rows is long. It trains by minibatches, on at most `MAX_ROWS`.
+LONG, MAX_ROWS = 8000, 200_000
+#: A long table trains on two of its folds, or on one where more rows make averaging needless.
+LONG_FOLDS, ONE_FIT_ROWS = 10, 50_000
 
 
 class Blend:
@@ -24,12 +30,22 @@ class Blend:
         self._parts: list[tuple[float, Networks]] = []
         if not features:
             return
-        plain = Networks(problem, features, LogTails)
+        rng = np.random.default_rng(problem.seed)
+        kind: type[Networks]
+        if len(problem.y) > LONG:
+            problem = problem.rows(np.sort(rng.permutation(len(problem.y))[:MAX_ROWS]))
+            count = 1 if len(problem.y) > ONE_FIT_ROWS else 2
+            kind, folds = MinibatchNetworks, problem.folds(LONG_FOLDS)[:count]
+        else:
+            kind, folds = AdaptiveNetworks, problem.folds(FOLDS)
+        folds = [Split(rng.permutation(train), test) for train, test in folds]
+        plain = kind(problem, features, LogTails, folds)
         if len(features) > MAX_CURVED_FEATURES:
             self._parts = [(1.0, plain)]
             return
-        curved = Networks(problem, features, WithRanks)
-        share = _share_of_second(target, plain.held_out(), curved.held_out())
+        curved = kind(problem, features, WithRanks, folds)
+        target = as_outputs(problem)[:, np.concatenate([test for _, test in folds])]
+        share = _share_of_second(target, plain.held_out, curved.held_out)
         self._parts = [(1 - share, plain), (share, curved)]
 
     def predict(self, X: np.ndarray) -> np.ndarray:
