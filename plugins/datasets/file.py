@@ -24,6 +24,11 @@ def file(
     missing: Codes = None,
     transpose: bool = False,
     join: str | None = None,
+    event: str | int | None = None,
+    event_value: Codes = None,
+    adjust: Columns = None,
+    order: str | int | None = None,
+    weights: str | int | None = None,
 ) -> Dataset:
     if path is None:
         raise UserError("Name the table: dataset=file dataset.path=my.csv dataset.target=outcome")
@@ -40,7 +45,21 @@ def file(
         known_name=None if target is None or str(target).lstrip("-").isdecimal() else str(target),
     )
     try:
-        dataset = to_dataset(table.frame, target, drop, groups, task, keep, categorical, missing)
+        dataset = to_dataset(
+            table.frame,
+            target,
+            drop,
+            groups,
+            task,
+            keep,
+            categorical,
+            missing,
+            event=event,
+            event_value=event_value,
+            adjust=adjust,
+            order=order,
+            weights=weights,
+        )
     except UserError as error:
         # A skipped line or the wrong sheet may be the cause.
         raise UserError("\n".join([str(error), *table.notes])) from error
@@ -48,16 +67,13 @@ def file(
     return replace(dataset, notes=[*table.notes, *dataset.notes], notation=notation)
 
 
-def features(
-    path: str,
-    drop: Columns = None,
-    keep: Columns = None,
-    groups: str | int | None = None,
-    categorical: Columns = None,
-    missing: Codes = None,
-    **reading: Any,
-) -> Features:
-    """As `file`, for a table with no target. `reading` holds its keys that `load_table` takes."""
-    table = load_table(str(path), missing=missing, **reading)
-    found = to_features(table.frame, drop, groups, keep, categorical, missing)
+def features(path: str, missing: Codes = None, **keys: Any) -> Features:
+    """As `file`, and with its keys, for a table with no target."""
+    for key in ("event", "event_value"):
+        if keys.pop(key, None) is not None:
+            raise UserError(f"dataset.{key} needs the time that it ends. Set dataset.target.")
+    named = ("drop", "keep", "groups", "categorical", "adjust", "order", "weights")
+    columns = {key: keys.pop(key, None) for key in named}
+    table = load_table(str(path), missing=missing, **keys)
+    found = to_features(table.frame, missing=missing, **columns)
     return found._replace(notes=[*table.notes, *found.notes])

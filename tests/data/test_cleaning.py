@@ -308,6 +308,6 @@ def test_a_table_with_no_target_is_cleaned_as_one_with_a_target():
         {"id": ROW, "weight": [f"{70 + x:.1f} kg" for x in NOISE], "unit": ROW // 4, "one": 1}
     ).assign(smokes=np.array(["Yes", "no", "YES", "no", "?"])[ROW % 5])
     data = to_dataset(table.assign(y=LABEL), "y", groups="unit", task="binary")
-    X, groups, notes = to_features(table, groups="unit")
+    X, groups, notes, *_ = to_features(table, groups="unit")
     pd.testing.assert_frame_equal(X, data.X)
     assert (list(X), list(groups), notes) == (["weight", "smokes"], list(data.groups), data.notes)

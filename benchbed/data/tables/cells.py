@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from benchbed.data.tables.frames import SAMPLE_ROWS, sample_rows
 
 #: Missing in any column. "Na" is left out for sodium's sake.
 MISSING = (
@@ -87,6 +89,33 @@ def _read_spelled(text: pa.Array, mark: str, grouping: str) -> np.ndarray:
 
 def trimmed(cells: Iterable[str | None]) -> pa.Array:
     return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
+
+
+def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[pa.Array]:
+    """Trimmed, from rows of that many cells."""
+    places = np.arange(len(rows) * width).reshape(len(rows), width).T.ravel()
+    text = trimmed(chain.from_iterable(rows)).take(places)
+    return [text.slice(position * len(rows), len(rows)) for position in range(width)]
+
+
+def text_of(column: pd.Series) -> pa.Array:
+    """A column of any dtype as trimmed text, with null for a missing cell."""
+    if isinstance(column.dtype, pd.StringDtype):
+        cells = pc.utf8_trim_whitespace(pa.array(column, pa.large_string()))
+        return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if column.dtype == object:  # Its cells may not be hashable, and 1 would equal True.
+        return trimmed(map(as_text, column.to_numpy(na_value=None)))
+    codes, distinct = pd.factorize(column)
+    return trimmed(map(as_text, distinct.astype(object))).take(pa.array(codes, mask=codes < 0))
+
+
+def is_mostly_words(cells: pa.Array) -> bool:
+    """True only of a long column whose sample leaves no doubt, to save reading it as numbers."""
+    if len(cells) <= SAMPLE_ROWS:
+        return False
+    sample = cells.take(sample_rows(len(cells), 2000))
+    numbers = read_numbers(sample, (len(sample),))
+    return bool(numbers.word.sum() > 3 * numbers.present.sum() + 20)
 
 
 def as_text(value: object) -> str:

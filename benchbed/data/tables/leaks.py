@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from benchbed.data.tables.frames import sample_rows
+from benchbed.data.tables.least_squares import forward_selection, standardised
 from benchbed.data.tables.screening import Flag
-from benchbed.scaling import binary_unit
-from benchbed.tasks import BINARY, Task
+from benchbed.tasks import BINARY, REGRESSION, Task, is_censored
 
 #: The most columns that are tested together, and the most rows that the test looks at.
 MAX_TERMS, _ROWS = 5, 2000
@@ -33,17 +34,27 @@ FORMULA = Flag(
 
 def find_leaks(X: pd.DataFrame, y: np.ndarray, task: Task) -> dict[str, Flag]:
     """The flagged columns of a table of float64 and text."""
-    numeric = X.select_dtypes("number")
+    if is_censored(y):
+        flags = {} if y["event"].all() else find_leaks(X, y["event"], BINARY)
+        return flags | find_leaks(X, y["time"], REGRESSION)
     target = pd.factorize(y)[0] if task.has_classes else y
+    rows = sample_rows(len(y))
+    if task.has_classes and len(rows) < len(y):
+        is_rare = np.bincount(target[rows], minlength=target.max() + 1) < 20
+        rows = np.union1d(rows, np.flatnonzero(is_rare[target]))
+    sample, width = X.iloc[rows], X.shape[1]
+    numeric = sample.select_dtypes("number")
     suspects = [
         *X.columns.difference(numeric.columns),
-        *numeric.columns[_related(numeric.to_numpy(), target, task)],
+        *numeric.columns[_related(numeric.to_numpy(), target[rows], task)],
     ]
-    flags = {name: flag for name in suspects if (flag := _leak(X[name], target, task, X.shape[1]))}
+    if len(rows) < len(y):  # A sample can clear a column. Only all the rows can flag it.
+        suspects = [name for name in suspects if _leak(sample[name], target[rows], task, width)]
+    flags = {name: flag for name in suspects if (flag := _leak(X[name], target, task, width))}
     if not task.has_classes:
-        rows = slice(None, None, len(y) // _ROWS + 1)
-        others = numeric.iloc[rows].drop(columns=list(flags), errors="ignore")
-        values, target = others.to_numpy(), y[rows]
+        few = slice(None, None, len(rows) // _ROWS + 1)
+        others = numeric.iloc[few].drop(columns=list(flags), errors="ignore")
+        values, target = others.to_numpy(), y[rows[few]]
         terms = others.columns[_terms(values, target)]
         if terms.empty and (target > 0).all():
             positive = ~(values <= 0).any(axis=0)
@@ -123,7 +134,7 @@ def _terms(values: np.ndarray, target: np.ndarray) -> list[int]:
     ):
         return []
     known = ~np.isnan(values)
-    columns, target = _standardised(values), _standardised(target[:, None])[:, 0]
+    columns, target = standardised(values), standardised(target[:, None])[:, 0]
 
     def is_exact(terms: list[int]) -> bool:
         rows = known[:, terms].all(axis=1)
@@ -135,7 +146,7 @@ def _terms(values: np.ndarray, target: np.ndarray) -> list[int]:
         error, spread = np.quantile(np.abs([errors, goal - np.median(goal)]), 0.8, axis=1)
         return bool(error < _EXACT * spread)
 
-    candidates = [_forward_selection(columns, target)]
+    candidates = [forward_selection(columns, target, 2 * MAX_TERMS)]
     if n_columns <= min(n_rows / 2, 300):
         # One column at a time misses a small difference of two large ones.
         weights = np.abs(np.linalg.lstsq(columns, target)[0])
@@ -148,26 +159,3 @@ def _terms(values: np.ndarray, target: np.ndarray) -> list[int]:
         if 2 <= len(terms) <= MAX_TERMS:
             return terms
     return []
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """Columns of length 1 or 0 about their mean, where a missing cell is put."""
-    known = ~np.isnan(values)
-    scaled = np.nan_to_num(values)
-    scaled /= binary_unit(scaled)
-    scaled -= known * scaled.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    return np.asarray(scaled / np.maximum(np.linalg.norm(scaled, axis=0), 1e-12))
-
-
-def _forward_selection(columns: np.ndarray, target: np.ndarray) -> list[int]:
-    """Each next column is the one that adds most to the fit."""
-    chosen: list[int] = []
-    unexplained = np.ones(columns.shape[1])
-    for _ in range(min(2 * MAX_TERMS, columns.shape[1])):
-        gains = (target @ columns) ** 2 / np.maximum(unexplained, 1e-9)
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
-        basis = np.linalg.qr(columns[:, chosen])[0]
-        unexplained -= (basis[:, -1] @ columns) ** 2
-        target = target - basis @ (basis.T @ target)
-    return chosen

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.tables.cells import as_text, listed, read_numbers, trimmed
+from benchbed.data.tables.frames import number_blocks, with_columns
 
 #: One code, or several: a list, or the text `a,b` or `[a,b]`. None stands for the usual marks.
 Codes: TypeAlias = str | float | Iterable[str | float] | None
@@ -37,9 +38,9 @@ def is_code(column: pd.Series, codes: Collection[str]) -> np.ndarray:
 
 def without_codes(frame: pd.DataFrame, codes: Collection[str], notes: list[str]) -> pd.DataFrame:
     """`frame` has distinct names."""
-    numbers = frame.select_dtypes("number")
-    found = np.isin(numbers.to_numpy(float, na_value=np.nan), _values(codes))
-    counts = dict(zip(numbers.columns, found.sum(axis=0), strict=True))
+    counts, numbers = {}, _values(codes)
+    for block, values in number_blocks(frame):
+        counts |= dict(zip(block, np.isin(values, numbers).sum(axis=0), strict=True))
     for name, column in frame.select_dtypes(exclude="number").items():
         counts[name] = is_code(column, codes).sum()
     names, count = [name for name in frame.columns if counts[name]], sum(counts.values())
@@ -47,8 +48,7 @@ def without_codes(frame: pd.DataFrame, codes: Collection[str], notes: list[str])
         notes.append(f"No cell holds {listed(codes)}, of dataset.missing.")
         return frame
     notes.append(f"Read {count:,} cell(s) as missing, by dataset.missing, in {listed(names)}.")
-    changed = pd.DataFrame({name: masked(frame[name], codes) for name in names})
-    return pd.concat([frame.drop(columns=names), changed], axis=1)[frame.columns]
+    return with_columns(frame, {name: masked(frame[name], codes) for name in names})
 
 
 def masked(column: pd.Series, codes: Collection[str]) -> pd.Series:

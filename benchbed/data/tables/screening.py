@@ -1,13 +1,14 @@
 """Columns that would mislead: identifiers, dates and constants."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from benchbed.data.tables.cells import DATE
+from benchbed.data.tables.frames import number_blocks
 
 #: A text column becomes one indicator column a level.
 MAX_LEVELS = 500
@@ -35,12 +36,12 @@ GROUP_IDENTIFIER = Flag(
     "as identifiers that repeat", "If rows with one value belong together, set dataset.groups."
 )
 MANY_LEVELS = Flag(f"as text with over {MAX_LEVELS} different values")
+IDENTIFIERS = (IDENTIFIER, GROUP_IDENTIFIER, MANY_LEVELS)
 
 
 def screen(X: pd.DataFrame) -> dict[str, Flag]:
     """The flagged columns of a table of float64 and text."""
-    numeric = X.select_dtypes("number")
-    flags = dict(_screen_numbers(numeric.columns, numeric.to_numpy()))
+    flags = {name: flag for block in number_blocks(X) for name, flag in _screen_numbers(*block)}
     for name, column in X.select_dtypes(exclude="number").items():
         if flag := _screen_text(column):
             flags[str(name)] = flag
@@ -48,34 +49,36 @@ def screen(X: pd.DataFrame) -> dict[str, Flag]:
 
 
 def _screen_numbers(names: pd.Index, values: np.ndarray) -> Iterator[tuple[str, Flag]]:
-    ordered = np.sort(values, axis=0)
-    counts = (~np.isnan(values)).sum(axis=0)
-    distinct = (ordered[1:] > ordered[:-1]).sum(axis=0) + (counts > 0)
-    whole = ~(np.abs(values - np.round(values)) > 0).any(axis=0)
-    for position, name in enumerate(names):
-        count, levels = counts[position], distinct[position]
-        if levels < 2:
-            yield name, MARKER if 0 < count < len(values) else CONSTANT
-        elif whole[position] and (
-            flag := _screen_integers(name, ordered[:count, position], levels)
-        ):
+    lows, highs = (pick.reduce(values, axis=0, initial=np.nan) for pick in (np.fmin, np.fmax))
+    may_be_whole = _are_whole(values[:1000])
+    for name, column, low, high, whole in zip(
+        names, values.T, lows, highs, may_be_whole, strict=True
+    ):
+        if not low < high:
+            yield name, MARKER if low == high and np.isnan(column).any() else CONSTANT
+        elif whole and _are_whole(column) and (flag := _screen_integers(name, column, low, high)):
             yield name, flag
 
 
-def _screen_integers(name: str, ordered: np.ndarray, levels: int) -> Flag | None:
-    low, high, count = ordered[0], ordered[-1], len(ordered)
-    words = _words(name)
-    if _ID_NAME.fullmatch(words) or name == "#":
-        if levels > count / 2:
+def _are_whole(values: np.ndarray) -> np.ndarray:
+    return np.asarray(~(np.abs(values - np.round(values)) > 0).any(axis=0))
+
+
+def _screen_integers(name: str, column: np.ndarray, low: float, high: float) -> Flag | None:
+    values, words = column[~np.isnan(column)], words_of(name)
+    count = len(values)
+    if is_id_name(name):
+        if (levels := len(pd.unique(values))) > count / 2:
             return IDENTIFIER
         if levels > 20 and words.endswith("id"):
             return GROUP_IDENTIFIER
     # Serial numbers start at 0, 1 or a large number. Ages, doses and years do not.
     starts_like_serial = low in (0, 1) or (low >= 1000 and not 1500 <= low <= 2200)
-    if levels == count >= 10 and high < low + 1.05 * count and starts_like_serial:
+    fills_range = count >= 10 and count - 1 <= high - low < 1.05 * count
+    if starts_like_serial and fills_range and np.diff(np.sort(values)).all():
         return IDENTIFIER
     if low >= 19000101 and high <= 21001231:
-        month, day = ordered // 100 % 100, ordered % 100
+        month, day = values // 100 % 100, values % 100
         if ((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)).all():
             return DATES
     # A spreadsheet's day numbers, from 1954 to 2064.
@@ -85,19 +88,29 @@ def _screen_integers(name: str, ordered: np.ndarray, levels: int) -> Flag | None
 
 
 def _screen_text(column: pd.Series) -> Flag | None:
-    cells = [cell for cell in column.to_numpy(object, na_value=None) if cell is not None]
-    count, levels = len(cells), list(dict.fromkeys(cells))
+    # The first 200 different values decide on dates, and need no count of a million.
+    if len(first := column.iloc[:2000].dropna().unique()) >= 200 and _are_dates(first):
+        return DATES
+    count, levels = column.count(), column.dropna().unique()
     if len(levels) < 2:
         return MARKER if 0 < count < len(column) else CONSTANT
-    if np.mean([bool(DATE.fullmatch(level)) for level in levels[:200]]) >= 0.8:
+    if _are_dates(levels):
         return DATES
     if len(levels) > max(count / 2, 10) or len(levels) == count >= 5:
         return IDENTIFIER
-    if len(levels) > 20 and _ID_NAME.fullmatch(_words(str(column.name))):
+    if len(levels) > 20 and is_id_name(str(column.name)):
         return GROUP_IDENTIFIER
     return MANY_LEVELS if len(levels) > MAX_LEVELS else None
 
 
-def _words(name: str) -> str:
+def _are_dates(levels: Sequence[str]) -> bool:
+    return bool(np.mean([bool(DATE.fullmatch(level)) for level in levels[:200]]) >= 0.8)
+
+
+def is_id_name(name: str) -> bool:
+    return name == "#" or bool(_ID_NAME.fullmatch(words_of(name)))
+
+
+def words_of(name: str) -> str:
     """`MouseID` and `mouse_id` both give `mouse id`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()

@@ -1,0 +1,42 @@
+"""Working on a data frame that may be very long or very wide, without copying it."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+#: The most rows that a check looks at, where a sample will do.
+SAMPLE_ROWS = 20_000
+_BLOCK_CELLS = 1_000_000
+
+
+def sample_rows(n_rows: int, most: int = SAMPLE_ROWS) -> np.ndarray:
+    """All of them, or always the same random ones, in order. A stride could meet a cycle."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, most, replace=False, shuffle=False))
+
+
+def number_blocks(frame: pd.DataFrame) -> Iterator[tuple[pd.Index, np.ndarray]]:
+    """The numeric columns' names and values (rows, columns): many short ones, or one long one."""
+    numbers = frame.select_dtypes("number")
+    step = 1 if len(frame) > SAMPLE_ROWS else _BLOCK_CELLS // max(len(frame), 1)
+    for start in range(0, numbers.shape[1], step):
+        block = numbers.iloc[:, start : start + step]
+        is_float = (block.dtypes == np.float64).all()
+        yield (
+            block.columns,
+            block.to_numpy() if is_float else block.to_numpy(float, na_value=np.nan),
+        )
+
+
+def with_columns(frame: pd.DataFrame, changed: Mapping[Any, Any]) -> pd.DataFrame:
+    """`frame`, whose names are distinct, with those columns replaced."""
+    if len(changed) > 50:  # One at a time, they would fragment it.
+        parts = [frame.drop(columns=list(changed)), pd.DataFrame(changed, index=frame.index)]
+        return pd.concat(parts, axis=1)[frame.columns]
+    frame = frame.copy(deep=False)
+    for name, column in changed.items():
+        frame[name] = column
+    return frame
