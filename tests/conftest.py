@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -158,3 +159,21 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("no mirror of the public data sets at ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def pdflatex():
+    """Compiles a file, and returns what its log says of boxes that do not fit, and of labels."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs Debian's texlive-latex-base and texlive-latex-recommended")
+
+    def run(path, passes=1):
+        words = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", path.name]
+        for _ in range(passes):
+            done = subprocess.run(words, cwd=path.parent, capture_output=True, check=False)
+            log = done.stdout.decode(errors="replace")
+            assert done.returncode == 0, log[-2000:]
+        faults = ("Overfull", "Float too large", "multiply defined", "undefined")
+        return [line for line in log.splitlines() if any(fault in line for fault in faults)]
+
+    return run

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from math import factorial
-from typing import Literal
+from typing import Any, Literal
 
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.comparison import Comparison
@@ -50,6 +50,10 @@ class Decision:
     equivalent: Pairs = ()
     #: By test, the data sets it needs before any result could reach alpha, if there are fewer.
     datasets_needed: Mapping[str, int] = field(default_factory=dict)
+    #: The values of `top_k` and of `downstream` that each method's score is pooled over.
+    pooled_over: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: By method, its swept parameters, whose best values are thus picked on test rows.
+    optimistic: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def decide(
@@ -67,7 +71,7 @@ def decide(
         if len({result.dataset for result in scored}) == 1:
             by_method = {result.method: result for result in scored}
             ranked = [by_method[method] for method in comparison.mean_ranks]
-            return _over_splits(replace(settings, leaders=_leaders(comparison)), ranked)
+            return decide_over_splits(replace(settings, leaders=_leaders(comparison)), ranked)
         if n_sources == 1:
             return replace(settings, design="variants", leaders=_leaders(comparison))
     return decide_over_datasets(comparison, settings.metric)
@@ -117,7 +121,8 @@ def _leaders(comparison: Comparison) -> list[str]:
     return [method for method, rank in comparison.mean_ranks.items() if rank == best]
 
 
-def _over_splits(settings: Decision, ranked: Sequence[JobResult]) -> Decision:
+def decide_over_splits(settings: Decision, ranked: Sequence[JobResult]) -> Decision:
+    """`ranked` holds the jobs on one data set, the best first."""
     best, *others = ranked
     metric, decision = best.score_metric, replace(settings, design="one_dataset")
     leads = [best.lead_over(other.values.get(metric, {}), metric) for other in others]

@@ -54,6 +54,12 @@ class JobResult:
         return 0 < len(self.cells) == len(self.job.cells)
 
     @property
+    def reports_sets(self) -> bool:
+        if self.job.config.get("stored"):  # A leaderboard keeps only their metrics.
+            return self.means.get("set_size", 1) > 1
+        return any(cell.sets for cell in self.cells)
+
+    @property
     def score(self) -> float | None:
         return self.means.get(self.score_metric)
 

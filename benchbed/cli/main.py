@@ -27,6 +27,8 @@ subcommands:
   list                   the methods, data sets, protocols, models, metrics and experiments
   fetch [NAME...]        download public data sets into the user's cache  [data_dir=DIR]
   report DIR...          rebuild a report, or merge several folders  [out=DIR] [stats.*]
+                         beside stored rivals  [leaderboard=recovery|matched|own] [store=FILE.csv]
+                         for a paper  [text_width=8.5cm] [names.NAME=TEXT] [label_prefix=tab:]
   predict DIR NEW.csv    apply the model in a result folder to new rows  [out=FILE.csv]
   compare SCORES.csv     test a table of data sets by methods  [out=DIR] [lower_is_better=true]
   track DIR...           send result folders to MLflow  [tracking.uri=URI]

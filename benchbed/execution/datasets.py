@@ -1,5 +1,6 @@
 """Loading the data of a command's jobs: each table once, and each generator's latest draw."""
 
+import hashlib
 import inspect
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from benchbed.errors import UserError
 from benchbed.execution.protocol import Protocol
 from benchbed.execution.spec import JobSpec
 from benchbed.loading.targets import build, locate
+from benchbed.model_selection import Split
 from benchbed.results.study import DatasetInfo
 from benchbed.seeds import derive_seed, digest
 
@@ -62,11 +64,24 @@ class Loader:
             fresh_draws=generated and per_repeat == 1,
             test_overlap=overlap,
             digest=data.digest,
+            sample_digest=_sample_digest(data, protocol.split(data, 0, 0)),
             class_shares={
                 c: float(np.mean(data.y == k)) for k, c in enumerate(data.schema.classes)
             },
         )
         return info, per_repeat
+
+
+def _sample_digest(data: Encoded, split: Split) -> str:
+    """A generator's last bits depend on the processor, so numbers count in single precision."""
+    y = [data.y[name] for name in data.y.dtype.names] if data.y.dtype.names else [data.y]
+    checksum = hashlib.sha256()
+    with np.errstate(over="ignore"):
+        for numbers in data.values, *y:
+            checksum.update(np.ascontiguousarray(numbers, dtype="<f4").data)
+    for rows in split:
+        checksum.update(np.ascontiguousarray(rows, dtype="<i8").data)
+    return digest(data.schema.features, data.schema.task, checksum.hexdigest())[:16]
 
 
 def _same_roles(one: Encoded, other: Encoded) -> bool:

@@ -1,35 +1,61 @@
 """The section that compares methods over data sets, and the outputs of `benchbed compare`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from rich.console import Console
 
 from benchbed.analysis.decision import decide_over_datasets
 from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, compare
+from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.comparison import box_plots, critical_difference_chart
-from benchbed.report.document import Block, Entry, Section, Table
+from benchbed.report.charts.scores import time_chart
+from benchbed.report.document import Block, Chart, Entry, Section, Table
 from benchbed.report.files import comparison_summary, write_summary
 from benchbed.report.render.html import write_page
+from benchbed.report.render.latex import Paper
 from benchbed.report.render.terminal import show
 from benchbed.report.sections.comparison import friedman_table, pairs_table, ranks_table, verdict
-from benchbed.report.wording import count
+from benchbed.report.sections.conditions import levels_tables, measure
+from benchbed.report.sections.cost import time_table
+from benchbed.report.wording import count, score_label
+from benchbed.results.labels import check_display_names
 
 
-def comparison_blocks(
-    comparison: Comparison, measure: str, metric: Metric | None
-) -> Iterator[Block]:
+def study_comparison(analysis: Analysis) -> Iterator[Block]:
+    """Over all data sets, then at each size and downstream model, then on the shared subset."""
+    ranking, label = analysis.ranking, measure(analysis)
+    if ranking.comparison is None:
+        return
+    metric = analysis.metric(ranking.score_metrics[0])
+    yield from _blocks(ranking.comparison, label, metric)
+    yield from levels_tables(analysis)
+    if ranking.subset and ranking.subset.comparison:
+        names = f"Only the data sets that all methods have: {', '.join(ranking.subset.sources)}. "
+        for block in _blocks(ranking.subset.comparison, label, metric):
+            if block.name in ("critical-difference", "ranks"):
+                yield replace(block, name=f"subset-{block.name}", caption=names + block.caption)
+
+
+def score_against_time(analysis: Analysis) -> Iterator[Block]:
+    if points := analysis.score_by_time:
+        yield time_chart(points, score_label(analysis), analysis.lower_is_better)
+        yield replace(time_table(analysis), folded="Score and time of each method")
+
+
+def _blocks(comparison: Comparison, label: str, metric: Metric | None) -> Iterator[Chart | Table]:
     n, k = comparison.scores.shape
     if n < 2 or k < 2:
         return
     if comparison.critical_difference is not None and k <= MAX_PAIRED_METHODS:
         yield critical_difference_chart(comparison, comparison.critical_difference)
-    yield box_plots(comparison, measure)
-    yield ranks_table(comparison, measure, metric)
+    yield box_plots(comparison, label)
+    yield ranks_table(comparison, label, metric)
     if comparison.friedman:
         yield friedman_table(comparison.friedman)
     if comparison.pairs:
@@ -44,20 +70,28 @@ def write_comparison(
     lower_is_better: bool = False,
     alpha: float = 0.05,
     margin: float = 0.01,
+    paper: Paper = Paper(),  # noqa: B008
 ) -> None:
     """Test `scores` (a row per data set, a column per method, NaN for missing) and report."""
-    comparison = compare(scores, lower_is_better=lower_is_better, alpha=alpha, margin=margin)
+    settings: dict[str, Any] = {
+        "lower_is_better": lower_is_better,
+        "alpha": alpha,
+        "margin": margin,
+    }
+    comparison = compare(scores, **settings)
     decision = decide_over_datasets(comparison, "score")
     finding = verdict(comparison, decision, "score")
+    check_display_names(paper.names, list(scores.columns), list(scores.index))
+    named = scores.rename(index=paper.names, columns=paper.names)
+    shown = compare(named, **settings) if paper.names else comparison
     with drawing():
         sections = [
-            Section("Finding", [finding]),
-            Section("Comparison", list(comparison_blocks(comparison, "score", None))),
-            Section("Scores", [_scores_table(scores, lower_is_better)]),
+            Section("Finding", [verdict(shown, decide_over_datasets(shown, "score"), "score")]),
+            Section("Comparison", list(_blocks(shown, "score", None))),
+            Section("Scores", [_scores_table(named, lower_is_better)]),
         ]
     subtitle = f"{count(scores.shape[1], 'method')}, {count(len(scores), 'data set')}"
-    write_page("Comparison of methods", subtitle, sections, folder)
-    settings = {"lower_is_better": lower_is_better, "alpha": alpha, "margin": margin}
+    write_page("Comparison of methods", subtitle, sections, folder, paper)
     summary = {"config": {"stats": settings}, **comparison_summary(comparison)}
     write_summary(summary | {"decision": asdict(decision), "conclusion": finding.headline}, folder)
     tables = [ranks_table(comparison, "score", None)] if comparison.mean_ranks else []

@@ -17,9 +17,11 @@ class Entry:
     gap: bool = False
     #: From 0 to 1, for a background tint.
     shade: float = 0.0
+    #: Signs that the caption explains, such as a dagger.
+    mark: str = ""
 
     def __str__(self) -> str:
-        return f"{self.text} ± {self.spread}" if self.spread else self.text
+        return (f"{self.text} ± {self.spread}" if self.spread else self.text) + self.mark
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,16 @@ class Table:
     def entries(self) -> list[list[Entry]]:
         return [[Entry(c) if isinstance(c, str) else c for c in row] for row in self.rows]
 
+    def column_groups(self, widths: Sequence[float], room: float) -> list[list[int]]:
+        """The columns that fit in `room` together. Each group repeats the rows' labels."""
+        labels = [0, 1] if 1 in self.text_columns else [0]
+        groups = [list(labels)]
+        for at in range(len(labels), len(widths)):
+            if groups[-1] != labels and sum(widths[i] for i in [*groups[-1], at]) > room:
+                groups.append(list(labels))
+            groups[-1].append(at)
+        return groups
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -48,6 +60,8 @@ class Chart:
     svg: bytes
     #: The same figure, laid out for a phone.
     narrow_svg: bytes
+    #: Empty where no paper is expected.
+    pdf: bytes
     folded: str = ""
 
 

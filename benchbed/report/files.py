@@ -13,6 +13,7 @@ import numpy as np
 
 from benchbed.analysis.answer import FINDING_COLUMNS, Answer
 from benchbed.analysis.jobs import JobResult
+from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
@@ -38,6 +39,7 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
             "status",
             "reused",
             *map(as_plain_text, study.metrics),
+            "tuned",
             "reason",
         ),
         (row for result in results for row in _result_rows(result, study.metrics)),
@@ -45,7 +47,7 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
     _write_csv(
         folder / "features.csv",
         ("method", "dataset", "feature", "frequency", "score"),
-        (row for result in results for row in _feature_rows(result)),
+        (row for r in results if not r.job.config.get("stored") for row in _feature_rows(r)),
     )
     summary = {
         "title": study.title,
@@ -59,9 +61,20 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
         summary["references"] = [_means(r, study.metrics) for r in analysis.references.values()]
     if study.published:
         summary["published"] = [asdict(m.published) | {"ours": m.mean} for m in analysis.published]
-    if analysis.comparison is not None:
-        summary |= comparison_summary(analysis.comparison)
+    summary |= _tests(analysis.ranking)
     summary |= {"decision": asdict(analysis.decision), "conclusion": headline(analysis)}
+    if analysis.ranking.subset:
+        summary["subset"] = _tests(analysis.ranking.subset)
+    if analysis.conditions:
+        summary["pooled_scores"] = _scores(analysis.ranking)
+        summary["conditions"] = [
+            {"key": each.key, "value": each.value, "scores": _scores(each.ranking)}
+            | _tests(each.ranking)
+            for each in analysis.conditions.levels
+        ]
+    for key in ("score_by_time", "tuning", "places"):
+        if found := getattr(analysis, key):
+            summary[key] = [asdict(each) for each in found]
     if analysis.answers:
         rows = [row for answer in analysis.answers for row in _answer_rows(answer)]
         summary |= {"answer": rows, "verdicts": [_verdict(a, analysis) for a in analysis.answers]}
@@ -71,6 +84,15 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
     if analysis.calibration:
         summary["calibration"] = [asdict(point) for point in analysis.calibration]
     write_summary(summary, folder)
+
+
+def _tests(ranking: Ranking) -> dict[str, Any]:
+    tests = comparison_summary(ranking.comparison) if ranking.comparison else {}
+    return tests | {"decision": asdict(ranking.decision)}
+
+
+def _scores(ranking: Ranking) -> list[dict[str, Any]]:
+    return [_score(result, ranking.alpha) for result in ranking.results]
 
 
 def comparison_summary(comparison: Comparison) -> dict[str, Any]:
@@ -89,8 +111,12 @@ def comparison_summary(comparison: Comparison) -> dict[str, Any]:
 
 
 def write_summary(summary: Mapping[str, Any], folder: Path) -> None:
-    text = json.dumps(_plain({"format": FORMAT, **summary}), indent=2, allow_nan=False, default=str)
+    text = _json({"format": FORMAT, **summary}, indent=2)
     (folder / "summary.json").write_bytes(f"{text}\n".encode())
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(_plain(value), indent=indent, allow_nan=False, default=str)
 
 
 def _plain(value: Any) -> Any:
@@ -169,6 +195,7 @@ def _result_rows(result: JobResult, metrics: Mapping[str, Metric]) -> Iterator[S
             cell.status,
             bool(cell.reused),
             *numbers,
+            _json(cell.tuned) if cell.tuned else None,
             as_plain_text(cell.reason),
         )
 

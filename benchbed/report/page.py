@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from benchbed.analysis.study import Analysis
+from benchbed.analysis.ranking import Ranking
+from benchbed.analysis.study import Analysis, analyse
 from benchbed.report.answer import answer_opening, answer_sections
 from benchbed.report.charts.calibration import calibration_charts
 from benchbed.report.charts.canvas import drawing
@@ -13,16 +14,20 @@ from benchbed.report.charts.curves import curve_charts
 from benchbed.report.charts.features import frequency_chart, ranking_chart
 from benchbed.report.charts.pareto import pareto_charts
 from benchbed.report.charts.scores import size_chart, splits_chart
-from benchbed.report.comparison import comparison_blocks
+from benchbed.report.comparison import score_against_time, study_comparison
 from benchbed.report.document import Block, Code, Section, Table
 from benchbed.report.render.html import page_text, write_page
+from benchbed.report.render.latex import Paper
 from benchbed.report.sections import features, scores
 from benchbed.report.sections.answer import table_name
 from benchbed.report.sections.calibration import calibration_table
 from benchbed.report.sections.conclusion import conclusions, gaps
+from benchbed.report.sections.conditions import pooled
 from benchbed.report.sections.messages import messages_table
 from benchbed.report.sections.published import published_tables
-from benchbed.report.wording import capital, count, listing, score_label
+from benchbed.report.sections.tuning import tuning_tables
+from benchbed.report.wording import capital, count, listing
+from benchbed.results.labels import with_display_names
 from benchbed.results.study import Study
 
 _MAX_FREQUENCY_TABLES = 50
@@ -34,7 +39,10 @@ _SELECTION = ("sets", "selection", "cost")
 
 def write_report(analysis: Analysis, folder: Path) -> Path:
     """Write report.html, figures/ and tables/, and return the path of the page."""
-    return write_page(*_titles(analysis), _sections(analysis), folder)
+    paper = Paper(**analysis.study.config.get("paper", {}))
+    if paper.names:
+        analysis = analyse(with_display_names(analysis.study, paper.names))
+    return write_page(*_titles(analysis), _sections(analysis), folder, paper)
 
 
 def embedded_report(analysis: Analysis) -> str:
@@ -50,18 +58,19 @@ def _sections(analysis: Analysis) -> list[Section]:
         "Finding": _opening(analysis),
         **answer_sections(analysis),
         "Calibration": _calibration(analysis),
-        "Comparison": _comparison(analysis),
+        "Comparison": study_comparison(analysis),
         "Curves": curve_charts(analysis),
         "Published figures": published_tables(analysis),
         "Scores": () if brief else _scores(analysis),
         "Selection and cost": [scores.top_k_table(analysis)] if brief else _selection(analysis),
+        "Tuning": tuning_tables(analysis),
         "Selected features": [ranking_chart(analysis.results)] if brief else _features(analysis),
         "Pareto fronts": pareto_charts(analysis.results),
         "Failures and warnings": _messages(analysis),
         "Data": _data(analysis),
         "How to reproduce": _reproduction(analysis.study),
     }
-    with drawing():
+    with drawing(pdf=not analysis.answered or "paper" in analysis.study.config):
         return [Section(name, list(filter(None, blocks))) for name, blocks in contents.items()]
 
 
@@ -74,11 +83,11 @@ def _titles(analysis: Analysis) -> tuple[str, str]:
             analysis.study.title or f"What matters for {info.target} in {table_name(answer)}",
             f"{size}, {info.task.label}, by {listing(analysis.by_method, 4)}",
         )
-    methods = count(len(analysis.by_method), "method")
+    methods = count(len(compared := analysis.ranking.by_method), "method")
     data = count(len(analysis.sources), "data set")
     title = " on ".join(
         listing(names) if 0 < len(listing(names)) <= 30 else counted
-        for names, counted in ((analysis.by_method, methods), (analysis.sources, data))
+        for names, counted in ((compared, methods), (analysis.sources, data))
     )
     if len(analysis.by_dataset) > len(analysis.sources):
         data += f" in {len(analysis.by_dataset):,} variants"
@@ -101,46 +110,49 @@ def _calibration(analysis: Analysis) -> Iterator[Block]:
         yield calibration_table(analysis.calibration, analysis.alpha)
 
 
-def _comparison(analysis: Analysis) -> Iterator[Block]:
-    if analysis.comparison is not None:
-        metric = analysis.metric(analysis.score_metrics[0])
-        yield from comparison_blocks(analysis.comparison, score_label(analysis), metric)
-
-
 def _scores(analysis: Analysis) -> Iterator[Block | None]:
-    if len(analysis.by_dataset) == 1:
-        (dataset,) = analysis.by_dataset
-        if analysis.scored or analysis.measured("prediction"):
-            yield scores.dataset_table(analysis, dataset, "prediction")
-    else:
-        if analysis.scored:
-            if 1 < len(analysis.sources) < len(analysis.by_dataset):
-                yield scores.sources_table(analysis)
-            table = scores.metric_table(analysis, None)
-            yield replace(table, folded=f"All {len(table.rows):,} rows" * (len(table.rows) > 30))
-        for name in analysis.measured("prediction"):
-            if name not in analysis.score_metrics:
-                title = capital(analysis.metric(name).label)
-                yield replace(scores.metric_table(analysis, name), folded=title)
-    if len(scored := {result.dataset for result in analysis.scored}) == 1:
-        yield splits_chart(analysis, *scored)
-    yield scores.intervals_table(analysis)
+    ranking = analysis.ranking
+    yield from (pooled(table, analysis) for table in _score_tables(ranking))
+    if len(scored := {result.dataset for result in ranking.scored}) == 1:
+        yield pooled(splits_chart(analysis, *scored), analysis)
+    yield pooled(scores.intervals_table(ranking), analysis)
+    if analysis.conditions and analysis.scored:
+        yield replace(scores.jobs_table(analysis), folded="The score of every job")
+
+
+def _score_tables(ranking: Ranking) -> Iterator[Table]:
+    if len(ranking.by_dataset) == 1:
+        (dataset,) = ranking.by_dataset
+        if ranking.scored or ranking.measured("prediction"):
+            yield scores.dataset_table(ranking, dataset, "prediction")
+        return
+    if ranking.scored:
+        if 1 < len(ranking.sources) < len(ranking.by_dataset):
+            yield scores.sources_table(ranking)
+        table = scores.metric_table(ranking, None)
+        yield replace(table, folded=f"All {len(table.rows):,} rows" * (len(table.rows) > 30))
+    for name in ranking.measured("prediction"):
+        if name not in ranking.score_metrics:
+            title = capital(ranking.metric(name).label)
+            yield replace(scores.metric_table(ranking, name), folded=title)
 
 
 def _selection(analysis: Analysis) -> Iterator[Block | None]:
-    names, several = analysis.measured(*_SELECTION), len(analysis.by_dataset) > 1
+    ranking = analysis.ranking
+    names, several = ranking.measured(*_SELECTION), len(analysis.by_dataset) > 1
     if several:
-        yield scores.methods_table(analysis, *_SELECTION)
+        yield pooled(scores.methods_table(ranking, *_SELECTION), analysis)
     else:
-        table = scores.dataset_table(analysis, *analysis.by_dataset, *_SELECTION)
-        yield replace(table, name="selection")
+        each = analysis if analysis.conditions else ranking
+        yield replace(scores.dataset_table(each, *each.by_dataset, *_SELECTION), name="selection")
     yield scores.glossary(analysis, names)
     yield size_chart(analysis)
+    yield from score_against_time(analysis)
     for at, name in enumerate(names * several):
-        table, metric = scores.metric_table(analysis, name), analysis.metric(name)
+        table, metric = scores.metric_table(ranking, name), analysis.metric(name)
         title = f"{capital(metric.label)} by data set"
         is_open = len(table.rows) <= 12 and at < 3 and (metric.is_count or metric.kind != "cost")
-        yield replace(table, folded="" if is_open else title)
+        yield pooled(replace(table, folded="" if is_open else title), analysis)
     yield scores.top_k_table(analysis)
 
 

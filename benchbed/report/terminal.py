@@ -14,8 +14,11 @@ from benchbed.report.sections import answer as texts
 from benchbed.report.sections import effects, features, scores
 from benchbed.report.sections.calibration import calibration_table
 from benchbed.report.sections.conclusion import conclusions, gaps
+from benchbed.report.sections.conditions import levels_tables, pooled
+from benchbed.report.sections.cost import time_sentence
 from benchbed.report.sections.messages import full_text, where
 from benchbed.report.sections.published import published_tables
+from benchbed.report.sections.tuning import tuning_sentence
 from benchbed.report.wording import describe, shortened
 
 _MAX_DETAILED_DATASETS = 4
@@ -50,6 +53,8 @@ def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
     if not analysis.answered:
         detailed = n_datasets == 1 or (n_datasets <= _MAX_DETAILED_DATASETS and few_jobs)
         yield from (_each_dataset if detailed else _overview)(analysis, width)
+        yield from (narrowed(table, width) for table in levels_tables(analysis))
+    yield from _lines(filter(None, [time_sentence(analysis), tuning_sentence(analysis)]))
     yield from _lines(scores.top_k_mismatches(analysis))
     yield from published_tables(analysis)
     yield from _lines(analysis.study.notes)
@@ -76,7 +81,9 @@ def _answer(answer: Answer, analysis: Analysis, width: int) -> Iterator[Printabl
 
 def _each_dataset(analysis: Analysis, width: int) -> Iterator[Printable]:
     for dataset, results in analysis.by_dataset.items():
-        yield narrowed(scores.dataset_table(analysis, dataset, *_KINDS), width)
+        if dataset in analysis.ranking.by_dataset:
+            means = scores.dataset_table(analysis.ranking, dataset, *_KINDS)
+            yield narrowed(pooled(means, analysis), width)
         selecting = [result for result in results.values() if result.tallied]
         alone = selecting and len(analysis.by_dataset) == 1
         table = features.frequency_table(selecting, 15) if alone else None
@@ -88,12 +95,14 @@ def _each_dataset(analysis: Analysis, width: int) -> Iterator[Printable]:
 
 
 def _overview(analysis: Analysis, width: int) -> Iterator[Printable]:
-    if analysis.score_metrics:
-        tables = [scores.metric_table(analysis, None, spread) for spread in (True, False)]
-        if len(analysis.sources) < len(analysis.by_dataset):
-            tables.append(scores.sources_table(analysis))
-        yield from [t for t in tables if len(t.rows) <= MAX_ROWS // 2 and fits(t, width)][:1]
-    yield narrowed(scores.methods_table(analysis, *_KINDS), width)
+    ranking = analysis.ranking
+    if ranking.score_metrics:
+        tables = [scores.metric_table(ranking, None, spread) for spread in (True, False)]
+        if len(ranking.sources) < len(ranking.by_dataset):
+            tables.append(scores.sources_table(ranking))
+        fitting = [t for t in tables if len(t.rows) <= MAX_ROWS // 2 and fits(t, width)]
+        yield from (pooled(table, analysis) for table in fitting[:1])
+    yield narrowed(pooled(scores.methods_table(ranking, *_KINDS), analysis), width)
     yield from _selection_lines([result for result in analysis.results if result.tallied])
 
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from math import inf
 
-from benchbed.analysis.study import Analysis
+from benchbed.analysis.ranking import Scores
 from benchbed.metrics import Metric
 from benchbed.results.study import DatasetInfo
 from benchbed.terminal_text import printable
 
 
-def score_label(analysis: Analysis) -> str:
+def score_label(analysis: Scores) -> str:
     return " or ".join(analysis.metric(name).label for name in analysis.score_metrics)
 
 
@@ -33,6 +33,13 @@ def number(value: float | None, metric: Metric | None) -> str:
 
 def mean_count(value: float) -> str:
     return f"{value:,.1f}".removesuffix(".0")
+
+
+def seconds(value: float | None) -> str:
+    """Two digits, or whole seconds: more would not repeat."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 10 else f"{round(value, 4):.2g}"
 
 
 def percent(share: float) -> str:

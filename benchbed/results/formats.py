@@ -30,7 +30,7 @@ _KEYS: Mapping[type, str] = {
     Job: "method dataset cells config code explanation",
     Variant: "name swept",
     DatasetInfo: "task n_rows features target roles roles_vary notes fresh_draws test_overlap "
-    "interchangeable digest class_shares",
+    "interchangeable digest sample_digest class_shares",
     Roles: "true copies",
     Published: "source method metric value sd dataset where",
     Metric: "name label kind lower_is_better bounds chance is_count description task code",
@@ -170,6 +170,7 @@ def _study_from_1(old: Stored) -> Stored:
         "references": _values(job)(old["references"]),
         "datasets": {
             label: info
+            | {"sample_digest": ""}
             | {"roles_vary": False, "class_shares": {}, "test_overlap": float(label in repeated)}
             for label, info in old["datasets"].items()
         },

@@ -2,16 +2,20 @@
 
 import functools
 import pkgutil
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from benchbed.results.study import Variant
+from benchbed.errors import UserError, unknown
+from benchbed.results.study import Job, Study, Variant
 from benchbed.secrets import hide_secrets
 from benchbed.seeds import digest
 
 Config = Mapping[str, Any]
+#: Under each of these, methods are compared alike. A sweep of one makes no further methods.
+SIZE, DOWNSTREAM = CONDITIONS = ("top_k", "downstream")
 
 
 def method_variants(configs: Sequence[Config]) -> list[Variant]:
@@ -86,3 +90,60 @@ def _shown(value: Any) -> Any:
     if isinstance(value, list):
         return f"[{','.join(str(item) for item in value)}]"
     return value
+
+
+def split_conditions(method: Variant) -> tuple[Variant, dict[str, Any]]:
+    """The method without its size and downstream model, and those of the two that are swept."""
+    own, model = {}, {}
+    conditions: dict[str, Any] = {}
+    for key, value in method.swept.items():
+        section, _, rest = key.partition(".")
+        if key.removeprefix("source.") == SIZE:
+            conditions.setdefault(SIZE, value)
+        elif section == DOWNSTREAM:
+            model[rest] = value
+        else:
+            own[key] = value
+    if model:
+        conditions[DOWNSTREAM] = Variant(model.pop("", ""), model).label
+    return Variant(method.name, own), conditions
+
+
+def check_display_names(names: Mapping[str, str], *groups: Collection[str]) -> None:
+    """Each group holds the names of the methods, or of the data sets."""
+    known = [name for group in groups for name in group]
+    for name in names:
+        if name not in known:
+            raise unknown("method or data set to rename:", name, sorted(known))
+    for group in groups:
+        for shown, times in Counter(names.get(name, name) for name in group).items():
+            if times > 1:
+                raise UserError(f"Several would be named '{shown}'. Give each a name of its own.")
+
+
+def with_display_names(study: Study, names: Mapping[str, str]) -> Study:
+    """The study with other names for methods and data sets. Their parameters stay as they are."""
+    jobs = study.jobs
+    check_display_names(names, {j.method.name for j in jobs}, {j.dataset.name for j in jobs})
+
+    def renamed(variant: Variant) -> Variant:
+        return replace(variant, name=names.get(variant.name, variant.name))
+
+    def of_job(job: Job) -> Job:
+        return replace(job, method=renamed(job.method), dataset=renamed(job.dataset))
+
+    labels = {job.dataset.label: renamed(job.dataset).label for job in study.jobs}
+    return replace(
+        study,
+        jobs=[of_job(job) for job in study.jobs],
+        datasets={labels.get(label, label): info for label, info in study.datasets.items()},
+        references={labels[label]: of_job(job) for label, job in study.references.items()},
+        published=[
+            replace(
+                each,
+                method=names.get(each.method, each.method),
+                dataset=each.dataset and names.get(each.dataset, each.dataset),
+            )
+            for each in study.published
+        ],
+    )

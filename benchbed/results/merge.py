@@ -41,6 +41,7 @@ def merge_studies(studies: Sequence[Study]) -> Study:
         datasets[dataset.label] = replace(
             info,
             interchangeable={**known.interchangeable, **info.interchangeable},
+            sample_digest=info.sample_digest or known.sample_digest,
             class_shares=info.class_shares or known.class_shares,
             test_overlap=max(known.test_overlap, info.test_overlap),
         )

@@ -50,6 +50,8 @@ class DatasetInfo:
     interchangeable: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Of the content (of the first draw), to tell namesakes apart in a merge.
     digest: str = ""
+    #: Of that content in single precision, which is alike on every machine, and of the first split.
+    sample_digest: str = ""
     #: The share of the rows in each class, by its label. Empty in format 1.
     class_shares: Mapping[str, float] = field(default_factory=dict)
 

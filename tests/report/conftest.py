@@ -175,3 +175,10 @@ def make():
         words=lambda study: " ".join(printed(study).split()),
         awkward=AWKWARD,
     )
+
+
+@pytest.fixture(autouse=True)
+def _pdf_only_for_a_paper(request, monkeypatch):
+    """Embedding a font is most of a figure's time, and only test_latex.py reads the PDFs."""
+    if request.path.name != "test_latex.py":
+        monkeypatch.setattr("benchbed.report.charts.canvas.to_pdf", lambda figure: b"")

@@ -43,7 +43,7 @@ def show(browser, make, tmp_path):
         assert not complaints
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 100)") == [
             True
-        ] * len(list(tmp_path.glob("out/figures/*")))
+        ] * len(list(tmp_path.glob("out/figures/*.svg")))
         return page
 
     yield show

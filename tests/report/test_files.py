@@ -22,7 +22,8 @@ def test_results_have_the_promised_columns_and_keep_failures(make, tmp_path):
     assert ",".join(ok) == (
         "method,dataset,split,status,reused,n_features,n_selected,fit_seconds,accuracy,"
         "balanced_accuracy,auc,r2,rmse,fdr,recall,null_rate,top_p,top_k,baseline,n_train,n_test,"
-        "spearman,set_fdr,set_recall,set_size,set_power,average_precision,log_loss,brier,reason"
+        "spearman,set_fdr,set_recall,set_size,set_power,average_precision,log_loss,brier,"
+        "tuned,reason"
     )
     assert (ok["n_features"], ok["n_test"], ok["r2"], ok["fdr"]) == ("6", "60", "", "")
     assert (failed["status"], failed["accuracy"]) == ("failed", "")
@@ -117,7 +118,7 @@ def test_a_users_metric_is_a_column_and_can_decide(make, tmp_path):
     assert "20.5" in (tmp_path / "tables" / "regret.md").read_text()
     study = replace(study, config={"stats": {"metric": "regret"}})
     found = make.summary(study, tmp_path)
-    assert list(rows(tmp_path / "results.csv")[0].items())[-2] == ("regret", "20.5")
+    assert list(rows(tmp_path / "results.csv")[0].items())[-3] == ("regret", "20.5")
     assert found["means"][0]["regret"] == 20.5
     assert found["conclusion"] == "cheap is better than costly in mean regret over 6 data sets."
 

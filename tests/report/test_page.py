@@ -40,7 +40,8 @@ def drawn(monkeypatch):
 def test_a_comparison_has_its_figures_and_tables(make, tmp_path):
     study = make.grid({"a": 0.9, "b": 0.8, "c": 0.7}, 6, make.info(n_true=2), commands=["go now"])
     page = make.report(study, tmp_path).read_text()
-    assert names_in(tmp_path / "figures") == {"critical-difference", "box-plots", "score-by-size"}
+    figures = {"critical-difference", "box-plots", "score-by-size", "score-by-time"}
+    assert names_in(tmp_path / "figures") == figures
     assert names_in(tmp_path / "tables") >= {
         *("scores", "ranks", "pairs", "intervals", "fdr", "recall", "n_selected", "stability"),
         *("fit_seconds", "frequency-set0"),

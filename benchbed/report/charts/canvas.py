@@ -35,6 +35,8 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "benchbed",
+    # Publishers refuse the default, Type 3.
+    "pdf.fonttype": 42,
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "font.size": 9,
@@ -60,9 +62,10 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def drawing() -> Iterator[None]:
+def drawing(pdf: bool = True) -> Iterator[None]:
     """Draw inside this. It leaves the caller's Matplotlib settings as they were."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    style = _STYLE | {"savefig.format": "pdf" if pdf else "svg"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 
@@ -136,7 +139,7 @@ def render(
 ) -> Chart:
     """The figure as it is, and with its panels stacked for a phone."""
     width, height = figure.get_size_inches()
-    wide = _with_legend(figure, width, height, legend or {})
+    wide, pdf = _with_legend(figure, width, height, legend or {}), to_pdf(figure)
     rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
     stacked = figure.add_gridspec(len(figure.axes), 1)
     for at, axes in enumerate(figure.axes):
@@ -144,13 +147,21 @@ def render(
         axes.tick_params(labelleft=True)
     height = min(height - 0.4, max(2.6, 0.3 + 0.18 * len(figure.axes[0].get_yticks())) * rows)
     narrow = _with_legend(figure, NARROW, height / rows * len(figure.axes) + 0.4, legend or {})
-    return Chart(name, caption, wide, narrow)
+    return Chart(name, caption, wide, narrow, pdf)
 
 
 def to_svg(figure: Figure) -> bytes:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return svg.getvalue()
+
+
+def to_pdf(figure: Figure) -> bytes:
+    """Empty unless `drawing` asked for it: embedding the font takes a tenth of a second."""
+    pdf = io.BytesIO()
+    if matplotlib.rcParams["savefig.format"] == "pdf":
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return pdf.getvalue()
 
 
 def _with_legend(figure: Figure, width: float, height: float, handles: Mapping[str, Any]) -> bytes:

@@ -20,8 +20,9 @@ def critical_difference_chart(comparison: Comparison, needed: float) -> Chart:
         else "One bar joins all methods, because Friedman's test showed no difference."
     )
     caption = f"Mean rank over {len(comparison.scores)} data sets; 1 is best. {joined}"
-    wide, narrow = (canvas.to_svg(_diagram(comparison, needed, each)) for each in (False, True))
-    return Chart("critical-difference", caption, wide, narrow)
+    wide, narrow = (_diagram(comparison, needed, each) for each in (False, True))
+    svgs = canvas.to_svg(wide), canvas.to_svg(narrow)
+    return Chart("critical-difference", caption, *svgs, canvas.to_pdf(wide))
 
 
 def _diagram(comparison: Comparison, needed: float, narrow: bool) -> Figure:

@@ -1,13 +1,19 @@
 """Figures of the scores."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from benchbed.analysis.jobs import mean_sizes_and_scores
+import numpy as np
+from matplotlib.ticker import NullFormatter
+
+from benchbed.analysis.cost import TimedScore
+from benchbed.analysis.jobs import JobResult, mean_sizes_and_scores
 from benchbed.analysis.study import Analysis
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, cut_note, panels, render
 from benchbed.report.document import Chart
 from benchbed.report.wording import capital, level, score_label
+from benchbed.results.labels import DOWNSTREAM
+from benchbed.results.study import Variant
 
 _MAX_DOTS = 200
 _MIN_SPAN = 0.04
@@ -16,7 +22,8 @@ _MIN_SPAN = 0.04
 def splits_chart(analysis: Analysis, dataset: str) -> Chart | None:
     """Every split's score on one data set, under the mean and its interval."""
     metric = analysis.score_metric[dataset]
-    rows = {r.method: r for r in analysis.by_dataset[dataset].values() if metric in r.values}
+    results = analysis.ranking.by_dataset.get(dataset, {}).values()
+    rows = {r.method: r for r in results if metric in r.values}
     if not any(len(result.cells) > 1 for result in rows.values()):
         return None
     shown = dict(list(rows.items())[:MAX_METHODS])
@@ -50,7 +57,9 @@ def size_chart(analysis: Analysis) -> Chart | None:
     """Score against the number of features: a panel for each data set, or their mean."""
     sized = [result for result in analysis.scored if "n_selected" in result.means]
     methods, datasets = {r.method for r in sized}, dict.fromkeys(r.dataset for r in sized)
-    if len(methods) < 2 or not any(r.selects and r.score_metric != "n_selected" for r in sized):
+    # A stored leaderboard has each selection's size, but not its features.
+    fewer = (r for r in sized if r.selects or r.means["n_selected"] < len(r.info.features))
+    if len(methods) < 2 or not any(r.score_metric != "n_selected" for r in fewer):
         return None
     measure = score_label(analysis)
     pooled = len(datasets) > min(canvas.MAX_PANELS, len(analysis.sources))
@@ -58,14 +67,16 @@ def size_chart(analysis: Analysis) -> Chart | None:
     points: dict[str, dict[str, list[tuple[float, float]]]] = {}
     if pooled:
         means, n_shared = mean_sizes_and_scores(sized)
-        points[""] = {method: [point] for method, point in means.items()}
+        for method, point in means.items():
+            line = points.setdefault("", {}).setdefault(_line(analysis.by_method[method][0]), [])
+            line.append(point)
         caption = (
             f"Mean {measure} against the share of the features used, over the {n_shared:,} data "
             "sets where every method has a score."
         )
     else:
         for r in sized:
-            line = points.setdefault(r.dataset, {}).setdefault(r.job.method.name, [])
+            line = points.setdefault(r.dataset, {}).setdefault(_line(r), [])
             line.append((r.means["n_selected"], r.means[r.score_metric]))
         caption = f"Mean {measure} against the mean number of features used."
     if not (names := list(dict.fromkeys(name for lines in points.values() for name in lines))):
@@ -97,3 +108,37 @@ def size_chart(analysis: Analysis) -> Chart | None:
         caption += " A line joins the variants of one method."
     caption += cut_note(MAX_METHODS, len(names), "methods")
     return render(figure, "score-by-size", caption, handles)
+
+
+def _line(result: JobResult) -> str:
+    """The variants of a method lie on one line for each downstream model."""
+    method = result.job.method
+    return Variant(method.name, {k: v for k, v in method.swept.items() if k == DOWNSTREAM}).label
+
+
+def time_chart(points: Sequence[TimedScore], measure: str, lower_is_better: bool) -> Chart:
+    """`points` come fastest first. If there are too many, the unbeaten ones are kept."""
+    kept = sorted(points, key=lambda point: not point.unbeaten)[:MAX_METHODS]
+    shown = [point for point in points if point in kept]
+    figure, (axes,) = panels([""])
+    unit = canvas.axis_unit(axes.yaxis, (point.score for point in shown))
+    front = [(point.seconds, point.score / unit) for point in shown if point.unbeaten]
+    end = shown[-1].seconds, front[-1][1]
+    axes.step(*zip(*front, end, strict=True), where="post", color=GREY, linewidth=1)
+    styles, handles = canvas.method_styles(point.method for point in shown), {}
+    for point in shown:
+        style = styles[point.method] | {"fillstyle": "full" if point.unbeaten else "none"}
+        (handles[point.method],) = axes.plot(point.seconds, point.score / unit, **style, ls="")
+    if shown[-1].seconds > 10 * shown[0].seconds > 0:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.margins(0.08, 0.12)
+    axes.grid()
+    axes.set(xlabel="Seconds per fit", ylabel=capital(measure))
+    caption = (
+        f"Mean {measure} ({'lower' if lower_is_better else 'higher'} is better) against the mean "
+        "time of a fit. The line joins the methods that no other beats on both; this is no test."
+    )
+    caption += cut_note(len(shown), len(points), "methods")
+    return render(figure, "score-by-time", caption, handles)

@@ -9,10 +9,13 @@ from pathlib import Path
 import jinja2
 
 from benchbed.report.document import Block, Chart, Section, Table
-from benchbed.report.render.markup import column_groups, to_latex, to_markdown
+from benchbed.report.render.latex import Paper, to_latex
+from benchbed.report.render.markup import printed_groups, to_markdown
 
 
-def write_page(title: str, subtitle: str, sections: Sequence[Section], folder: Path) -> Path:
+def write_page(
+    title: str, subtitle: str, sections: Sequence[Section], folder: Path, paper: Paper
+) -> Path:
     stems: set[str] = set()
     sections = [
         Section(section.title, [_with_file_name(block, stems) for block in section.blocks])
@@ -22,8 +25,10 @@ def write_page(title: str, subtitle: str, sections: Sequence[Section], folder: P
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Chart):
             files[f"figures/{block.name}.svg"] = block.svg
+            if block.pdf:
+                files[f"figures/{block.name}.pdf"] = block.pdf
         elif isinstance(block, Table):
-            files[f"tables/{block.name}.tex"] = to_latex(block).encode()
+            files[f"tables/{block.name}.tex"] = to_latex(block, paper).encode()
             files[f"tables/{block.name}.md"] = to_markdown(block).encode()
     for name, data in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -45,7 +50,7 @@ def page_text(
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda data: b64encode(data).decode()
-    environment.filters["column_groups"] = column_groups
+    environment.filters["printed_groups"] = printed_groups
     template = environment.get_template("report.html.jinja")
     sections = [section for section in sections if section.blocks]
     return template.render(title=title, subtitle=subtitle, sections=sections, embedded=embedded)

@@ -117,16 +117,42 @@ def _equivalence(comparison: Comparison, decision: Decision) -> Iterator[str]:
         yield f"Other pairs are undecided: none passed the equivalence test at {margin}."
 
 
+def rank_entries(comparison: Comparison) -> dict[str, Entry]:
+    """Each method's mean rank: the best in bold, and marked where a test shows the best better."""
+    (first, best), *_ = comparison.mean_ranks.items()
+    marks = {
+        pair.second: "†" * (pair.better == first) + "‡" * comparison.outranks(pair)
+        for pair in comparison.pairs
+        if pair.first == first
+    }
+    return {
+        method: Entry(f"{rank:.2f}", strong=rank == best, mark=marks.get(method, ""))
+        for method, rank in comparison.mean_ranks.items()
+    }
+
+
+def marks_note(comparison: Comparison) -> str:
+    """What the marks of `rank_entries` mean."""
+    if not comparison.pairs:
+        return "Bold marks the best; no pair was tested."
+    tests = "Wilcoxon's signed-rank test"
+    if comparison.friedman:
+        tests += (
+            " with Holm's correction over all pairs, ‡ by Nemenyi's test; both after Friedman's"
+        )
+    return f"Bold marks the best. † Worse than the best at level {comparison.alpha:g} by {tests}."
+
+
 def ranks_table(comparison: Comparison, measure: str, metric: Metric | None) -> Table:
     averages = comparison.averages
     rows = [
-        (method, f"{rank:.2f}", *(number(value, metric) for value in averages.loc[method]))
-        for method, rank in comparison.mean_ranks.items()
+        (method, rank, *(number(value, metric) for value in averages.loc[method]))
+        for method, rank in rank_entries(comparison).items()
     ]
     caption = (
         f"Methods by {measure} ({'lower' if comparison.lower_is_better else 'higher'} is better) "
-        f"over {count(len(comparison.scores), 'data set')}. Rank 1 is best."
-    )
+        f"over {count(len(comparison.scores), 'data set')}. Rank 1 is best. "
+    ) + marks_note(comparison)
     return Table("ranks", caption, ("Method", "Mean rank", "Mean", "Median"), rows)
 
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
+from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.analysis.study import Analysis
 from benchbed.report.document import Finding
 from benchbed.report.sections.answer import answer_finding
 from benchbed.report.sections.calibration import calibration_finding
 from benchbed.report.sections.comparison import left_out, verdict
+from benchbed.report.sections.conditions import level_sentences, measure, pooling_sentences
+from benchbed.report.sections.places import place_finding
+from benchbed.report.sections.tuning import optimism
 from benchbed.report.wording import (
     count,
     level,
@@ -23,8 +27,13 @@ def conclusions(analysis: Analysis) -> Iterator[Finding]:
     """What the study shows of its methods."""
     if analysis.calibration:
         yield calibration_finding(analysis.calibration, analysis.alpha)
+    yield from (place_finding(place, analysis) for place in analysis.places)
     if not analysis.answered:
-        yield _methods(analysis)
+        said = _methods(analysis)
+        details = [*said.details, *pooling_sentences(analysis), *level_sentences(analysis)]
+        yield Finding(said.headline, details)
+    if analysis.decision.optimistic:
+        yield optimism(analysis.decision)
 
 
 def headline(analysis: Analysis) -> str:
@@ -44,20 +53,23 @@ def gaps(analysis: Analysis) -> Iterator[str]:
 
 
 def _methods(analysis: Analysis) -> Finding:
-    design, comparison = analysis.decision.design, analysis.comparison
+    ranking = analysis.ranking
+    design, comparison = analysis.decision.design, ranking.comparison
+    if design == "too_few" and comparison is None:
+        return Finding("The methods were not run alike, so they are not ranked.")
     if design == "no_result":
         return Finding("There is no result: no split succeeded.")
     if design == "no_score":
         return _no_score(analysis)
     if design == "one_job":
-        return _one_job(analysis)
+        return _one_job(ranking)
     if comparison is None:
-        return _one_method(analysis)
+        return _one_method(ranking)
     if design == "one_dataset":
         return _one_dataset(analysis, comparison)
     if design == "variants":
         return _variants(analysis, comparison)
-    said = verdict(comparison, analysis.decision, score_label(analysis))
+    said = verdict(comparison, ranking.decision, measure(analysis))
     return Finding(said.headline, [*said.details, *_caveats(analysis)])
 
 
@@ -70,7 +82,7 @@ def _no_score(analysis: Analysis) -> Finding:
     )
 
 
-def _one_job(analysis: Analysis) -> Finding:
+def _one_job(analysis: Ranking) -> Finding:
     (result,) = analysis.scored or analysis.results
     metric, subject = result.metric(result.score_metric), f"On {result.dataset}, {result.method}"
     total = count(len(result.info.features), "feature")
@@ -94,7 +106,7 @@ def _one_job(analysis: Analysis) -> Finding:
     return Finding(f"{subject} scores {score} with {using}.", [f"{detail}."])
 
 
-def _one_method(analysis: Analysis) -> Finding:
+def _one_method(analysis: Ranking) -> Finding:
     ends = sorted(analysis.scored, key=lambda result: (result.score, result.dataset))
     low, high = (number(r.score, r.metric(r.score_metric)) for r in (ends[0], ends[-1]))
     span = f"from {low} ({ends[0].dataset}) to {high} ({ends[-1].dataset})"
@@ -107,12 +119,12 @@ def _one_method(analysis: Analysis) -> Finding:
 
 
 def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
-    decision, dataset = analysis.decision, analysis.scored[0].dataset
-    leaders, best = decision.leaders, analysis.by_dataset[dataset][decision.leaders[0]]
+    decision, dataset = analysis.decision, analysis.ranking.scored[0].dataset
+    leaders, best = decision.leaders, analysis.ranking.by_dataset[dataset][decision.leaders[0]]
     metric = best.metric(best.score_metric)
     lead = (
         f"On {dataset}, {listing(leaders, 3)} {'has' if len(leaders) == 1 else 'share'} the best "
-        f"mean {metric.label} ({number(best.score, metric)})"
+        f"mean {measure(analysis)} ({number(best.score, metric)})"
     )
     scope = "One data set is too few for Friedman's test, and says nothing of other data."
     if decision.test is None:
@@ -136,11 +148,11 @@ def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
 
 def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
     (name,), scores = analysis.sources, comparison.scores
-    variants = count(len(analysis.score_table[scores.columns].dropna()), "variant")
+    variants = count(len(analysis.ranking.score_table[scores.columns].dropna()), "variant")
     metric = analysis.metric(analysis.score_metrics[0])
     means = [f"{method} {number(value, metric)}" for method, value in scores.iloc[0].items()]
     return Finding(
-        f"Mean {score_label(analysis)} over {variants} of {name}, best first: {listing(means, 4)}.",
+        f"Mean {measure(analysis)} over {variants} of {name}, best first: {listing(means, 4)}.",
         [
             "Variants of one data set are not independent, and one data set is too few for "
             "Friedman's test. This order describes them and claims nothing more.",
@@ -150,6 +162,9 @@ def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
+    if (subset := analysis.ranking.subset) and subset.comparison and len(subset.sources) > 1:
+        said = verdict(subset.comparison, subset.decision, measure(analysis)).headline
+        yield f"On the data sets that all methods have: {said[0].lower()}{said[1:]}"
     if analysis.calibration:
         yield "This order takes no account of whether a method keeps the requested rate."
     if pooled := [source for source, labels in analysis.sources.items() if len(labels) > 1]:

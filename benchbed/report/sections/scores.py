@@ -1,12 +1,15 @@
 """Tables of metrics by method and data set."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from benchbed.analysis.decision import Decision
 from benchbed.analysis.jobs import JobResult, mean_over
-from benchbed.analysis.study import Analysis
+from benchbed.analysis.ranking import Ranking, Scores
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import capital, count, describe, level, mean_count, number, score_label
+
+_TESTS = {"paired_t": "paired t-test", "corrected_paired_t": "corrected paired t-test"}
 
 
 def entry(result: JobResult | None, name: str, spread: bool = True) -> Entry:
@@ -20,7 +23,7 @@ def entry(result: JobResult | None, name: str, spread: bool = True) -> Entry:
     return Entry(text, sd, gap=not result.complete)
 
 
-def glossary(analysis: Analysis, names: Iterable[str]) -> str:
+def glossary(analysis: Scores, names: Iterable[str]) -> str:
     texts = ((capital(metric.label), metric.description) for metric in map(analysis.metric, names))
     return " ".join(f"{label}: {text[0].lower()}{text[1:]}" for label, text in texts if text)
 
@@ -30,16 +33,39 @@ def _gap_note(results: Iterable[JobResult]) -> str:
     return " * Some splits failed or were skipped." if partial else ""
 
 
-def dataset_table(analysis: Analysis, dataset: str, *kinds: str) -> Table:
+def _tests(analysis: Scores) -> Mapping[str, Decision]:
+    """By data set. Jobs that are not a ranking, such as methods times sizes, are not tested."""
+    return analysis.on_each_dataset if isinstance(analysis, Ranking) else {}
+
+
+def marked(cell: Entry, method: str, test: Decision | None) -> Entry:
+    return replace(cell, mark="†") if test and method in test.beaten else cell
+
+
+def marked_note(tests: Iterable[Decision]) -> str:
+    """What the marks of `marked` mean."""
+    tests = list(tests)
+    names = dict.fromkeys(_TESTS[str(test.test)] for test in tests)
+    if not names:
+        return ""
+    return (
+        f" † Worse than the best at level {tests[0].alpha:g} by the {' or '.join(names)} over "
+        "splits, with Holm's correction over all pairs."
+    )
+
+
+def dataset_table(analysis: Scores, dataset: str, *kinds: str) -> Table:
     """The methods on one data set: the score with its spread, then the metrics of these kinds."""
     results, score = list(analysis.by_dataset[dataset].values()), analysis.score_metric[dataset]
     names = [name for name in analysis.measured(*kinds, among=results) if name != score]
     if not names or any(result.score is not None for result in results):
         names.insert(0, score)
     rows: list[list[Entry | str]] = []
+    test = _tests(analysis).get(dataset)
     for result in results:
         shown = names if result.cells else names[:1]
         row = [entry(result, name, spread=name == score) for name in shown]
+        row[0] = marked(row[0], result.method, test)
         rows.append([result.method, *row, *[""] * (len(names) - len(shown))])
     if analysis.guessing(dataset, score) is not None:
         guesses = (number(analysis.guessing(dataset, n), analysis.metric(n)) for n in names)
@@ -49,11 +75,12 @@ def dataset_table(analysis: Analysis, dataset: str, *kinds: str) -> Table:
     caption = (
         f"{dataset}: {describe(results[0].info)}. Mean{spread} over {splits}.{_gap_note(results)}"
     )
+    caption += marked_note([test] if test else [])
     header = ["Method", *(capital(analysis.metric(name).label) for name in names)]
     return Table("scores", caption, header, rows)
 
 
-def metric_table(analysis: Analysis, name: str | None, spread: bool = True) -> Table:
+def metric_table(analysis: Scores, name: str | None, spread: bool = True) -> Table:
     """Data sets by methods, for one metric; None is each data set's own score."""
     names = analysis.score_metrics if name is None else [name]
     methods = [
@@ -62,11 +89,15 @@ def metric_table(analysis: Analysis, name: str | None, spread: bool = True) -> T
         if any(not r.cells or not r.means.keys().isdisjoint(names) for r in results)
     ]
     rows: list[list[Entry | str]] = []
+    tests = _tests(analysis) if name is None else {}
     for dataset, results in analysis.by_dataset.items():
         metric = analysis.metric(name or analysis.score_metric[dataset])
         if all(r.cells and metric.name not in r.means for r in results.values()):
             continue
-        row = [entry(results.get(method), metric.name, spread) for method in methods]
+        row = [
+            marked(entry(results.get(method), metric.name, spread), method, tests.get(dataset))
+            for method in methods
+        ]
         # The smallest size or cost is no merit by itself, unless it is the score.
         ranked = name is None or metric.kind != "cost"
         if ranked and (best := number(analysis.best(dataset, metric.name), metric)):
@@ -84,10 +115,11 @@ def metric_table(analysis: Analysis, name: str | None, spread: bool = True) -> T
     caption += "."
     if any(cell.strong for cell in cells):
         caption += " Bold marks the best mean as printed, not a significant lead."
+    caption += marked_note(tests.values())
     return Table(name or "scores", caption + _gap_note(analysis.results), header, rows)
 
 
-def sources_table(analysis: Analysis) -> Table:
+def sources_table(analysis: Scores) -> Table:
     """The scores that the tests compare: a mean over the variants of each data set."""
     metric, rows = analysis.metric(analysis.score_metrics[0]), []
     for source, labels in analysis.sources.items():
@@ -101,7 +133,7 @@ def sources_table(analysis: Analysis) -> Table:
     return Table("scores-over-variants", caption, ["Data set", *analysis.by_method], rows)
 
 
-def methods_table(analysis: Analysis, *kinds: str) -> Table:
+def methods_table(analysis: Ranking, *kinds: str) -> Table:
     """Each method's means over the data sets where it has a result."""
     comparison = analysis.comparison
     ranks = comparison.mean_ranks if comparison and len(analysis.sources) > 1 else {}
@@ -124,7 +156,13 @@ def methods_table(analysis: Analysis, *kinds: str) -> Table:
     return Table("methods", caption, header, rows)
 
 
-def intervals_table(analysis: Analysis) -> Table | None:
+def jobs_table(analysis: Scores) -> Table:
+    rows = [(r.dataset, r.method, entry(r, r.score_metric)) for r in analysis.results]
+    caption = f"{capital(score_label(analysis))} of every job.{_gap_note(analysis.results)}"
+    return Table("jobs", caption, ("Data set", "Method", "Score"), rows, text_columns=(0, 1))
+
+
+def intervals_table(analysis: Scores) -> Table | None:
     rows: list[list[Entry | str]] = []
     for result in analysis.scored:
         name = result.score_metric
@@ -145,7 +183,7 @@ def intervals_table(analysis: Analysis) -> Table | None:
     )
 
 
-def top_k_table(analysis: Analysis) -> Table | None:
+def top_k_table(analysis: Scores) -> Table | None:
     rows = [
         (r.dataset, r.method, entry(r, "top_k", False), entry(r, "n_selected", False))
         for r in analysis.results
@@ -163,7 +201,7 @@ def top_k_table(analysis: Analysis) -> Table | None:
     )
 
 
-def top_k_mismatches(analysis: Analysis, limit: int = 3) -> list[str]:
+def top_k_mismatches(analysis: Scores, limit: int = 3) -> list[str]:
     lines = [
         f"{r.method} on {r.dataset}: top_k asked for {mean_count(r.means['top_k'])} features, "
         f"and {mean_count(r.means['n_selected'])} were delivered."
