@@ -97,7 +97,9 @@ class Holdout(Splitter):
         is_test[((np.arange(wanted) + rng.random()) * count / wanted).astype(int)] = True
         for stratum in np.setdiff1d(strata, strata[~is_test]):
             is_test[np.argmax(strata == stratum)] = False  # Every class is trained on.
-        yield is_test[np.argsort(order)]
+        by_unit = np.empty_like(is_test)
+        by_unit[order] = is_test
+        yield by_unit
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,16 @@ from typing import Self
 
 import numpy as np
 
-from benchbed.scaling import Standardiser
+from benchbed.design import at_rows
+from benchbed.scaling import Standardiser, row_blocks
 
 #: Rarer levels of a text column share the all-zero code, as do levels not seen in training.
 MAX_LEVELS = 64
 #: With this many missing cells, being missing gets a column of its own beside the filled one.
 MIN_MISSING = 5
 _MISSING_LEVEL = -np.inf
+#: A median is taken from evenly spaced rows, at least this many.
+_MEDIAN_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,14 @@ class Preprocessor:
     standardiser: Standardiser | None
 
     @classmethod
-    def fit(cls, values: np.ndarray, is_text: np.ndarray, scale: bool = True) -> Self:
+    def fit(
+        cls,
+        values: np.ndarray,
+        is_text: np.ndarray,
+        scale: bool = True,
+        weights: np.ndarray | None = None,
+    ) -> Self:
+        """`weights` decide the median that fills a missing cell."""
         gaps = np.isnan(values).sum(axis=0)
         marked = scale & (np.minimum(gaps, len(values) - gaps) >= MIN_MISSING)
         blocks = [
@@ -36,20 +46,31 @@ class Preprocessor:
             for j, text in enumerate(is_text)
         ]
         feature_of = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
-        fillers = np.median(values, axis=0)
-        for j in np.flatnonzero(np.isnan(fillers)):
-            known = values[~np.isnan(values[:, j]), j]
-            fillers[j] = np.median(known) if len(known) else 0.0
+        some = slice(None, None, max(1, len(values) // _MEDIAN_ROWS))
+        fillers = _median(values[some], None if weights is None else weights[some])
+        for j in np.flatnonzero(gaps):
+            known = ~np.isnan(values[:, j])
+            fillers[j] = _median(values[known, j], at_rows(weights, known)) if known.any() else 0.0
         raw = cls(feature_of, np.concatenate(blocks), fillers[feature_of], None)
-        return replace(raw, standardiser=Standardiser.fit(raw.transform(values))) if scale else raw
+        if not scale:
+            return raw
+        table = raw.transform(values) if gaps.any() or is_text.any() else values
+        return replace(raw, standardiser=Standardiser.fit(table))
 
-    def transform(self, values: np.ndarray) -> np.ndarray:
-        table = np.take(values, self.feature_of, axis=1)
+    def transform(self, values: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        """Of all rows, or of those at `rows`, which saves a copy."""
+        table = np.empty((len(values if rows is None else rows), len(self.feature_of)))
         text = ~np.isnan(self.level_of)
-        codes = np.where(np.isnan(table[:, text]), _MISSING_LEVEL, table[:, text])
-        table[:, text] = codes == self.level_of[text]
-        np.copyto(table, self.fillers, where=np.isnan(table))
-        return table if self.standardiser is None else self.standardiser.transform(table)
+        for part in row_blocks(len(table)):
+            block = table[part]
+            block[...] = np.take(values[part if rows is None else rows[part]], self.feature_of, 1)
+            codes = np.where(np.isnan(block[:, text]), _MISSING_LEVEL, block[:, text])
+            block[:, text] = codes == self.level_of[text]
+            if (missing := np.isnan(block)).any():
+                np.copyto(block, self.fillers, where=missing)
+            if self.standardiser is not None:
+                self.standardiser.transform(block, out=block)
+        return table
 
     def only(self, kept: np.ndarray) -> Self:
         """Gives the columns of the features where `kept` is True, and reads no others."""
@@ -58,6 +79,12 @@ class Preprocessor:
         return type(self)(
             self.feature_of[columns], self.level_of[columns], self.fillers[columns], scaler
         )
+
+
+def _median(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None or not np.ptp(weights):
+        return np.asarray(np.median(values, axis=0))
+    return np.asarray(np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf"))
 
 
 def _commonest(codes: np.ndarray) -> np.ndarray:

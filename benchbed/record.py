@@ -21,6 +21,12 @@ class Record:
     n_train: int
     test_rows: list[int]
     y_test: list[float]
+    #: Where `y_test` holds censored times, whether each ended in the event.
+    events: list[bool] | None = None
+    #: Of the test rows.
+    weights: list[float] | None = None
+    #: The features that were in every model, and were no candidates.
+    adjusted: list[int] = field(default_factory=list)
     #: The majority class, or the mean, of the training rows.
     guess: float
     #: None when the method does not select.
@@ -39,6 +45,8 @@ class Record:
     predictions: list[float] | None = None
     #: (test rows, classes), higher meaning likelier. None when the model gives none.
     class_scores: list[list[float]] | None = None
+    #: For censored times: pairs of a time and the cumulative hazard's logarithm at a risk of 0.
+    hazard: list[list[float]] | None = None
     #: Whether the method has a `predict` of its own.
     predicts: bool = True
     seconds: float

@@ -1,5 +1,6 @@
 """Standardising columns so that neither a wild cell nor extreme units erase one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,12 @@ _TYPICAL = 0.9
 GAP = 20
 #: The median and the typical deviation are taken from at most about this many rows.
 _SAMPLE = 10_000
+_BLOCK_ROWS = 8192
+
+
+def row_blocks(n_rows: int) -> Iterator[slice]:
+    """Working on a long table block by block keeps the temporary arrays small, and in the cache."""
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS))
 
 
 def wild_cells(values: np.ndarray) -> np.ndarray:
@@ -45,23 +52,41 @@ class Standardiser:
     @classmethod
     def fit(cls, X: np.ndarray) -> Self:
         """`X` (rows, columns) is finite."""
-        limits = _limits(X)
-        ordinary = (limits[0] <= X) & (limits[1] >= X)
-        low = X.min(axis=0, where=ordinary, initial=np.inf)
-        extremes = np.stack([low, X.max(axis=0, where=ordinary, initial=-np.inf)])
+        limits, blocks = _limits(X), [X[rows] for rows in row_blocks(len(X))]
+        lows, highs = zip(*(_extremes(block, limits) for block in blocks), strict=True)
+        extremes = np.stack([np.min(lows, axis=0), np.max(highs, axis=0)], dtype=np.float64)
         unit = binary_unit(extremes)
-        scaled = np.clip(X, *extremes)
-        scaled /= unit
-        spread = np.where(extremes[0] < extremes[1], scaled.std(axis=0), np.inf)
-        return cls(limits, extremes, unit, scaled.mean(axis=0), spread)
+        means, variances = np.empty((2, len(blocks), X.shape[1]))
+        for k, block in enumerate(blocks):
+            scaled = np.clip(block, *extremes)
+            scaled /= unit
+            means[k] = scaled.mean(axis=0)
+            scaled -= means[k]
+            variances[k] = np.square(scaled, out=scaled).mean(axis=0)
+        shares = np.array([len(block) for block in blocks]) / len(X)
+        mean = shares @ means
+        spread = np.sqrt(shares @ (variances + (means - mean) ** 2))
+        return cls(
+            limits, extremes, unit, mean, np.where(extremes[0] < extremes[1], spread, np.inf)
+        )
 
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        scaled = np.where(self.limits[0] > X, self.extremes[0], X)
-        np.copyto(scaled, self.extremes[1], where=self.limits[1] < X)
-        scaled /= self.unit
-        scaled -= self.mean
-        scaled /= self.spread
-        return scaled
+    def transform(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """In float64. `out` may be `X` itself."""
+        out = np.empty_like(X, dtype=np.float64) if out is None else out
+        for rows in row_blocks(len(X)):
+            below, above, scaled = self.limits[0] > X[rows], self.limits[1] < X[rows], out[rows]
+            scaled[...] = X[rows]
+            for wild, nearest in zip((below, above), self.extremes, strict=True):
+                if wild.any():
+                    np.copyto(scaled, nearest, where=wild)
+            scaled /= self.unit
+            scaled -= self.mean
+            scaled /= self.spread
+        return out
+
+    def finds_wild(self, X: np.ndarray) -> bool:
+        low, high = self.limits
+        return any(((X[rows] < low) | (X[rows] > high)).any() for rows in row_blocks(len(X)))
 
     def inverse_transform(self, scaled: np.ndarray) -> np.ndarray:
         spread = np.where(np.isfinite(self.spread), self.spread, 0)
@@ -71,8 +96,20 @@ class Standardiser:
         return type(self)(*(array[..., columns] for array in vars(self).values()))
 
 
+def _extremes(block: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the cells that are not wild."""
+    low, high = block.min(axis=0), block.max(axis=0)
+    if len(wild := np.flatnonzero((low < limits[0]) | (high > limits[1]))):
+        cells = block[:, wild]
+        ordinary = (limits[0, wild] <= cells) & (limits[1, wild] >= cells)
+        low[wild] = cells.min(axis=0, where=ordinary, initial=np.inf)
+        high[wild] = cells.max(axis=0, where=ordinary, initial=-np.inf)
+    return low, high
+
+
 def _limits(values: np.ndarray) -> np.ndarray:
-    sample = np.sort(values[:: max(1, len(values) // _SAMPLE)].T)  # NaN sorts last.
+    sample = values[:: max(1, len(values) // _SAMPLE)].astype(np.float64, copy=False)
+    sample = np.sort(sample.T)  # NaN sorts last.
     known, columns = np.count_nonzero(~np.isnan(sample), axis=1), np.arange(len(sample))
     median = sample[columns, np.maximum(known - 1, 0) // 2]
     with np.errstate(over="ignore", invalid="ignore"):

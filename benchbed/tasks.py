@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from benchbed.errors import UserError, unknown
 
-#: Whole numbers are classes up to the first count, and up to the second if none of them is rare.
-MAX_CLASSES, MAX_BALANCED_CLASSES = 10, 20
+#: Up to this many different whole numbers are classes.
+MAX_CLASSES = 10
 _POSITIVE_LABELS = ("1", "1.0", "true", "yes")
 
 
@@ -169,8 +169,7 @@ def infer_task(y: ArrayLike, name: str | None = None) -> Task:
     """The task of a target with no missing value.
 
     `name` is what the user said: a task, "classification", or nothing (None or "auto").
-    Text and two values are classes. So are a few whole numbers: counts and scores of more than
-    ten values have rare ones, where class codes seldom do.
+    Text and two values are classes. So are up to ten whole numbers, in at least twice as many rows.
     """
     if is_censored(y):
         if name not in (None, "auto", SURVIVAL):
@@ -179,13 +178,13 @@ def infer_task(y: ArrayLike, name: str | None = None) -> Task:
     if name not in (None, "auto", "classification"):
         return as_task(str(name))
     y = np.asarray(y)
-    counts = pd.Series(y).value_counts()
-    if len(counts) <= 2:
+    is_number = y.dtype.kind in "iuf" and name != "classification"
+    if is_number and len(pd.unique(y[:1000])) > MAX_CLASSES:
+        return REGRESSION
+    if (distinct := len(pd.unique(y))) <= 2:
         return BINARY
-    if name == "classification" or y.dtype.kind not in "iuf":
-        return MULTICLASS
-    most = MAX_BALANCED_CLASSES if counts.min() >= counts.mean() / 3 else MAX_CLASSES
-    return MULTICLASS if len(counts) <= most and (y % 1 == 0).all() else REGRESSION
+    are_codes = not is_number or (distinct <= min(MAX_CLASSES, len(y) / 2) and (y % 1 == 0).all())
+    return MULTICLASS if are_codes else REGRESSION
 
 
 def positive_class(classes: Sequence[str], codes: np.ndarray) -> int:

@@ -11,7 +11,7 @@ parts:
 columns: [date, "weather{1..72}", ozone_day]
 warnings:
   - >-
-    Always answering 'no ozone day' scores an accuracy of 0.937. The rows are days in order, which
-    protocol=forward respects.
+    Always answering 'no ozone day' scores an accuracy of 0.937. The rows are days in order, and
+    dataset.order=date keeps every split to it.
 caveats:
   - The date is dropped. 14,937 cells are missing.

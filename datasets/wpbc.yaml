@@ -12,6 +12,6 @@ columns: [id, recurrence, months, "nucleus{1..30}", tumour_size, lymph_nodes]
 warnings:
   - >-
     The class is whether a recurrence was seen, however long the follow-up. Always answering N
-    scores an accuracy of 0.763.
+    scores an accuracy of 0.763. With dataset.event=recurrence the target is the censored time.
 caveats:
   - The identifier and the time are dropped. Four rows lack the number of lymph nodes.

@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from benchbed.config.catalogue import JOB_GROUPS
@@ -12,7 +13,7 @@ from benchbed.config.overrides import DELETED, MAX_JOBS, Merged, Overrides
 from benchbed.config.parameters import accepts, complete, unknown_key, valid_keys
 from benchbed.config.settings import nest, resolve
 from benchbed.errors import UserError
-from benchbed.execution.spec import JobSpec
+from benchbed.execution.spec import ADAPTABLE, JobSpec
 
 MAX_REPEATS = 100_000
 MAX_CELLS = 1_000_000
@@ -97,6 +98,9 @@ def _check_size(plugins: "_Plugins", sweeps: Sequence[Overrides]) -> None:
 
 
 def _job(plugins: "_Plugins", chosen: Chosen, context: Mapping[str, Any]) -> JobSpec:
+    named = "protocol" in chosen or "protocol._target_" in chosen
+    if not named and plugins.get("dataset", chosen).get("order"):
+        chosen, named = {**chosen, "protocol": "forward"}, True
     job: dict[str, Any] = {group: plugins.get(group, chosen) for group in JOB_GROUPS}
     method = job["method"]
     links = [key for key in _LINKS if method.get(key)]
@@ -114,7 +118,8 @@ def _job(plugins: "_Plugins", chosen: Chosen, context: Mapping[str, Any]) -> Job
     rest = {k: v for k, v in chosen.items() if v is not DELETED and k.split(".")[0] not in job}
     rest = nest(rest)
     job |= {key: rest.get(key, plugins.composer.base[key]) for key in JOB_VALUES}
-    return JobSpec.from_config(resolve(job, {**context, **rest}))
+    spec = JobSpec.from_config(resolve(job, {**context, **rest}))
+    return spec if named else replace(spec, unset=ADAPTABLE.difference(chosen))
 
 
 class _Plugins:

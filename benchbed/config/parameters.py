@@ -31,10 +31,11 @@ def _signature(group: str, config: Mapping[str, Any]) -> Mapping[str, inspect.Pa
         return {"_": inspect.Parameter("_", inspect.Parameter.VAR_KEYWORD)}
     if group == "method" and not inspect.isclass(target):
         from benchbed.estimators.building import is_function
+        from benchbed.estimators.functions import DESIGN
 
         if is_function(target):  # The harness gives it X and y, and these if it asks.
             rest = list(parameters.values())[2:]
-            given = [each for each in rest if each.name in ("seed", "groups")]
+            given = [each for each in rest if each.name in ("seed", *DESIGN)]
             optional = {each.name: each.replace(default=...) for each in given}
             return {each.name: each for each in rest} | optional
     return parameters

@@ -63,6 +63,8 @@ class Dataset:
     order: np.ndarray | None = None
     #: The columns of `X` that are in every model, and are no candidates.
     adjust: Sequence[str] = ()
+    #: For the report: the columns that gave the "event", "order", "weights" and "groups".
+    design_names: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(self.X).rename(columns=str))

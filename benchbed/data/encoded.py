@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset, Notation, Roles
+from benchbed.design import as_ranks, as_weights
+from benchbed.scaling import row_blocks
 from benchbed.seeds import digest
 from benchbed.tasks import Task, as_task, positive_class
 
@@ -25,6 +27,12 @@ class Schema:
     #: Of two classes, the code of the one that scores are about.
     positive: int | None
     notation: Notation = field(default_factory=Notation)
+    #: The features that are in every model, and are no candidates.
+    adjust: Sequence[str] = ()
+
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        return np.array([name in self.adjust for name in self.features], dtype=bool)
 
     @cached_property
     def is_text(self) -> np.ndarray:
@@ -36,15 +44,20 @@ class Encoded:
     schema: Schema
     #: (rows, features). A text column holds the code of its level. Missing cells are NaN.
     values: np.ndarray
-    #: Class codes, or the regression target.
+    #: Class codes, the regression target, or the fields "event" and "time".
     y: np.ndarray
     groups: np.ndarray | None
     roles: Roles | None
     test_rows: np.ndarray | None
+    #: Above 0, with mean 1 over the whole data set.
+    weights: np.ndarray | None = None
+    #: Each row's rank in time, and the ranks that the protocol leaves out before test rows.
+    order: np.ndarray | None = None
+    gap: int = 0
 
     def rows(self, rows: np.ndarray) -> "Encoded":
         """Those rows alone."""
-        names = ("values", "y", "groups", "test_rows")
+        names = ("values", "y", "groups", "test_rows", "weights", "order")
         arrays = {name: getattr(self, name) for name in names}
         return replace(self, **{k: array[rows] for k, array in arrays.items() if array is not None})
 
@@ -58,21 +71,30 @@ class Encoded:
         """Changes whenever anything that a cell can see does."""
         schema = self.schema
         arrays = (self.values, schema.is_text, self.y, self.groups, self.test_rows)
-        contents = [
-            None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
-            for array in arrays
-        ]
+        contents: list[object] = [_hashed(array) for array in arrays]
+        # Added only where there is one, so that a plain table keeps the digest that it had.
+        if any(design := [_hashed(self.weights), _hashed(self.order), self.gap, schema.adjust]):
+            contents.append(design)
         roles = self.roles and (list(self.roles.true), dict(self.roles.copies))
         return digest(schema.features, schema.task, schema.classes, roles, contents)
 
     @cached_property
     def originals(self) -> list[int] | None:
-        """For each feature, the true feature that it is or copies, or -1 for noise."""
+        """For each feature, the true feature that it is or copies, or -1 for noise.
+
+        A feature that is adjusted for is not there to be found, so it counts as noise.
+        """
         if self.roles is None:
             return None
         position = {name: index for index, name in enumerate(self.schema.features)}
         original = {**self.roles.copies, **{name: name for name in self.roles.true}}
+        given = {original.get(name) for name in self.schema.adjust}
+        original = {name: true for name, true in original.items() if true not in given}
         return [position[original[name]] if name in original else -1 for name in position]
+
+
+def _hashed(array: np.ndarray | None) -> str | None:
+    return None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
 
 
 def encode(dataset: Dataset) -> Encoded:
@@ -80,19 +102,25 @@ def encode(dataset: Dataset) -> Encoded:
     table, task, groups = dataset.X, as_task(dataset.task), dataset.groups
     is_text = np.array([dtype.kind not in "biuf" for dtype in table.dtypes])
     values, levels = np.empty(table.shape), {}
-    values[:, ~is_text] = table.loc[:, ~is_text].to_numpy(dtype=np.float64, na_value=np.nan)
+    numbers = table.loc[:, ~is_text] if is_text.any() else table
+    for rows in row_blocks(len(table)):
+        block = numbers.iloc[rows].to_numpy(dtype=np.float64, na_value=np.nan)
+        values[rows, ~is_text] = np.where(np.isinf(block), np.nan, block)
     for position in np.flatnonzero(is_text):
         codes, found = pd.factorize(table.iloc[:, position])
         values[:, position] = np.where(codes < 0, np.nan, codes)
         levels[table.columns[position]] = [str(level) for level in found]
-    values[~np.isfinite(values)] = np.nan
     y, classes = task.encode_target(dataset.y)
     positive = positive_class(classes, y) if len(classes) == 2 else None
     return Encoded(
-        schema=Schema(task, list(table.columns), levels, classes, positive, dataset.notation),
+        schema=Schema(
+            task, list(table.columns), levels, classes, positive, dataset.notation, dataset.adjust
+        ),
         values=values,
         y=y,
         groups=None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0],
         roles=dataset.roles,
         test_rows=None if dataset.test_rows is None else dataset.test_rows.astype(bool),
+        weights=None if dataset.weights is None else as_weights(dataset.weights, "The weights"),
+        order=None if dataset.order is None else as_ranks(dataset.order),
     )

@@ -7,14 +7,17 @@ from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+from scipy.special import log_ndtr
 from scipy.stats import rankdata
 
 from benchbed.data.dataset import Roles
 from benchbed.errors import UserError, unknown
+from benchbed.tasks import SURVIVAL, censored
 
 SHAPES = ("linear", "curved", "step", "product", "mixed")
 #: The classes of each task. A number has none.
-N_CLASSES = {"regression": 0, "binary": 2, "classification": 2, "multiclass": 3}
+N_CLASSES = {"regression": 0, "binary": 2, "classification": 2, "multiclass": 3, "survival": 0}
+DEFAULT_CENSORING = 0.4
 #: A true column differs from its commonest value in this share of the rows, or more.
 MIN_VARIED_SHARE = 0.05
 #: A text column with more levels is closer to an identifier than to a cause.
@@ -39,6 +42,7 @@ class Planting:
     n_true: int | None = None
     signal: float = 0.7
     task: str = "regression"
+    censoring: float | None = None
 
     def __post_init__(self) -> None:
         if self.shape not in SHAPES:
@@ -53,6 +57,13 @@ class Planting:
             raise UserError(
                 f"dataset.signal is a share of the variance, from 0 to 1, not {signal!r}."
             )
+        if self.censoring is not None and self.task != SURVIVAL:
+            raise UserError("dataset.censoring is for censored times. Add dataset.task=survival.")
+        share: object = self.censoring or 0
+        if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) < 1:
+            raise UserError(
+                f"dataset.censoring is a share of the rows, from 0 to below 1, not {share!r}."
+            )
 
 
 def plant(
@@ -63,6 +74,9 @@ def plant(
     With one generator state, all shapes, strengths and tasks have the same true columns and noise.
     """
     noise = rng.normal(size=len(frame))
+    if settings.task == SURVIVAL:
+        # Gumbel noise in the logarithm of a time makes the hazards proportional.
+        noise = (-np.log(-log_ndtr(noise)) - np.euler_gamma) * math.sqrt(6) / math.pi
     values, is_text = _as_numbers(frame)
     outcome, roles = noise, Roles([])
     if settings.signal > 0 and settings.n_true != 0:
@@ -79,7 +93,18 @@ def plant(
         )
     if n_classes := N_CLASSES[settings.task]:
         outcome = ((rankdata(outcome) - 0.5) * n_classes / len(outcome)).astype(int)
+    if settings.task == SURVIVAL:
+        share = DEFAULT_CENSORING if settings.censoring is None else settings.censoring
+        outcome = _censor(-outcome, share, rng)
     return outcome, roles
+
+
+def _censor(log_times: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Follow-up ends at random, whatever the columns, and before the event in `share` of the rows."""
+    ends = rng.normal(size=len(log_times))
+    leads = np.sort(log_times - ends)[::-1]
+    ends += leads[min(round(share * len(leads)), len(leads) - 1)] + 1e-9
+    return censored(np.exp(np.minimum(log_times, ends)), log_times <= ends)
 
 
 def _as_numbers(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

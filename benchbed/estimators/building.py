@@ -8,8 +8,9 @@ from sklearn.base import is_classifier, is_regressor
 
 from benchbed.errors import UnsuitableError
 from benchbed.estimators.functions import FunctionSelector
+from benchbed.estimators.routing import parts_of
 from benchbed.loading.targets import build, locate
-from benchbed.tasks import Task
+from benchbed.tasks import SURVIVAL, Task
 
 
 def is_function(target: Any) -> bool:
@@ -50,8 +51,22 @@ def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: 
 
 
 def check_suits(estimator: Any, task: Task) -> None:
-    if hasattr(estimator, "__sklearn_tags__"):
+    if task == SURVIVAL:
+        for part in parts_of(estimator):
+            if name := _ignores_censoring(part):
+                raise UnsuitableError(f"{name} cannot take censored times.")
+    elif hasattr(estimator, "__sklearn_tags__"):
         if is_classifier(estimator) and not task.has_classes:
             raise UnsuitableError("It is a classifier, and the target is continuous.")
         if is_regressor(estimator) and task.has_classes:
             raise UnsuitableError("It is a regressor, and the target has classes.")
+
+
+def _ignores_censoring(part: Any) -> str | None:
+    """Its name, if it is made for classes or numbers. Some would take each time for a class."""
+    if hasattr(part, "__sklearn_tags__") and (is_classifier(part) or is_regressor(part)):
+        return type(part).__name__
+    function = getattr(part, "score_func", getattr(part, "function", None))
+    function = getattr(function, "func", function)
+    is_sklearn = str(getattr(function, "__module__", "")).startswith("sklearn.")
+    return getattr(function, "__name__", "Its function") if is_sklearn else None

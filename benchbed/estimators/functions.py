@@ -11,6 +11,9 @@ from sklearn.utils.metaestimators import available_if
 
 from benchbed.errors import UserError
 
+#: The parts of a study's design that a function gets if it names them.
+DESIGN = ("groups", "sample_weight", "order", "adjust")
+
 
 class FunctionSelector(BaseEstimator):
     """The function returns a mask, a score per column, or the chosen positions, best first."""
@@ -27,9 +30,13 @@ class FunctionSelector(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None) -> Self:
+    def accepts(self, argument: str) -> bool:
+        """Whether the function takes this part of the design. `fit` passes on whatever it gets."""
+        return argument in DESIGN and argument in inspect.signature(self.function).parameters
+
+    def fit(self, X: np.ndarray, y: np.ndarray, **design: Any) -> Self:
         parameters = inspect.signature(self.function).parameters
-        offered = {"task": self.task, "groups": groups}
+        offered = {"task": self.task, **dict.fromkeys(DESIGN), **design}
         offered |= dict.fromkeys(("random_state", "seed"), self.random_state)
         given = {
             name: value

@@ -16,6 +16,7 @@ from benchbed.loading.targets import build, locate
 from benchbed.model_selection import Split
 from benchbed.results.study import DatasetInfo
 from benchbed.seeds import derive_seed, digest
+from benchbed.tasks import SURVIVAL
 
 
 @dataclass
@@ -44,7 +45,10 @@ class Loader:
                 )
             self._last_draw.clear()
             memory[key] = dataset, encode(dataset)
-        return memory[key]
+        dataset, data = memory[key]
+        if (viewed := digest(key, spec.protocol.call)) not in memory:
+            memory[viewed] = dataset, Protocol(spec).ordering(data)
+        return memory[viewed]
 
     def describe(self, spec: JobSpec, protocol: Protocol) -> tuple[DatasetInfo, int]:
         """What a report needs to know, and the number of splits in a repeat."""
@@ -53,6 +57,11 @@ class Loader:
         per_repeat, overlap, notes = protocol.survey(data, one_draw=not generated)
         # A generator may choose other true features in each draw.
         steady = not generated or protocol.repeats == 1 or _same_roles(data, self.load(spec, 1)[1])
+        events = data.y["event"] if data.schema.task == SURVIVAL else None
+        parts = {"event": events, "order": data.order, "weights": data.weights}
+        design = [part for part, has in {**parts, "groups": data.groups}.items() if has is not None]
+        if dataset.order is None and data.order is not None:
+            notes.append("No order is named, so the rows are taken to run from earliest to latest.")
         info = DatasetInfo(
             task=data.schema.task,
             n_rows=len(data.y),
@@ -66,8 +75,12 @@ class Loader:
             digest=data.digest,
             sample_digest=_sample_digest(data, protocol.split(data, 0, 0)),
             class_shares={
-                c: float(np.mean(data.y == k)) for k, c in enumerate(data.schema.classes)
+                c: float(np.average(data.y == k, weights=data.weights))
+                for k, c in enumerate(data.schema.classes)
             },
+            adjust=list(dataset.adjust),
+            design={part: dataset.design_names.get(part, "") for part in design},
+            n_events=None if events is None else int(events.sum()),
         )
         return info, per_repeat
 

@@ -1,5 +1,6 @@
 """The two steps of a cell: fitting the method, and predicting from a selection downstream."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from benchbed.data.encoded import Encoded
+from benchbed.design import as_weights, at_rows
 from benchbed.errors import UnsuitableError, UserError
+from benchbed.estimators.adjusting import Adjustment, without_adjusted
 from benchbed.estimators.building import check_suits, make_estimator, set_context
 from benchbed.estimators.reading import Selection, read_selection
-from benchbed.estimators.routing import accepted_by_fit, fit_with_groups
+from benchbed.estimators.routing import accepted_by_fit, fit_routed
 from benchbed.execution.spec import Config, MethodSpec
 from benchbed.loading.calls import plugin_call
 from benchbed.model import FittedModel
@@ -21,6 +24,13 @@ from benchbed.model_selection import Split
 from benchbed.preprocessing import Preprocessor
 from benchbed.record import Record
 from benchbed.seeds import best_first, global_seed
+from benchbed.survival import RiskSets
+from benchbed.tasks import SURVIVAL
+
+#: Survival curves are scored at this many times, and their baseline comes from so many rows.
+_CURVE_TIMES, _BASELINE_ROWS = 40, 20_000
+#: How NumPy, pandas and scikit-learn fail on a structured array where they expect a plain one.
+_UNEXPECTED_FIELDS = re.compile(r"'event'|structured|[Vv]oid|compound dtype|Unknown label type")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +45,10 @@ class Request:
     device: str
     scale: bool = True
     #: The positions of the only features that the estimator is given, if not all.
+    #: The adjusted ones come with them.
     given: Sequence[int] | None = None
+    #: Whether it only has to predict, so that it gets the adjusted features whatever it is.
+    as_predictor: bool = False
 
 
 def request_for(
@@ -85,37 +98,71 @@ class Fit:
 
     def __init__(self, request: Request, threads: int) -> None:
         self.request, data, rows = request, request.data, request.split.train
-        self.schema, self.y = data.schema, data.y[rows]
-        self.groups = None if data.groups is None else data.groups[rows]
+        if data.order is not None:  # As a splitter that goes by position needs them.
+            rows = rows[np.argsort(data.order[rows], kind="stable")]
+        self.rows, self.schema, self.y = rows, data.schema, data.y[rows]
+        self.weights = None if data.weights is None else as_weights(data.weights[rows], "Weights")
         self.estimator = make_estimator(request.call)
-        task = self.schema.task
+        task, adjusted = self.schema.task, self.schema.adjusted
         set_context(
             self.estimator, seed=request.seed, task=task, device=request.device, threads=threads
         )
         check_suits(self.estimator, task)
-        self.preprocessor = Preprocessor.fit(data.values[rows], self.schema.is_text, request.scale)
-        if request.given is not None:
-            self.preprocessor = self.preprocessor.only(self._mask(request.given))
+        self.adjustment = Adjustment.of(self.estimator, adjusted.any(), request.as_predictor)
+        kept = ~adjusted if request.given is None else self._mask(request.given) & ~adjusted
+        self.preprocessor = Preprocessor.fit(
+            data.values[rows], self.schema.is_text, request.scale, self.weights
+        ).only(kept if self.adjustment is Adjustment.WITHHELD else kept | adjusted)
         self.has_columns = bool(len(self.preprocessor.feature_of))
 
     def _mask(self, features: Sequence[int]) -> np.ndarray:
         return np.isin(np.arange(len(self.schema.features)), features)
 
     def arguments(self) -> dict[str, Any]:
-        """Copies, since an estimator may overwrite its input."""
-        X = self.preprocessor.transform(self.request.data.values[self.request.split.train])
-        feature_groups = self.preprocessor.feature_of.copy()
-        return {"X": X, "y": self.y.copy(), "groups": self.groups, "feature_groups": feature_groups}
+        """Of `fit`, or None where the study has none. Copies, since it may overwrite them."""
+        data, feature_of = self.request.data, self.preprocessor.feature_of
+        adjusted = self.schema.adjusted[feature_of]
+        # With no candidate beside them, a selector takes them as plain columns.
+        alone = adjusted.all() and hasattr(self.estimator, "get_support")
+        conditions = self.adjustment is Adjustment.CONDITIONED and not alone
+        return {
+            "X": self.preprocessor.transform(data.values, self.rows),
+            "y": self.y.copy(),
+            "groups": at_rows(data.groups, self.rows),
+            "feature_groups": feature_of.copy(),
+            "sample_weight": None if self.weights is None else self.weights.copy(),
+            "order": at_rows(data.order, self.rows),
+            "gap": data.gap or None,
+            "adjust": np.flatnonzero(adjusted) if conditions else None,
+        }
 
     def run(self) -> _Effort:
         arguments = self.arguments()
         with _watch(self.request.seed) as effort:
-            if self.has_columns:
-                fit_with_groups(self.estimator, **arguments, seed=self.request.seed)
+            try:
+                if self.has_columns:
+                    fit_routed(self.estimator, seed=self.request.seed, **arguments)
+            except (TypeError, ValueError) as error:
+                foreign = self.schema.task == SURVIVAL and not isinstance(error, UserError)
+                if foreign and _UNEXPECTED_FIELDS.search(str(error)):
+                    raise UnsuitableError(f"It cannot take censored times: {error}") from error
+                raise
         return effort
 
     @cached_property
     def selection(self) -> Selection:
+        """Among the candidates."""
+        return without_adjusted(self._answer, self.schema.adjusted)
+
+    @property
+    def predicts(self) -> bool:
+        """Whether it has predictions of its own that use every adjusted feature."""
+        return hasattr(self.estimator, "predict") and self.adjustment.holds_in_predictions(
+            self.estimator, self._answer, self.schema.adjusted
+        )
+
+    @cached_property
+    def _answer(self) -> Selection:
         found = Selection()
         if self.has_columns:
             feature_of, n_features = self.preprocessor.feature_of, len(self.schema.features)
@@ -130,12 +177,14 @@ class Fit:
         return found
 
     def model(self, empty: bool = False) -> FittedModel:
-        """After an `empty` selection it predicts a constant."""
-        empty |= not self.has_columns
+        """After an `empty` selection it predicts a constant, unless features are adjusted for."""
+        empty = (empty and not self.schema.adjusted.any()) or not self.has_columns
         preprocessor = self.preprocessor.only(self._mask([])) if empty else self.preprocessor
         n_classes = len(self.schema.classes)
-        shares = np.array([np.mean(self.y == code) for code in range(n_classes)])
-        guess = self.schema.task.guess(self.y)
+        shares = np.array(
+            [np.average(self.y == code, weights=self.weights) for code in range(n_classes)]
+        )
+        guess = self.schema.task.guess(self.y, self.weights)
         return FittedModel(
             self.schema, preprocessor, None if empty else self.estimator, guess, shares
         )
@@ -144,18 +193,38 @@ class Fit:
         """`record`, with this estimator's predictions of the test rows."""
         with _watch(self.request.seed) as effort:
             test = self.request.data.values[self.request.split.test]
-            values, scores = self.model(empty).predict_encoded(test)
+            values, scores = (model := self.model(empty)).predict_encoded(test)
+            hazard = self._hazard(model) if self.schema.task == SURVIVAL and len(test) else None
         return replace(
             _warned(record, effort),
             predictions=values.tolist(),
             class_scores=None if scores is None else scores.tolist(),
+            hazard=hazard,
         )
+
+    def _hazard(self, model: FittedModel) -> list[list[float]] | None:
+        """Between the 10% and 90% points of the training times. It turns risks into curves."""
+        some = np.arange(0, len(self.y), max(1, len(self.y) // _BASELINE_ROWS))
+        risk = model.predict_encoded(self.request.data.values[self.rows[some]]).values
+        sets = RiskSets(self.y[some], at_rows(self.weights, some))
+        if sets.cox_loss(risk)[0] > sets.cox_loss(0 * risk)[0] + 0.1 * sets.events.sum():
+            warnings.warn(
+                "Its predictions do not fit the training rows as log hazard ratios, so they give "
+                "no survival curves and no integrated Brier score.",
+                stacklevel=1,
+            )
+            return None
+        times = np.linspace(*np.quantile(self.y["time"], [0.1, 0.9]), _CURVE_TIMES)
+        return list(np.column_stack([times, sets.log_hazard(risk, times)]).tolist())
 
     def record(self, effort: _Effort) -> Record:
         """The method's selection, with no predictions yet."""
         data, test = self.request.data, self.request.split.test
         with _watch(self.request.seed) as afterwards:
             found = self.selection
+            if self.adjustment.caveat:
+                warnings.warn(self.adjustment.caveat, stacklevel=1)
+        y, censored = data.y[test], self.schema.task == SURVIVAL
         record = Record(
             task=self.schema.task,
             features=self.schema.features,
@@ -165,8 +234,11 @@ class Fit:
             seed=self.request.seed,
             n_train=len(self.y),
             test_rows=test.tolist(),
-            y_test=data.y[test].tolist(),
-            guess=self.schema.task.guess(self.y),
+            y_test=(y["time"] if censored else y).tolist(),
+            events=y["event"].tolist() if censored else None,
+            weights=None if data.weights is None else data.weights[test].tolist(),
+            adjusted=np.flatnonzero(self.schema.adjusted).tolist(),
+            guess=self.schema.task.guess(self.y, self.weights),
             selected=None if found.selected is None else np.flatnonzero(found.selected).tolist(),
             scores=None if found.scores is None else found.scores.tolist(),
             sets=found.sets,
@@ -174,7 +246,7 @@ class Fit:
             interactions=found.interactions,
             extras=found.extras,
             tuned=found.tuned,
-            predicts=hasattr(self.estimator, "predict"),
+            predicts=self.predicts,
             seconds=effort.seconds + float(getattr(self.estimator, "borrowed_seconds_", 0.0)),
             warnings=effort.warnings,
         )
@@ -185,17 +257,22 @@ def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Re
     """Several requests, all for one method, go through its `fit_many` hook."""
     fits = [Fit(request, threads) for request in requests]
     batch = [fit for fit in fits if fit.has_columns]
-    if len(batch) < 2:
+    # One fit at a time refuses the weights that a batch would drop.
+    if len(batch) < 2 or any(_drops_weights(fit) for fit in batch):
         return [(fit, fit.record(fit.run())) for fit in fits]
     estimators = [fit.estimator for fit in batch]
     arguments = [fit.arguments() for fit in batch]
     for each in arguments:
-        optional = {name: each.pop(name) for name in ("groups", "feature_groups")}
+        optional = {name: each.pop(name) for name in each.keys() - {"X", "y"}}
         each |= accepted_by_fit(estimators[0], **optional)
     with _watch(requests[0].seed) as effort:
         estimators[0].fit_many(estimators, arguments)
     effort.seconds /= len(fits)
     return [(fit, fit.record(effort)) for fit in fits]
+
+
+def _drops_weights(fit: Fit) -> bool:
+    return fit.weights is not None and not accepted_by_fit(fit.estimator, sample_weight=fit.weights)
 
 
 def with_top_k(record: Record, top_k: int | None) -> Record:
@@ -229,8 +306,11 @@ def predict_downstream(record: Record, request: Request, threads: int) -> Record
         )
     if not record.test_rows:
         return replace(record, predictions=[], class_scores=None)
-    fit = Fit(replace(request, given=record.selected), threads)
-    return fit.predicted(_warned(record, fit.run()))
+    try:
+        fit = Fit(replace(request, given=record.selected, as_predictor=True), threads)
+        return fit.predicted(_warned(record, fit.run()))
+    except UnsuitableError as error:
+        raise UnsuitableError(f"The downstream model: {error} Choose another.") from error
 
 
 def _warned(record: Record, effort: _Effort) -> Record:

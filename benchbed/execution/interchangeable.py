@@ -11,10 +11,13 @@ from benchbed.preprocessing import MAX_LEVELS
 MIN_CORRELATION = 0.95
 MIN_SHARED_INFORMATION = 0.85
 _BLOCK = 256
+#: Evenly spaced rows, at least this many, stand for a longer table.
+_ROWS = 20_000
 
 
 def find_interchangeable(data: Encoded, chosen: np.ndarray) -> dict[str, list[str]]:
     """For each of the `chosen` positions that has any, its near-duplicates by name."""
+    data = data.rows(np.arange(0, len(data.y), max(1, len(data.y) // _ROWS)))
     twins = _numeric_twins(data, chosen)
     if data.schema.is_text.any():
         levels = np.nan_to_num(data.values, nan=np.inf)

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import inspect
 import itertools
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -12,12 +13,33 @@ import numpy as np
 
 from benchbed.data.encoded import Encoded
 from benchbed.errors import UserError
-from benchbed.execution.spec import JobSpec
+from benchbed.execution.spec import JobSpec, PluginSpec, built_in_config
 from benchbed.loading.targets import build
-from benchbed.model_selection import Official, Split, Splitter
+from benchbed.model_selection import Forward, Holdout, Official, Split, Splitter
 from benchbed.seeds import derive_seed, global_seed
 
 MAX_SPLITS = 100_000
+#: A user's own table gets as many splits as test this many rows in all, within the bounds below.
+_ENOUGH_TESTS, _VERY_MANY_TESTS = 60_000, 100_000
+
+
+def suited_protocol(spec: JobSpec, data: Encoded) -> PluginSpec:
+    """The job's protocol, with what nobody chose suited to the data."""
+    if "protocol" not in spec.unset or not isinstance(
+        holdout := build(spec.protocol.call), Holdout
+    ):
+        return spec.protocol
+    if data.order is not None:
+        chosen = {key for key in ("repeats", "test_size") if f"protocol.{key}" not in spec.unset}
+        forward = Forward(**{key: getattr(holdout, key) for key in chosen})
+        settings = {key: value for key, value in vars(forward).items() if value is not None}
+        return PluginSpec(built_in_config("protocol/forward") | settings, "forward")
+    if not spec.dataset.explain or "protocol.repeats" not in spec.unset:
+        return spec.protocol
+    n_test = holdout.test_size * len(data.y)
+    repeats = max(math.ceil(_ENOUGH_TESTS / n_test), 2 if n_test >= _VERY_MANY_TESTS else 3)
+    call = {**spec.protocol.call, "repeats": min(repeats, holdout.repeats)}
+    return dataclasses.replace(spec.protocol, call=call)
 
 
 class Protocol:
@@ -25,19 +47,27 @@ class Protocol:
 
     def __init__(self, spec: JobSpec) -> None:
         self._names = spec.seed, spec.dataset.name
+        self._label = spec.protocol.name
         self._splitter, self.repeats = build(spec.protocol.call), 1
         if not callable(getattr(self._splitter, "split", None)):
             raise UserError(
                 f"The protocol {spec.protocol.name} is not a splitter. Give it "
                 "split(X, y, groups), which yields the training rows and the test rows."
             )
-        if isinstance(self._splitter, Splitter | Official):
+        if isinstance(self._splitter, Splitter | Official | Forward):
             self.repeats = self._splitter.repeats
             self._splitter = dataclasses.replace(self._splitter, repeats=1)
 
+    def ordering(self, data: Encoded) -> Encoded:
+        """`data` with the order and the gap that inner folds must keep."""
+        if data.order is None and isinstance(self._splitter, Forward):
+            data = dataclasses.replace(data, order=np.arange(len(data.y)))
+        gap = getattr(self._splitter, "gap", 0)
+        return dataclasses.replace(data, gap=int(gap)) if gap and data.order is not None else data
+
     def split(self, data: Encoded, repeat: int, part: int) -> Split:
         with global_seed(seed := derive_seed(*self._names, "split", repeat)):
-            return _checked(next(itertools.islice(self._pairs(data, seed), part, None)), data)
+            return next(itertools.islice(self._splits(data, seed), part, None))
 
     def survey(self, data: Encoded, one_draw: bool) -> tuple[int, float, list[str]]:
         """The splits per repeat, the share of test rows that two splits have in common, and notes.
@@ -48,8 +78,7 @@ class Protocol:
         tested, count, notes = np.zeros(len(data.y)), 0, []
         for repeat in range(repeats):
             with global_seed(seed := derive_seed(*self._names, "split", repeat)):
-                for pair in self._pairs(data, seed):
-                    train, test = _checked(pair, data)
+                for train, test in self._splits(data, seed):
                     tested[test] += 1
                     if (count := count + 1) * self.repeats > MAX_SPLITS * repeats:
                         raise UserError(f"A protocol gives at most {MAX_SPLITS:,} splits.")
@@ -62,21 +91,41 @@ class Protocol:
         overlap = tested @ (tested - 1) / max(tested.sum() * others, 1)
         return count // repeats, float(overlap), notes
 
-    def _pairs(self, data: Encoded, seed: int) -> Iterator[Any]:
+    def _splits(self, data: Encoded, seed: int) -> Iterator[Split]:
         splitter = copy.deepcopy(self._splitter)
         # scikit-learn refuses a seed for a splitter that does not shuffle.
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             object.__setattr__(splitter, "random_state", seed)
         names = inspect.signature(splitter.split).parameters
-        offered = {"groups": data.groups, "test_rows": data.test_rows}
+        # A splitter that is not told the order, such as TimeSeriesSplit, gets the rows in it.
+        order, rows = data.order, None
+        if order is not None and "order" not in names and (np.diff(order) < 0).any():
+            data = data.rows(rows := np.argsort(order, kind="stable"))
+        offered = {"groups": data.groups, "test_rows": data.test_rows, "order": data.order}
         with warnings.catch_warnings(action="ignore"):  # That it ignores groups: see `survey`.
             given = {name: value for name, value in offered.items() if name in names}
-            return iter(splitter.split(data.values, data.y, **given))
+            y = data.y if data.y.dtype.names is None else data.schema.task.strata(data.y)
+            pairs = iter(splitter.split(data.values, y, **given))
+        for pair in pairs:
+            split = _checked(pair, data)
+            if data.order is not None and len(split.test):
+                split = self._from_the_past(split, data.order)
+            yield split if rows is None else Split(rows[split.train], rows[split.test])
+
+    def _from_the_past(self, split: Split, order: np.ndarray) -> Split:
+        """Without the training rows that tie with a test row."""
+        start, trained = order[split.test].min(), order[split.train]
+        if trained.max() > start or trained.min() == start:
+            raise UserError(
+                f"Its rows have an order, and protocol={self._label} would train on rows that "
+                "are no earlier than its test rows. Use protocol=forward, or remove the order."
+            )
+        return Split(split.train[trained < start], split.test)
 
 
 _SPLITS_GROUPS = (
     "The protocol puts rows of one group on both sides of a split, so scores may be optimistic. "
-    "holdout, kfold and scikit-learn's Group splitters keep groups whole."
+    "holdout, kfold, forward and scikit-learn's Group splitters keep groups whole."
 )
 
 

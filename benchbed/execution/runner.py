@@ -11,8 +11,8 @@ from benchbed.errors import UnsuitableError, UserError
 from benchbed.execution import fit
 from benchbed.execution.datasets import Loader
 from benchbed.execution.plan import PlannedJob
-from benchbed.execution.protocol import Protocol
-from benchbed.execution.spec import Config
+from benchbed.execution.protocol import Protocol, suited_protocol
+from benchbed.execution.spec import Config, PluginSpec
 from benchbed.loading.fingerprint import fingerprint, versions
 from benchbed.loading.targets import describe, targets_in
 from benchbed.metrics import Metric
@@ -59,15 +59,22 @@ class Runner:
 
     def inspect_data(self) -> None:
         """Load and split each data set once, so that bad input stops the command before any fit."""
+        suited: dict[str, PluginSpec] = {}
         for index, job in enumerate(self.plan):
             self.code(index)
-            if (label := job.dataset.label) not in self.datasets:
-                protocol = Protocol(job.spec)
+            if (label := job.dataset.label) not in suited:
+                Protocol(job.spec)  # Its faults are not the data set's.
                 try:
-                    self.datasets[label], per_repeat = self.loader.describe(job.spec, protocol)
+                    suited[label] = suited_protocol(job.spec, self.loader.load(job.spec, 0)[1])
+                    protocol = Protocol(spec := replace(job.spec, protocol=suited[label]))
+                    self.datasets[label], per_repeat = self.loader.describe(spec, protocol)
                 except Exception as error:
                     raise UserError(f"Data set {label}: {describe(error)}") from error
                 self._protocols[label] = protocol, per_repeat
+        self.plan = [
+            replace(job, spec=replace(job.spec, protocol=suited[job.dataset.label]))
+            for job in self.plan
+        ]
 
     def n_splits(self, job: int) -> int:
         protocol, per_repeat = self._protocols[self.plan[job].dataset.label]
@@ -94,7 +101,7 @@ class Runner:
         try:
             missing = {}
             for task in tasks:
-                request, top_k = self._request(task)
+                request, top_k = self.request(task)
                 key = self._key(request)
                 record = self.store.load(key)
                 if record is None or self._lacks_predictions(task, record, top_k):
@@ -121,7 +128,7 @@ class Runner:
                 cells.setdefault(task, cell)
         return [cells[task] for task in tasks]
 
-    def _request(self, task: CellTask) -> tuple[fit.Request, int | None]:
+    def request(self, task: CellTask) -> tuple[fit.Request, int | None]:
         """The method's fit, and the number of its features to keep."""
         spec = self.plan[task.job].spec
         protocol, per_repeat = self._protocols[self.plan[task.job].dataset.label]
@@ -148,7 +155,7 @@ class Runner:
         """From the method's record to the cell's."""
         spec, record = self.plan[task.job].spec, fit.with_top_k(record, top_k)
         if fit.goes_downstream(record, spec.score_with):
-            request = replace(request, call=spec.downstream.call, scale=True)
+            request = replace(request, call=spec.downstream.call, scale=True, as_predictor=True)
             key = digest(key, top_k, self._key(request))
             stored = self.store.load(key) if reused else None
             record = stored or fit.predict_downstream(record, request, self.threads)
@@ -171,6 +178,7 @@ class Runner:
             request.device,
             request.scale,
             request.given,
+            request.as_predictor,
         )
 
     def fingerprint(self, call: Config) -> str:

@@ -1,7 +1,7 @@
 """What one job is to do, with every value resolved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from importlib.resources import files
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from benchbed.errors import UserError, unknown
 
 Config = Mapping[str, Any]
 MAX_TRIALS = 10_000
+ADAPTABLE = frozenset({"protocol", "protocol.repeats", "protocol.test_size"})
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ class JobSpec:
     #: The method that `features_from` or `size_from` names.
     source: MethodSpec | None = None
     tuning: TuningSpec = TuningSpec()
+    #: Those of `ADAPTABLE` that nobody chose, so that the data may decide them.
+    unset: frozenset[str] = field(default=frozenset(), compare=False)
 
     def __post_init__(self) -> None:
         # What has no effect is left out, so that one job has one description.
@@ -150,7 +153,7 @@ class JobSpec:
         tuning = dict(vars(self.tuning)) if self.tuning.budget else None
         return {
             key: value.to_config() if isinstance(value, PluginSpec) else value
-            for key, value in (vars(self) | {"tuning": tuning}).items()
+            for key, value in (vars(self) | {"tuning": tuning, "unset": None}).items()
             if value is not None
         }
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from benchbed.record import Record
+from benchbed.tasks import censored
 
 #: The arguments that a user's formula may take.
-PUBLIC = ("y_true", "y_pred", "y_score", "selected", "scores", "truth")
+PUBLIC = ("y_true", "y_pred", "y_score", "selected", "scores", "truth", "sample_weight")
 
 
 class Inputs:
@@ -49,7 +50,16 @@ class Inputs:
 
     @property
     def y_true(self) -> np.ndarray | None:
-        return self._targets(self.record.y_test)
+        record = self.record
+        return (
+            censored(record.y_test, record.events)
+            if record.events
+            else self._targets(record.y_test)
+        )
+
+    @property
+    def sample_weight(self) -> np.ndarray | None:
+        return np.array(self.record.weights) if self.record.weights else None
 
     @property
     def y_pred(self) -> np.ndarray | None:
@@ -59,11 +69,14 @@ class Inputs:
     def y_guess(self) -> np.ndarray | None:
         return self._targets([self.record.guess] * len(self.record.y_test))
 
+    @cached_property
+    def scores_by_code(self) -> np.ndarray | None:
+        return np.array(self.record.class_scores) if self.record.class_scores else None
+
     @property
     def class_scores(self) -> np.ndarray | None:
         """(test rows, classes), also for two classes."""
-        scores = self.record.class_scores
-        return np.array(scores)[:, self._class_order] if scores else None
+        return None if self.scores_by_code is None else self.scores_by_code[:, self._class_order]
 
     @property
     def y_score(self) -> np.ndarray | None:

@@ -1,32 +1,50 @@
-"""How well the test rows were predicted."""
+"""How well the test rows were predicted. Each row counts by its `sample_weight`."""
 
 import numpy as np
 
+from benchbed import survival
+from benchbed.design import at_rows
 from benchbed.record import Record
 from benchbed.scaling import binary_unit
+from benchbed.tasks import SURVIVAL
+
+Weights = np.ndarray | None
 
 
-def accuracy(y_true: np.ndarray, y_pred: np.ndarray) -> float:
-    return float(np.mean(y_true == y_pred))
+def _mean(values: np.ndarray, weights: Weights) -> float:
+    return float(np.average(values, weights=weights))
 
 
-def balanced_accuracy(y_true: np.ndarray, y_pred: np.ndarray) -> float:
-    return float(np.mean([np.mean(y_pred[y_true == c] == c) for c in np.unique(y_true)]))
+def accuracy(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) -> float:
+    return _mean(y_true == y_pred, sample_weight)
 
 
-def auc(record: Record, class_scores: np.ndarray) -> float | None:
-    from sklearn.metrics import roc_auc_score
+def balanced_accuracy(
+    y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None
+) -> float:
+    members = (y_true == c for c in np.unique(y_true))
+    shares = [accuracy(y_true[own], y_pred[own], at_rows(sample_weight, own)) for own in members]
+    return float(np.mean(shares))
+
+
+def auc(record: Record, scores_by_code: np.ndarray, sample_weight: Weights = None) -> float | None:
+    from sklearn.metrics import roc_auc_score as score
 
     # In the record's own codes: probabilities that round to 1 tie, where their complements do not.
-    y, scores = np.array(record.y_test, dtype=int), np.array(record.class_scores)
-    each = [roc_auc_score(y == c, scores[:, c]) for c in _judged(y, class_scores)]
+    y, scores = np.array(record.y_test, dtype=int), scores_by_code
+    each = [score(y == c, scores[:, c], sample_weight=sample_weight) for c in _judged(y, scores)]
     return float(np.mean(each)) if each else None
 
 
-def average_precision(y_true: np.ndarray, class_scores: np.ndarray) -> float | None:
+def average_precision(
+    y_true: np.ndarray, class_scores: np.ndarray, sample_weight: Weights = None
+) -> float | None:
     from sklearn.metrics import average_precision_score as score
 
-    each = [score(y_true == c, class_scores[:, c]) for c in _judged(y_true, class_scores)]
+    each = [
+        score(y_true == c, class_scores[:, c], sample_weight=sample_weight)
+        for c in _judged(y_true, class_scores)
+    ]
     return float(np.mean(each)) if each else None
 
 
@@ -36,36 +54,62 @@ def _judged(y: np.ndarray, class_scores: np.ndarray) -> np.ndarray:
     return present[1:] if class_scores.shape[1] == 2 or len(present) == 1 else present
 
 
-def log_loss(y_true: np.ndarray, probabilities: np.ndarray) -> float:
+def log_loss(y_true: np.ndarray, probabilities: np.ndarray, sample_weight: Weights = None) -> float:
     given = probabilities[np.arange(len(y_true)), y_true]
-    return float(-np.log(np.maximum(given, np.finfo(float).eps)).mean())
+    return _mean(-np.log(np.maximum(given, np.finfo(float).eps)), sample_weight)
 
 
-def brier(y_true: np.ndarray, probabilities: np.ndarray) -> float:
+def brier(y_true: np.ndarray, probabilities: np.ndarray, sample_weight: Weights = None) -> float:
     errors = probabilities - (y_true[:, None] == np.arange(probabilities.shape[1]))
-    return float(np.square(errors).sum(axis=1).mean() / (2 if errors.shape[1] == 2 else 1))
+    return _mean(np.square(errors).sum(axis=1), sample_weight) / (2 if errors.shape[1] == 2 else 1)
 
 
-def rmse(y_true: np.ndarray, y_pred: np.ndarray) -> float:
+def rmse(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) -> float:
     unit = binary_unit(y_true - y_pred)
-    return float(unit * np.sqrt(np.mean(((y_true - y_pred) / unit) ** 2)))
+    return float(unit * np.sqrt(_mean(((y_true - y_pred) / unit) ** 2, sample_weight)))
 
 
-def r2(y_true: np.ndarray, y_pred: np.ndarray) -> float | None:
+def r2(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) -> float | None:
     if y_true.min() == y_true.max():
         return None
-    unit = binary_unit(y_true)
+    unit, weights = binary_unit(y_true), 1.0 if sample_weight is None else sample_weight
     y = y_true / unit
-    return float(1 - np.sum((y - y_pred / unit) ** 2) / np.sum((y - y.mean()) ** 2))
+    errors, deviations = y - y_pred / unit, y - _mean(y, sample_weight)
+    return float(1 - np.sum(weights * errors**2) / np.sum(weights * deviations**2))
 
 
-def spearman(y_true: np.ndarray, y_pred: np.ndarray) -> float | None:
-    from scipy.stats import spearmanr
-
+def spearman(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) -> float | None:
     if y_true.min() == y_true.max():
         return None
-    return float(spearmanr(y_true, y_pred).statistic) if y_pred.min() < y_pred.max() else 0.0
+    if y_pred.min() == y_pred.max():
+        return 0.0
+    ranks = [_mid_ranks(values, sample_weight) for values in (y_true, y_pred)]
+    (first, shared), (_, second) = np.cov(ranks, aweights=sample_weight, bias=True)
+    return float(np.clip(shared / np.sqrt(first * second), -1, 1))
 
 
-def baseline(record: Record, y_true: np.ndarray, y_guess: np.ndarray) -> float | None:
-    return (accuracy if record.task.has_classes else r2)(y_true, y_guess)
+def _mid_ranks(values: np.ndarray, weights: Weights) -> np.ndarray:
+    place = np.unique(values, return_inverse=True)[1]
+    totals = np.bincount(place, weights)
+    return np.asarray((totals.cumsum() - totals / 2)[place])
+
+
+def c_index(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) -> float:
+    return survival.concordance(y_true, y_pred, sample_weight)
+
+
+def integrated_brier(
+    record: Record, y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None
+) -> float | None:
+    if not record.hazard:
+        return None
+    times, log_hazard = np.transpose(record.hazard)
+    return survival.integrated_brier(y_true, y_pred, times, log_hazard, sample_weight)
+
+
+def baseline(
+    record: Record, y_true: np.ndarray, y_guess: np.ndarray, sample_weight: Weights = None
+) -> float | None:
+    if record.task == SURVIVAL:
+        return 0.5
+    return (accuracy if record.task.has_classes else r2)(y_true, y_guess, sample_weight)

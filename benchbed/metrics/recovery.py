@@ -10,12 +10,20 @@ from benchbed.seeds import best_first
 Sets = Sequence[Sequence[int] | np.ndarray]
 
 
+def n_selected(record: Record) -> int:
+    """Of the candidates. A method that does not select uses them all."""
+    if record.selected is None:
+        return len(record.features) - len(record.adjusted)
+    return len(record.selected)
+
+
 def fdr(selected: np.ndarray, truth: np.ndarray) -> float:
     return float(np.sum(selected & ~truth) / max(1, selected.sum()))
 
 
-def null_rate(selected: np.ndarray, truth: np.ndarray) -> float | None:
-    return None if truth.all() else float(selected[~truth].mean())
+def null_rate(record: Record, selected: np.ndarray, truth: np.ndarray) -> float | None:
+    noise = np.sum(~truth) - len(record.adjusted)
+    return float(np.sum(selected & ~truth) / noise) if noise else None
 
 
 def recall(selected: np.ndarray, originals: np.ndarray) -> float | None:

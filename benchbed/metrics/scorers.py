@@ -22,13 +22,16 @@ class Scorer:
         y_pred: np.ndarray,
         y_score: np.ndarray | None = None,
         probabilities: np.ndarray | None = None,
+        sample_weight: np.ndarray | None = None,
     ) -> float:
+        if record.events is not None:
+            raise ValueError("scikit-learn's scorers do not take censored times.")
         model: Any = _RecordedRegressor(y_pred)
         if record.task.has_classes:
             model = _RecordedClassifier(y_pred, y_score, probabilities)
             model.classes_ = np.arange(len(record.classes))
         try:
-            return float(get_scorer(self.name)(model, y_true[:, None], y_true))
+            return float(get_scorer(self.name)(model, y_true[:, None], y_true, sample_weight))
         except AttributeError as error:
             raise ValueError("It needs class probabilities, and the model gives none.") from error
 

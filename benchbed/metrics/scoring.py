@@ -1,8 +1,9 @@
 """Applying metrics to a record."""
 
+import inspect
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from benchbed.loading.targets import describe
 from benchbed.metrics.inputs import Inputs
@@ -20,6 +21,12 @@ def measure(record: Record, further: Iterable[Metric] = ()) -> tuple[dict[str, f
     for metric in (*STANDARD.values(), *further):
         if metric.formula is None or metric.task not in (None, record.task.kind):
             continue
+        if record.weights and metric.kind == "prediction" and not _takes_weights(metric.formula):
+            faults.append(
+                f"The metric {metric.name} has no value. The rows have weights: give it the "
+                "argument sample_weight."
+            )
+            continue
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = inputs.apply(metric.formula)
@@ -30,3 +37,7 @@ def measure(record: Record, further: Iterable[Metric] = ()) -> tuple[dict[str, f
                 raise
             faults.append(f"The metric {metric.name} has no value. {describe(error)}")
     return values, faults
+
+
+def _takes_weights(formula: Callable[..., float | None]) -> bool:
+    return "sample_weight" in inspect.signature(formula).parameters

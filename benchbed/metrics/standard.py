@@ -12,7 +12,7 @@ _ALL = (
     ),
     Metric(
         "n_selected", "features used", "cost", True, POSITIVE, is_count=True,
-        formula=lambda record: len(record.features if record.selected is None else record.selected),
+        formula=recovery.n_selected,
     ),
     Metric(
         "fit_seconds", "seconds per fit", "cost", True, POSITIVE,
@@ -108,6 +108,17 @@ _ALL = (
     Metric(
         "brier", "Brier score", "prediction", True, (0.0, 2.0), task="classification",
         description="The mean squared error of the probabilities.", formula=prediction.brier,
+    ),
+    Metric(
+        "c_index", "concordance", bounds=SHARE, chance=0.5, task="survival",
+        description="Of the pairs of test rows whose order is known, the share in which the "
+        "earlier event has the higher risk.",
+        formula=prediction.c_index,
+    ),
+    Metric(
+        "integrated_brier", "integrated Brier score", "prediction", True, SHARE, task="survival",
+        description="The mean squared error of the survival curves, allowing for censoring.",
+        formula=prediction.integrated_brier,
     ),
 )  # fmt: skip
 STANDARD = {metric.name: metric for metric in _ALL}

@@ -24,13 +24,13 @@ STUDY_FORMAT = 2
 _KEYS: Mapping[type, str] = {
     Record: "task features classes positive truth seed n_train test_rows y_test guess selected "
     "scores sets set_probabilities interactions extras tuned top_k predictions class_scores "
-    "predicts seconds warnings",
+    "predicts seconds warnings events weights adjusted hazard",
     Cell: "split status reason reused metrics selected scores sets set_probabilities warnings "
     "interactions extras tuned record",
     Job: "method dataset cells config code explanation",
     Variant: "name swept",
     DatasetInfo: "task n_rows features target roles roles_vary notes fresh_draws test_overlap "
-    "interchangeable digest sample_digest class_shares",
+    "adjust design n_events interchangeable digest sample_digest class_shares",
     Roles: "true copies",
     Published: "source method metric value sd dataset where",
     Metric: "name label kind lower_is_better bounds chance is_count description task code",
@@ -147,6 +147,7 @@ def _record_from_1(old: Stored) -> Stored:
     two = len(old["classes"]) == 2
     positive = positive_class(old["classes"], np.array(old["y_test"], dtype=int)) if two else None
     added = {"positive": positive, "sets": None, "set_probabilities": None, "predicts": True}
+    added |= {"events": None, "weights": None, "adjusted": [], "hazard": None}
     return old | added | _extras_from_1(old)
 
 
@@ -170,7 +171,7 @@ def _study_from_1(old: Stored) -> Stored:
         "references": _values(job)(old["references"]),
         "datasets": {
             label: info
-            | {"sample_digest": ""}
+            | {"sample_digest": "", "adjust": [], "design": {}, "n_events": None}
             | {"roles_vary": False, "class_shares": {}, "test_overlap": float(label in repeated)}
             for label, info in old["datasets"].items()
         },

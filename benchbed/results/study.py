@@ -54,6 +54,12 @@ class DatasetInfo:
     sample_digest: str = ""
     #: The share of the rows in each class, by its label. Empty in format 1.
     class_shares: Mapping[str, float] = field(default_factory=dict)
+    #: The features that are in every model, and are no candidates.
+    adjust: Sequence[str] = ()
+    #: Which of "event", "order", "weights" and "groups" it has, each with its column's name or "".
+    design: Mapping[str, str] = field(default_factory=dict)
+    #: For censored times.
+    n_events: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", as_task(self.task))

@@ -1,2 +1,2 @@
-# Ridge or logistic regression, with a cross-validated penalty
+# Ridge, logistic or Cox regression, with a cross-validated penalty
 _target_: benchbed.plugins.downstream.linear.Linear

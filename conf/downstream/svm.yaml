@@ -1,2 +1,2 @@
-# RBF support vector machine, tuned inside the training rows
+# RBF support vector machine, tuned inside the training rows; a kernel Cox model for censored times
 _target_: benchbed.plugins.methods.svm.TunedSVM

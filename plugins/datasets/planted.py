@@ -12,6 +12,7 @@ import numpy as np
 from benchbed.data.dataset import Dataset
 from benchbed.data.planting import Planting, plant
 from benchbed.data.tables import Features
+from benchbed.design import at_rows
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate
 from benchbed.plugins.datasets._generated import check_count
@@ -29,6 +30,7 @@ def planted(
     task: str = "regression",
     max_rows: int | None = None,
     data_dir: str | None = None,
+    censoring: float | None = None,
     **options: Any,
 ) -> Dataset:
     """The columns of another data set, with an outcome made from a random few of them.
@@ -44,16 +46,19 @@ def planted(
         The number of true columns. By default 5, or 3 under 150 rows. With 0 the outcome is noise.
     signal : float, default 0.7
         The share of the outcome's variance that they explain, before any cut into classes.
-    task : {"regression", "binary", "multiclass"}, default "regression"
-        A number, or that number cut into two or three classes of equal size.
+    task : {"regression", "binary", "multiclass", "survival"}, default "regression"
+        A number; that number cut into two or three classes of equal size; or a censored time,
+        which is the shorter the higher the number.
     max_rows : int, optional
         Draw at most this many of the rows.
     data_dir : str, optional
         The mirror of the public data sets.
+    censoring : float, optional
+        For survival, the share of the rows that are censored. By default 0.4.
     **options
         The base's own settings, such as `path`. A table's `target`, if named, is left out.
     """
-    settings = Planting(shape, n_true, signal, task)
+    settings = Planting(shape, n_true, signal, task, censoring)
     if max_rows is not None:
         check_count("max_rows", max_rows, 10)
     if base is None:
@@ -63,18 +68,21 @@ def planted(
     rng = np.random.default_rng(seed).spawn(1)[0]
     rows = np.sort(rng.permutation(len(source.X))[:max_rows])
     X = source.X.iloc[rows].reset_index(drop=True)
-    y, roles = plant(X, rng, settings)
-    test_rows = source.test_rows if isinstance(source, Dataset) else None
+    adjust = getattr(source, "adjust", ())
+    y, roles = plant(X.drop(columns=list(adjust)), rng, settings)
+    by_row = ("groups", "test_rows", "weights", "order")
+    design: dict[str, Any] = {name: at_rows(getattr(source, name, None), rows) for name in by_row}
     return Dataset(
         X,
         y,
         infer_task(y, task),
-        groups=None if source.groups is None else source.groups[rows],
         roles=roles,
-        test_rows=None if test_rows is None else test_rows[rows],
         target="planted outcome",
         # A public data set's notes are about its own outcome. A file's say how it was read.
         notes=source.notes if base == "file" else (),
+        adjust=adjust,
+        design_names=getattr(source, "design_names", {}),
+        **design,
     )
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset, Roles
-from benchbed.errors import UserError
+from benchbed.errors import UserError, unknown
 from benchbed.plugins.datasets._public import PublicFiles
+from benchbed.tasks import SURVIVAL, censored
 
 #: Counted from 0. datasets/madelon.yaml says where the list comes from.
 MADELON_TRUE = (
@@ -75,9 +76,16 @@ def magic(data_dir: str | None = None) -> Dataset:
     return files.dataset(files.read())
 
 
-def ozone(data_dir: str | None = None) -> Dataset:
+def ozone(data_dir: str | None = None, order: str | None = None) -> Dataset:
+    """With `order` "date", every split trains on earlier days than it tests."""
     files = PublicFiles("ozone", data_dir)
-    return files.dataset(files.read().drop(columns="date").astype({"ozone_day": int}))
+    frame = files.read().astype({"ozone_day": int})
+    days = pd.to_datetime(frame.pop("date"), format="%m/%d/%Y").to_numpy()
+    if order is None:
+        return files.dataset(frame)
+    if order != "date":
+        raise unknown("dataset.order", order, ["date"])
+    return files.dataset(frame, order=days, design_names={"order": order})
 
 
 def spambase(data_dir: str | None = None) -> Dataset:
@@ -85,11 +93,18 @@ def spambase(data_dir: str | None = None) -> Dataset:
     return files.dataset(files.read())
 
 
-def wpbc(data_dir: str | None = None) -> Dataset:
+def wpbc(data_dir: str | None = None, event: str | None = None) -> Dataset:
+    """With `event` "recurrence", the target is the censored time to a recurrence."""
     files = PublicFiles("wpbc", data_dir)
     frame = files.read()
     # The time is that of the recurrence where there was one, so it is part of the outcome.
-    return files.dataset(frame[[*frame.columns[3:], "recurrence"]])
+    classes = files.dataset(frame[[*frame.columns[3:], "recurrence"]])
+    if event is None:
+        return classes
+    if event != "recurrence":
+        raise unknown("dataset.event", event, ["recurrence"])
+    y = censored(frame["months"], frame[event] == "R")
+    return Dataset(classes.X, y, SURVIVAL, target="months", design_names={"event": event})
 
 
 def colon(data_dir: str | None = None) -> Dataset:

@@ -13,9 +13,18 @@ from benchbed.model.sklearn_steps import expected_steps
 from benchbed.plugins.methods.base.constraints import at_least
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.sampling import sample
 
 #: Candidates are judged on as many folds as hold this many rows.
 _JUDGED_ROWS = 2000
+#: A longer table is judged on a sample of this many.
+_SAMPLED_ROWS = 15_000
+
+
+def fit_rows(candidate: Any, problem: Problem) -> Any:
+    """A fitted copy of a scikit-learn model."""
+    weighted = {} if problem.weights is None else {"sample_weight": problem.weights}
+    return clone(candidate).fit(problem.X, problem.y, **weighted)
 
 
 class Tuned(Predictor):
@@ -25,6 +34,9 @@ class Tuned(Predictor):
         **Predictor._parameter_constraints,
         "cv": [at_least(2)],
     }
+    _handles: ClassVar = {"adjust"}
+    #: The final fit takes a sample of a longer table.
+    _max_rows: ClassVar = 250_000
 
     def __init__(self, *, cv: int = 3, task: str = "auto", random_state: Any = None) -> None:
         self.cv = cv
@@ -36,19 +48,21 @@ class Tuned(Predictor):
         """Unfitted classifiers or regressors, as the task needs. A tie goes to the first."""
 
     def _solve(self, problem: Problem) -> None:
-        X, y, self._n_classes = problem.X, problem.y, problem.n_classes
+        self._n_classes, judged = problem.n_classes, sample(problem, _SAMPLED_ROWS)
+        X, y = judged.X, judged.y
         target = np.eye(self._n_classes)[y] if self._n_classes else y
-        folds = [(train, test) for train, test in problem.folds(self.cv) if np.ptp(y[train]) > 0]
+        weights = np.ones(len(y)) if judged.weights is None else judged.weights
+        folds = [(train, test) for train, test in judged.folds(self.cv) if np.ptp(y[train]) > 0]
         folds = folds[: 1 + _JUDGED_ROWS * self.cv // len(y)]
 
         def error(candidate: Any) -> float:
-            fits = ((clone(candidate).fit(X[train], y[train]), test) for train, test in folds)
-            return sum(
-                np.sum((self._expected(fit, X[test]) - target[test]) ** 2) for fit, test in fits
-            )
+            fits = ((fit_rows(candidate, judged.rows(train)), test) for train, test in folds)
+            errors = ((self._expected(fit, X[test]) - target[test], test) for fit, test in fits)
+            return sum(np.sum(weights[test] * each.T**2) for each, test in errors)
 
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.model_ = min(self._candidates(problem), key=error).fit(X, y)
+            best = min(self._candidates(problem), key=error)
+            self.model_ = fit_rows(best, sample(problem, self._max_rows))
 
     def _expected(self, model: Any, X: np.ndarray) -> np.ndarray:
         if not self._n_classes:

@@ -2,47 +2,63 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import decision_steps
 from benchbed.plugins.methods.base.margins import MarginPredictor
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.sampling import sample
 from benchbed.plugins.methods.svm import TunedSVM
+from benchbed.tasks import SURVIVAL
 
 _FOLDS = 3
 #: Candidates are judged on as many folds as hold this many rows.
 _JUDGED_ROWS = 400
+#: Of a longer table, samples of these sizes judge the candidates and fit the winner.
+_SAMPLED_ROWS, _FINAL_ROWS = 12_000, 250_000
 #: In a wider table, boosting gets the columns that are most related to the target.
 _BOOSTED_COLUMNS = 300
 
 
 class BestModel(MarginPredictor):
-    """Judged by AUC or by squared error. `best_params_["model"]` names the kind that won."""
+    """Judged by AUC or by squared error. `best_params_["model"]` names the kind that won.
+
+    For censored times the choice is between a Cox model and one with kernel features.
+    """
+
+    _handles: ClassVar = {"survival", "weights", "adjust"}
 
     def __init__(self, *, task: str = "auto", random_state: Any = None) -> None:
         self.task = task
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
-        folds = [fold for fold in problem.folds(_FOLDS) if np.ptp(problem.y[fold[0]]) > 0]
-        folds = folds[: 1 + _JUDGED_ROWS * _FOLDS // len(problem.y)]
+        if problem.task == SURVIVAL:
+            self.model_ = _fit(_svm(problem), problem)
+            self.best_params_ = {"model": self.model_.best_params_["model"]}
+            return
+        judged = sample(problem, _SAMPLED_ROWS)
+        folds = [fold for fold in judged.folds(_FOLDS) if np.ptp(judged.y[fold[0]]) > 0]
+        folds = folds[: 1 + _JUDGED_ROWS * _FOLDS // len(judged.y)]
 
         def error(candidate: tuple[str, Any]) -> float:
-            fits = ((_fit(candidate[1], problem, train), test) for train, test in folds)
-            return sum(_error(model, problem, test) for model, test in fits)
+            fits = ((_fit(candidate[1], judged.rows(train)), test) for train, test in folds)
+            return sum(_error(model, judged.rows(test)) for model, test in fits)
 
         with warnings.catch_warnings(action="ignore"):
             name, best = min(_candidates(problem), key=error)
-            self.model_ = _fit(best, problem, np.arange(len(problem.y)))
+            self.model_ = _fit(best, sample(problem, _FINAL_ROWS))
         self.best_params_ = {"model": name}
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
@@ -55,12 +71,15 @@ class BestModel(MarginPredictor):
         return self.model_.to_steps() + [s.Take(np.array([1]))] * (self.task_ == "binary")
 
 
+def _svm(problem: Problem) -> TunedSVM:
+    return TunedSVM(cv=3, max_tuning_rows=400, task=problem.task.kind, random_state=problem.seed)
+
+
 def _candidates(problem: Problem) -> Iterator[tuple[str, Any]]:
     classes, (n_rows, n_columns) = problem.task.has_classes, problem.X.shape
     for penalty in (300.0, 10.0, 0.3):
         yield "a linear model", LogisticRegression(C=1 / penalty) if classes else Ridge(penalty)
-    svm = TunedSVM(cv=3, max_tuning_rows=400, task=problem.task.kind, random_state=problem.seed)
-    yield "an SVM", svm
+    yield "an SVM", _svm(problem)
     kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
     trees = kind(
         max_leaf_nodes=int(np.clip(n_rows // 100, 4, 31)),
@@ -69,22 +88,33 @@ def _candidates(problem: Problem) -> Iterator[tuple[str, Any]]:
         early_stopping=False,  # It would hold out rows without regard to groups.
         random_state=problem.seed,
     )
-    screen = SelectKBest(f_classif if classes else f_regression, k=_BOOSTED_COLUMNS)
+    relation = partial(_relation, classes, problem.adjusted[problem.feature_of])
+    screen = SelectKBest(relation, k=_BOOSTED_COLUMNS)
     yield "boosting", make_pipeline(screen, trees) if n_columns > _BOOSTED_COLUMNS else trees
 
 
-def _fit(model: Any, problem: Problem, rows: np.ndarray) -> Any:
-    extra = {}
-    if isinstance(model, TunedSVM) and problem.groups is not None:
-        extra["groups"] = problem.groups[rows]
-    return clone(model).fit(problem.X[rows], problem.y[rows], **extra)
+def _relation(classes: bool, adjusted: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.where(adjusted, np.inf, (f_classif if classes else f_regression)(X, y)[0])
 
 
-def _error(model: Any, problem: Problem, rows: np.ndarray) -> float:
-    X, y = problem.X[rows], problem.y[rows]
+def _fit(model: Any, problem: Problem) -> Any:
+    design: dict[str, Any] = {"sample_weight": problem.weights}
+    if isinstance(model, Pipeline):
+        design = {f"{model.steps[-1][0]}__sample_weight": problem.weights}
+    elif isinstance(model, TunedSVM):
+        adjust = np.flatnonzero(problem.adjusted[problem.feature_of])
+        design |= {"groups": problem.groups, "order": problem.order, "gap": problem.gap}
+        design["adjust"] = adjust
+    with config_context(enable_metadata_routing=False):
+        return clone(model).fit(problem.X, problem.y, **design)
+
+
+def _error(model: Any, problem: Problem) -> float:
+    X, y, weights = problem.X, problem.y, problem.weights
     if not problem.task.has_classes:
-        return float(np.mean((model.predict(X) - y) ** 2))
+        return float(np.average((model.predict(X) - y) ** 2, weights=weights))
     scores = model.decision_function(X)
     scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
     judged = [(y == c, s) for c, s in zip(model.classes_, scores.T, strict=True)]
-    return -sum(roc_auc_score(*pair) for pair in judged if np.ptp(pair[0].astype(int)))
+    varied = [pair for pair in judged if np.ptp(pair[0].astype(int))]
+    return -sum(roc_auc_score(*pair, sample_weight=weights) for pair in varied)

@@ -1,6 +1,6 @@
 """Gradient-boosted trees."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
@@ -9,6 +9,8 @@ from benchbed.plugins.methods.base.problem import Problem
 
 
 class Boosting(Tuned):
+    _handles: ClassVar = {"weights", "adjust"}
+
     def _candidates(self, problem: Problem) -> list[Any]:
         kind = (
             HistGradientBoostingClassifier if problem.n_classes else HistGradientBoostingRegressor

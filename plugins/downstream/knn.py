@@ -1,6 +1,6 @@
 """Nearest neighbours."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
@@ -9,6 +9,8 @@ from benchbed.plugins.methods.base.problem import Problem
 
 
 class Neighbours(Tuned):
+    _max_rows: ClassVar = 30_000
+
     def _candidates(self, problem: Problem) -> list[Any]:
         kind = KNeighborsClassifier if problem.n_classes else KNeighborsRegressor
         most = min(len(train) for train, _ in problem.folds(self.cv))

@@ -1,6 +1,6 @@
 """A network of one hidden layer."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
@@ -9,6 +9,9 @@ from benchbed.plugins.methods.base.problem import Problem
 
 
 class Perceptron(Tuned):
+    _handles: ClassVar = {"weights", "adjust"}
+    _max_rows: ClassVar = 50_000
+
     def _candidates(self, problem: Problem) -> list[Any]:
         kind = MLPClassifier if problem.n_classes else MLPRegressor
         return [

@@ -1,17 +1,26 @@
 """Mutual information between each feature and the target."""
 
+from typing import ClassVar
+
 import numpy as np
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
 from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods.base.estimator import Method
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.survival import RiskSets
+from benchbed.tasks import SURVIVAL
 
 NEIGHBOURS = 3
 
 
 class MutualInfo(Method):
-    """scikit-learn's nearest-neighbour estimate, in nats. It only ranks."""
+    """scikit-learn's nearest-neighbour estimate, in nats. It only ranks.
+
+    For censored times the target is the martingale residual: events seen less events expected.
+    """
+
+    _handles: ClassVar = {"survival"}
 
     def _solve(self, problem: Problem) -> None:
         regression = not problem.task.has_classes
@@ -19,6 +28,9 @@ class MutualInfo(Method):
             raise UnsuitableError(
                 f"Mutual information needs more than {NEIGHBOURS} rows, and more rows than classes."
             )
+        y = problem.y
+        if problem.task == SURVIVAL:
+            y = -RiskSets(y).cox_loss(np.zeros(len(y)))[1]
         estimate = mutual_info_regression if regression else mutual_info_classif
         blocks = np.split(problem.X, np.flatnonzero(np.diff(problem.feature_of)) + 1, axis=1)
         variables = [
@@ -29,7 +41,7 @@ class MutualInfo(Method):
         features, columns, discrete = (np.array(part) for part in zip(*variables, strict=True))
         information = estimate(
             columns.T,
-            problem.y,
+            y,
             discrete_features=discrete,
             n_neighbors=NEIGHBOURS,
             random_state=problem.seed,

@@ -1,6 +1,6 @@
 """An RBF support vector machine, tuned inside the training rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,27 +11,32 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 from sklearn.svm import SVC, SVR
 from sklearn.utils import gen_batches
 
+from benchbed.design import at_rows
 from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import libsvm_steps
 from benchbed.plugins.methods.base.constraints import (
     at_least,
 )
+from benchbed.plugins.methods.base.cox import fit_cox
 from benchbed.plugins.methods.base.margins import (
     MarginPredictor,
     drop_single_output,
     signed_targets,
 )
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.sampling import sample
+from benchbed.tasks import SURVIVAL
 
 #: Kernel widths, as multiples of 1 / (number of columns that vary).
 GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0)
 COSTS = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)
 LANDMARKS = 1000
+#: More rows than these add little to a model of so many landmarks.
+APPROXIMATED_ROWS = 25_000
 #: A fit solves one problem per pair of classes, so past the first count tuning takes the second.
 MANY_CLASSES, TUNING_CLASSES = 100, 30
 _RIDGES = np.logspace(-4, 3, 15)
 _BATCH_ROWS = 2000
-_ROWS_KEPT_PER_CLASS = 10
 # Error rates often tie, so a little hinge loss is added to order them.
 _HINGE_WEIGHT = 0.05
 
@@ -39,6 +44,9 @@ _HINGE_WEIGHT = 0.05
 @dataclass(kw_only=True, eq=False, repr=False)
 class TunedSVM(MarginPredictor):
     """RBF support vector classification or regression, with `C_` and `gamma_` cross-validated.
+
+    For censored times it is a ridge-penalised Cox model on the columns, with features of the same
+    kernel where inner folds favour them. `best_params_` then says which.
 
     Parameters
     ----------
@@ -49,8 +57,8 @@ class TunedSVM(MarginPredictor):
         that lie close together.
     max_exact_rows : int, default=5000
         Past this, the final model is a least-squares SVM on a Nystroem approximation of the
-        kernel, whose cost is linear in the rows.
-    task : {"auto", "classification", "regression"}, default="auto"
+        kernel, fitted on at most about 25,000 random rows.
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
         "auto" infers it from `y`.
     random_state : int, RandomState or None, default=None
 
@@ -72,17 +80,22 @@ class TunedSVM(MarginPredictor):
         "max_tuning_rows": [at_least(20)],
         "max_exact_rows": [at_least(20)],
     }
+    _handles: ClassVar = {"survival", "weights", "adjust"}
 
     def _solve(self, problem: Problem) -> None:
+        self._machine: _ExactMachine | _NystroemMachine | _CoxMachine
+        if problem.task == SURVIVAL:
+            steps, self.best_params_ = fit_cox(problem, self.cv, kernel=True)
+            self._machine = _CoxMachine(steps)
+            return
         # The data was checked once already; checking it again is most of a small fit's cost.
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            sample = _sample(_neighbouring_classes(problem), self.max_tuning_rows)
-            self.gamma_, self.C_ = _tune(sample, self.cv)
-            self._machine: _ExactMachine | _NystroemMachine
+            tuning = sample(_neighbouring_classes(problem), self.max_tuning_rows)
+            self.gamma_, self.C_ = _tune(tuning, self.cv)
             if len(problem.y) <= self.max_exact_rows:
                 self._machine = _ExactMachine(problem, self.gamma_, self.C_)
             else:
-                self._machine = _best_approximation(problem, self.gamma_)
+                self._machine = _best_approximation(sample(problem, APPROXIMATED_ROWS), self.gamma_)
                 self.gamma_ = self._machine.features.gamma
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
@@ -92,10 +105,21 @@ class TunedSVM(MarginPredictor):
         return self._machine.steps()
 
 
+@dataclass(frozen=True)
+class _CoxMachine:
+    fitted: list[s.Step]
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return s.run(self.fitted, X)[:, 0]
+
+    def steps(self) -> list[s.Step]:
+        return self.fitted
+
+
 class _ExactMachine:
     def __init__(self, problem: Problem, gamma: float, cost: float) -> None:
         self.kernel = partial(rbf_kernel, Y=problem.X, gamma=gamma)
-        self.model = _libsvm(problem, cost).fit(self.kernel(problem.X), problem.y)
+        self.model = _libsvm(problem, cost).fit(self.kernel(problem.X), problem.y, problem.weights)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return _respond(self.model, self.kernel(X))
@@ -113,34 +137,43 @@ class _NystroemMachine:
         self.features = Nystroem(gamma=gamma, n_components=landmarks, random_state=problem.seed)
         self.features.set_output(transform="default").fit(problem.X)
         targets = signed_targets(problem)
-        self.offset = targets.mean(axis=0)
-        (gram, cross), (held_gram, held_cross) = (
-            self._moments(problem.X[rows], targets[rows] - self.offset)
-            for rows in problem.folds(5)[0]
-        )
+        self.offset = np.average(targets, axis=0, weights=problem.weights)
+
+        def moments(rows: np.ndarray) -> tuple[Any, Any]:
+            centred = targets[rows] - self.offset
+            return self._moments(problem.X[rows], centred, at_rows(problem.weights, rows))
+
+        (gram, cross), (held_gram, held_cross) = map(moments, fold := problem.folds(5)[0])
         values, vectors = np.linalg.eigh(gram)
         trials = [(vectors / (values + ridge)) @ (vectors.T @ cross) for ridge in _RIDGES]
         errors = [np.sum(w * (held_gram @ w - 2 * held_cross)) for w in trials]
         #: The held-out squared error, less a constant.
         self.error = min(errors)
         penalty = _RIDGES[np.argmin(errors)] * np.eye(landmarks)
-        self.weights = np.linalg.solve(gram + held_gram + penalty, cross + held_cross)
+        # Forward folds, and groups within them, leave some rows on neither side.
+        rest = np.setdiff1d(np.arange(len(targets)), np.concatenate(fold))
+        rest_gram, rest_cross = moments(rest) if len(rest) else (0.0, 0.0)
+        gram, cross = gram + held_gram + rest_gram, cross + held_cross + rest_cross
+        self.weights = self.features.normalization_.T @ np.linalg.solve(gram + penalty, cross)
 
-    def _moments(self, X: np.ndarray, targets: np.ndarray) -> tuple[Any, Any]:
+    def _moments(
+        self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[Any, Any]:
         gram = cross = 0.0
         for rows in gen_batches(len(X), _BATCH_ROWS):
-            mapped = self.features.transform(X[rows])
-            gram, cross = gram + mapped.T @ mapped, cross + mapped.T @ targets[rows]
+            root = 1.0 if weights is None else np.sqrt(weights[rows, None])
+            mapped = root * self.features.transform(X[rows])
+            gram, cross = gram + mapped.T @ mapped, cross + mapped.T @ (root * targets[rows])
         return gram, cross
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return drop_single_output(self.features.transform(X) @ self.weights + self.offset)
+        kernel = rbf_kernel(X, self.features.components_, self.features.gamma)
+        return drop_single_output(kernel @ self.weights + self.offset)
 
     def steps(self) -> list[s.Step]:
-        weights = self.features.normalization_.T @ self.weights
         return [
             s.Kernel(self.features.components_, self.features.gamma),
-            s.Linear(weights, self.offset),
+            s.Linear(self.weights, self.offset),
         ]
 
 
@@ -189,25 +222,8 @@ def _neighbouring_classes(problem: Problem) -> Problem:
     distances = np.linalg.norm(centres - centres[sizes.argmax()], axis=1)
     # A class of one row cannot be validated.
     kept = np.lexsort((distances, sizes < 2))[:TUNING_CLASSES]
-    near = _take(problem, np.flatnonzero(np.isin(problem.y, kept)))
+    near = problem.rows(np.flatnonzero(np.isin(problem.y, kept)))
     return problem if near.groups is not None and np.ptp(near.groups) == 0 else near
-
-
-def _sample(problem: Problem, size: int) -> Problem:
-    """About `size` random rows, with a few of every class."""
-    if len(problem.y) <= size:
-        return problem
-    order = np.random.default_rng(problem.seed).permutation(len(problem.y))
-    spared = [order[problem.y[order] == code] for code in range(problem.n_classes)]
-    if problem.groups is not None:
-        spared.append(order[problem.groups[order] != problem.groups[order[0]]])
-    rows = np.unique(np.concatenate([order[:size], *(r[:_ROWS_KEPT_PER_CLASS] for r in spared)]))
-    return _take(problem, rows)
-
-
-def _take(problem: Problem, rows: np.ndarray) -> Problem:
-    groups = None if problem.groups is None else problem.groups[rows]
-    return replace(problem, X=problem.X[rows], y=problem.y[rows], groups=groups)
 
 
 def _tune(problem: Problem, cv: int) -> tuple[float, float]:
@@ -217,14 +233,20 @@ def _tune(problem: Problem, cv: int) -> tuple[float, float]:
     if not folds:
         return unit, 1.0
     distances = euclidean_distances(problem.X, squared=True)
-    losses = {}
+    losses, y = {}, problem.y
+    weights = np.ones(len(y)) if problem.weights is None else problem.weights
     for gamma in unit * np.array(GAMMA_FACTORS):
         kernel = np.exp(-gamma * distances)
         blocks = [(kernel[fit][:, fit].copy(), kernel[held][:, fit].copy()) for fit, held in folds]
         previous = np.inf
         for cost in COSTS:
             loss = sum(
-                _loss(_libsvm(problem, cost).fit(within, problem.y[fit]), across, problem.y[held])
+                _loss(
+                    _libsvm(problem, cost).fit(within, y[fit], at_rows(problem.weights, fit)),
+                    across,
+                    y[held],
+                    weights[held],
+                )
                 for (fit, held), (within, across) in zip(folds, blocks, strict=True)
             )
             losses[float(gamma), cost] = loss
@@ -235,13 +257,13 @@ def _tune(problem: Problem, cv: int) -> tuple[float, float]:
     return min(losses, key=losses.__getitem__)
 
 
-def _loss(model: Any, kernel: np.ndarray, y: np.ndarray) -> float:
+def _loss(model: Any, kernel: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     decisions = _respond(model, kernel)
     if isinstance(model, SVR):
-        return float(np.sum((decisions - y) ** 2))
+        return float(np.sum(weights * (decisions - y) ** 2))
     if decisions.ndim == 1:
         decisions = np.column_stack([-decisions, decisions]) / 2
     own = y[:, None] == model.classes_
     margins = (decisions * own).sum(axis=1) - np.where(own, -np.inf, decisions).max(axis=1)
-    margins = margins[own.any(axis=1)]
-    return float(np.sum((margins <= 0) + _HINGE_WEIGHT * np.maximum(0, 1 - margins)))
+    margins, weights = margins[own.any(axis=1)], weights[own.any(axis=1)]
+    return float(np.sum(weights * ((margins <= 0) + _HINGE_WEIGHT * np.maximum(0, 1 - margins))))

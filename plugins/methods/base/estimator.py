@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -26,12 +27,15 @@ from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.scaling import Standardiser
+from benchbed.scaling import Standardiser, row_blocks
 from benchbed.survival import concordance
-from benchbed.tasks import BINARY, REGRESSION, SURVIVAL, infer_task, is_censored
+from benchbed.tasks import BINARY, MAX_CLASSES, REGRESSION, SURVIVAL, infer_task, is_censored
 
 #: The arguments of `fit` that only some methods can use, by their names in `_handles`.
 _OPTIONAL = {"weights": "sample_weight", "adjust": "adjust"}
+_TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
+#: The full table, the standardised one, and a method's working copy.
+_DENSE_COPIES = 3
 _REFUSALS = {
     "survival": "cannot take censored times",
     "weights": "cannot take row weights (sample_weight)",
@@ -88,7 +92,7 @@ class Method(BaseEstimator, ABC):
         adjust: ArrayLike | None = None,
         gap: int = 0,
     ) -> Self:
-        """Fit on `X` (rows, columns) and `y` (rows,).
+        """Fit on `X` (rows, columns), which may be sparse, and `y` (rows,).
 
         Rows with one label in `groups` (rows,) share an inner fold. Columns with one label in
         `feature_groups` (columns,) are kept or dropped together.
@@ -126,7 +130,8 @@ class Method(BaseEstimator, ABC):
         for part, refusal in _REFUSALS.items():
             if given[part] and part not in self._handles:
                 raise UnsuitableError(f"{type(self).__name__} {refusal}.")
-        table, target = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        table, target = validate_data(self, X, y, ensure_min_samples=2, **_TABLE)
+        table = _dense(table)
         weights, units, ranks = _read_rows(len(table), sample_weight, groups, order, gap)
         if weights is not None and not weights.all():
             kept = weights > 0
@@ -139,8 +144,10 @@ class Method(BaseEstimator, ABC):
         self._order, self._feature_of_input = _neutral_order(table, labels, seed)
         adjusted = self._feature_of_input[_read_adjust(adjust, table.shape[1])]
         self._adjusted = np.isin(np.arange(labels.max() + 1), adjusted)
+        if self._adjusted.all() and isinstance(self, SelectorMixin):
+            raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
         return Problem(
-            X=np.take(table, self._order, axis=1),
+            X=_reordered(table, self._order),
             y=target,
             task=self.task_,
             feature_of=self._feature_of_input[self._order],
@@ -159,6 +166,12 @@ class Method(BaseEstimator, ABC):
             SURVIVAL.check(y, "y")
             return SURVIVAL.encode_target(y)[0]
         if self.task_ == REGRESSION:
+            if self.task == "auto" and _may_be_labels(y):
+                warnings.warn(
+                    f"y has over {MAX_CLASSES} different whole numbers, so it is taken as a "
+                    'quantity. Set task="classification" if they are labels, or "regression".',
+                    stacklevel=2,
+                )
             self._target_scaler, scaled = _standardise(y.astype(np.float64)[:, None], "the target")
             return scaled[:, 0]
         if self.task != "auto" or y.dtype.kind != "f":
@@ -182,7 +195,7 @@ class Method(BaseEstimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        tags.target_tags.required = tags.input_tags.sparse = True
         return tags
 
 
@@ -235,8 +248,9 @@ class Predictor(Method):
 
     def _raw_outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        table = self._scaler.transform(validate_data(self, X, dtype=np.float64, reset=False))
-        return np.asarray(self._outputs(np.take(table, self._order, axis=1)), dtype=np.float64)
+        table = _dense(validate_data(self, X, reset=False, **_TABLE))
+        table = self._scaler.transform(table, out=np.empty(table.shape))
+        return np.asarray(self._outputs(_reordered(table, self._order)), dtype=np.float64)
 
     def _logits(self, X: ArrayLike) -> np.ndarray:
         """Ordered like `classes_`; for two classes, the logit of the second."""
@@ -290,6 +304,8 @@ class Predictor(Method):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        if getattr(self, "task_", self.task) == SURVIVAL:
+            return tags
         if not self._classifies():
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         elif self.task != "auto" or hasattr(self, "task_"):
@@ -297,15 +313,43 @@ class Predictor(Method):
         return tags
 
 
+def _may_be_labels(y: np.ndarray) -> bool:
+    return y.dtype.kind in "iu" and MAX_CLASSES < len(pd.unique(y)) <= 2 * MAX_CLASSES
+
+
 def _standardise(values: np.ndarray, name: str) -> tuple[Standardiser, np.ndarray]:
     scaler = Standardiser.fit(values)
-    if (values < scaler.limits[0]).any() or (values > scaler.limits[1]).any():
+    if scaler.finds_wild(values):
         warnings.warn(
             f"Some values of {name} lie extremely far from the rest. The fit takes the nearest "
             "ordinary value for each. Correct them or, if they are real, use a logarithm.",
             stacklevel=2,
         )
-    return scaler, scaler.transform(values)
+    return scaler, scaler.transform(values, out=np.empty(values.shape))
+
+
+def _reordered(table: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """In place, so that a long table is held once."""
+    for rows in row_blocks(len(table)):
+        table[rows] = np.take(table[rows], order, axis=1)
+    return table
+
+
+def _dense(table: Any) -> np.ndarray:
+    """Centring leaves no zeros, so a sparse table is fitted as a full one."""
+    if not sparse.issparse(table):
+        return np.asarray(table)
+    import psutil
+
+    n_rows, n_columns = table.shape
+    needed, free = _DENSE_COPIES * 8 * n_rows * n_columns, psutil.virtual_memory().available
+    if needed > free:
+        raise UserError(
+            f"The sparse table of {n_rows:,} rows and {n_columns:,} columns needs about "
+            f"{needed / 1e9:,.1f} GB once its zeros are filled in, and {free / 1e9:,.1f} GB are "
+            "free. Drop the rarest columns, or take a sample of the rows."
+        )
+    return np.asarray(table.toarray())
 
 
 def _read_rows(
@@ -332,8 +376,6 @@ def _read_adjust(adjust: Any, n_columns: int) -> np.ndarray:
         raise UserError(
             f"adjust holds indices of columns, from 0 to {n_columns - 1}, not {adjust!r:.80}."
         )
-    if len(np.unique(columns)) == n_columns:
-        raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
     return columns.astype(int)
 
 
