@@ -33,7 +33,7 @@ def concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = No
 
 
 class RiskSets:
-    """Who is still followed at each time. Tied events share their risk set, as in Breslow's method."""
+    """Who is still followed at each time. Tied events share their risk set, after Breslow."""
 
     def __init__(self, y: np.ndarray, weights: np.ndarray | None = None) -> None:
         self.weights = np.ones(len(y)) if weights is None else weights

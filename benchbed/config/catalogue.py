@@ -19,7 +19,7 @@ _RESERVED = {
     "dataset": "airfoil colon correlated decoy_ring decoy_ring_xor decoy_ring_xor_sum decoy_xor "
     "diabetes divorce file friedman1 glass house ilpd iono leukemia madelon mfeat mice nn pcirc "
     "pen pop prostate sonar wdbc wine xor",
-    "protocol": "forward full holdout kfold official",
+    "protocol": "full holdout kfold official",
     "experiment": "agl_divorce agl_simulation decoys demo leaderboard mobj_tables",
 }
 

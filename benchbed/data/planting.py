@@ -100,7 +100,7 @@ def plant(
 
 
 def _censor(log_times: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Follow-up ends at random, whatever the columns, and before the event in `share` of the rows."""
+    """Follow-up ends whatever the columns, and before the event in `share` of the rows."""
     ends = rng.normal(size=len(log_times))
     leads = np.sort(log_times - ends)[::-1]
     ends += leads[min(round(share * len(leads)), len(leads) - 1)] + 1e-9
