@@ -20,7 +20,14 @@ from benchbed.estimators.functions import FunctionSelector
 from benchbed.execution.plan import make_plan
 from benchbed.execution.pool import run_here
 from benchbed.execution.runner import Runner
-from benchbed.execution.spec import DatasetSpec, JobSpec, MethodSpec, PluginSpec, built_in_config
+from benchbed.execution.spec import (
+    ADAPTABLE,
+    DatasetSpec,
+    JobSpec,
+    MethodSpec,
+    PluginSpec,
+    built_in_config,
+)
 from benchbed.execution.sweep import run_plan
 from benchbed.explanation.study import Explanations
 from benchbed.metrics.loading import load_metrics
@@ -41,7 +48,7 @@ def compare(
     target: str | int | None = None,
     *,
     top_k: int | None = None,
-    repeats: int = Holdout.repeats,
+    repeats: int | None = None,
     seed: int = 0,
     metrics: Sequence[str | Callable[..., float]] = (),
 ) -> pd.DataFrame:
@@ -57,8 +64,8 @@ def compare(
         The column to predict in each data frame. A `Dataset` carries its own.
     top_k : int, default=None
         Keep each ranking's best `top_k` features, and score them by the downstream model.
-    repeats : int, default=10
-        The number of splits.
+    repeats : int, default=None
+        The number of splits: by default 10, or 5 forward ones for rows that have an order.
     seed : int, default=0
         Decides the splits and each fit.
     metrics : sequence of str or function, default=()
@@ -85,7 +92,7 @@ def explain(
     *,
     method: Any = None,
     top_k: int | None = None,
-    repeats: int = Holdout.repeats,
+    repeats: int | None = None,
     seed: int = 0,
     audit: int | None = None,
     **columns: Any,
@@ -174,14 +181,18 @@ class Answer:
 def _run(
     methods: Sequence[MethodSpec],
     datasets: Sequence[DatasetSpec],
-    repeats: int,
+    repeats: int | None,
     seed: int,
     metrics: Sequence[str | Callable[..., float]] = (),
 ) -> tuple[Study, Runner]:
-    protocol = PluginSpec({"_target_": Holdout, "repeats": repeats}, "holdout")
+    count = Holdout.repeats if repeats is None else repeats
+    protocol = PluginSpec({"_target_": Holdout, "repeats": count}, "holdout")
+    unset = ADAPTABLE if repeats is None else ADAPTABLE - {"protocol.repeats"}
     downstream = _default("downstream")
     specs = [
-        JobSpec(m, dataset, protocol, downstream, seed) for dataset in datasets for m in methods
+        JobSpec(m, dataset, protocol, downstream, seed, unset=unset)
+        for dataset in datasets
+        for m in methods
     ]
     runner = Runner(make_plan(specs), MemoryStore(), metrics=load_metrics(metrics))
     runner.inspect_data()

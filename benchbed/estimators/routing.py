@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import is_classifier
+from sklearn.feature_selection import RFECV
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -94,7 +96,8 @@ class _Walk:
 
     def _request(self, part: Any, reachable: bool) -> Iterator[bool]:
         """Yields whether each place that has a use for it will get it."""
-        name, label, children = self.name, type(part).__name__, _children(part)
+        name, children = self.name, _children(part)
+        label = "The function" if isinstance(part, FunctionSelector) else type(part).__name__
         router = _is_router(part)
         if _names(part, name):
             reachable &= hasattr(part, "set_fit_request")
@@ -218,7 +221,11 @@ def _is_forward(cv: Any) -> bool:
 def _learns_from_y(part: Any) -> bool:
     if not type(part).__module__.startswith("sklearn."):
         return True
-    return bool(get_tags(part).target_tags.required or hasattr(part, "predict"))
+    return (
+        get_tags(part).target_tags.required
+        or hasattr(part, "predict")
+        or hasattr(part, "score_func")
+    )
 
 
 def _weigh_scores(part: Any) -> None:
@@ -228,7 +235,10 @@ def _weigh_scores(part: Any) -> None:
         and "sample_weight" in inspect.signature(part.score).parameters
     ):
         part.set_score_request(sample_weight=True)
-    if isinstance(scoring := _parameters(part).get("scoring"), str):
+    scoring = _parameters(part).get("scoring")
+    if scoring is None and isinstance(part, RFECV):  # It would make a scorer of its own.
+        scoring = "accuracy" if is_classifier(part) else "r2"
+    if isinstance(scoring, str):
         part.set_params(scoring=(scoring := get_scorer(scoring)))
     if hasattr(scoring, "set_score_request"):
         scoring.set_score_request(sample_weight=True)

@@ -33,7 +33,7 @@ class Forest(Predictor):
         "n_estimators": [COUNT],
         "n_jobs": N_JOBS,
     }
-    _handles: ClassVar = {"survival", "weights", "adjust"}
+    _handles: ClassVar = {"survival", "weights"}
 
     def _solve(self, problem: Problem) -> None:
         kind = RandomForestClassifier if problem.task.has_classes else RandomForestRegressor
@@ -46,7 +46,7 @@ class Forest(Predictor):
         # Threads would add up the trees' predictions in a varying order.
         self._forest.fit(problem.X, y, weights).set_params(n_jobs=1)
         scores = np.bincount(problem.feature_of, weights=self._forest.feature_importances_)
-        self.feature_importances_ = self._per_column(np.where(problem.adjusted, 0, scores))
+        self.feature_importances_ = self._per_column(scores)
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         if self.task_ == SURVIVAL:

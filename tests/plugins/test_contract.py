@@ -46,6 +46,10 @@ NOT_CHECKED = {"random": ["score_direction"]}  # It ignores the target by design
 #: scikit-learn's checks fit some eighty times, which these PyTorch loops make too slow. Their
 #: input handling, which is what those checks probe, is the base class's.
 TOO_SLOW_FOR_SKLEARN = {"gcrnet", "lassonet"}
+WEIGHTS_ARE_NOT_COUNTS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "A repeated row is more evidence."
+    for kind in ("dense", "sparse")
+}
 
 
 @pytest.fixture
@@ -84,7 +88,9 @@ def test_check_method_passes_in_silence(name, capfd):
 def test_scikit_learn_accepts_it(name, task):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        results = check_estimator(make(name, task=task), on_fail=None)
+        results = check_estimator(
+            make(name, task=task), on_fail=None, expected_failed_checks=WEIGHTS_ARE_NOT_COUNTS
+        )
     assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
 
 
