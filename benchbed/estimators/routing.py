@@ -4,6 +4,7 @@ import copy
 import inspect
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -109,7 +111,8 @@ class _Walk:
         elif name == "sample_weight" and not (router and children) and _learns_from_y(part):
             yield self._report(False, label)
         elif name in _OF_FOLDS:
-            yield from self._request_folds(part, reachable and router)
+            reachable = reachable and router and _routes_to_cv(part)
+            yield from self._request_folds(part, reachable)
         if name == "sample_weight":
             _weigh_scores(part)
         reachable &= router and (name == "sample_weight" or not _swaps_steps(part))
@@ -125,7 +128,6 @@ class _Walk:
         cv = _parameters(part).get("cv", "none")
         if isinstance(cv, str) or (self.name == "order" and _is_forward(cv)):
             return
-        reachable = reachable and _routes_to_cv(part)
         if reachable and (cv is None or isinstance(cv, int)):
             cv = copy.copy(self.folds)
             cv.count = part.cv or cv.count
@@ -196,6 +198,8 @@ def _is_router(part: Any) -> bool:
 
 def _routes_to_cv(part: Any) -> bool:
     """Stacking, for one, passes metadata to its estimators and not to its splitter."""
+    if "cv" not in _parameters(part):
+        return True
     trial = copy.copy(part)
     trial.cv = _Folds(2, 0, 0, ("trial",))
     return bool(get_routing_for_object(trial).consumes("fit", ["trial"]))
@@ -230,14 +234,11 @@ def _learns_from_y(part: Any) -> bool:
 
 def _weigh_scores(part: Any) -> None:
     """So that a search judges its candidates by weighted scores."""
-    if (
-        hasattr(part, "set_score_request")
-        and "sample_weight" in inspect.signature(part.score).parameters
-    ):
+    with suppress(AttributeError, TypeError):  # It has no `score`, or one without weights.
         part.set_score_request(sample_weight=True)
     scoring = _parameters(part).get("scoring")
-    if scoring is None and isinstance(part, RFECV):  # It would make a scorer of its own.
-        scoring = "accuracy" if is_classifier(part) else "r2"
+    if scoring in (None, "warn") and isinstance(part, RFECV | LogisticRegressionCV):
+        scoring = "accuracy" if is_classifier(part) else "r2"  # As it would make for itself.
     if isinstance(scoring, str):
         part.set_params(scoring=(scoring := get_scorer(scoring)))
     if hasattr(scoring, "set_score_request"):

@@ -30,7 +30,8 @@ from benchbed.plugins.methods.base.estimator import Predictor
 
 class Spy(Predictor):
     def _solve(self, problem):
-        ends = [[int(problem.order[a].max()), int(problem.order[b].min())] for a, b in problem.folds(4)]
+        day = problem.order
+        ends = [[int(day[a].max()), int(day[b].min())] for a, b in problem.folds(4)]
         with open("seen.log", "a") as log:
             log.write(json.dumps([len(problem.y), int(problem.order.max()), ends]) + "\\n")
 

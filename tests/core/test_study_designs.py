@@ -157,6 +157,7 @@ def test_folds_that_ignore_the_order_are_named():
     ("estimator", "said"),
     [
         (StackingClassifier([("a", LogisticRegression())]), "of StackingClassifier does not get"),
+        (StackingClassifier([("a", LogisticRegressionCV(Cs=2))]), "of LogisticRegressionCV"),
         (AdaBoostClassifier(LogisticRegressionCV(Cs=2), n_estimators=2), "of LogisticRegressionCV"),
         (
             GridSearchCV(

@@ -1,4 +1,4 @@
-"""Censored times: the statistics against lifelines and against their definitions, and the models."""
+"""Censored times: the statistics against lifelines and their definitions, and the models."""
 
 import numpy as np
 import pandas as pd
@@ -106,8 +106,12 @@ def test_a_target_that_is_no_censored_time_is_refused(y, task, said):
 
 @pytest.mark.parametrize(
     ("model", "name", "least"),
-    [(TunedSVM(), "a kernel Cox model", 0.74), (BestModel(), "a kernel Cox model", 0.74)]
-    + [(Forest(n_estimators=40), None, 0.72), (Linear(), "a Cox model", 0.62)],
+    [
+        (TunedSVM(), "a kernel Cox model", 0.74),
+        (BestModel(), "a kernel Cox model", 0.74),
+        (Forest(n_estimators=40), None, 0.72),
+        (Linear(), "a Cox model", 0.62),
+    ],
 )
 def test_a_model_ranks_new_rows_and_saves_as_it_predicts(model, name, least):
     rng = np.random.default_rng(0)
