@@ -30,7 +30,7 @@ class Choice:
 
 
 def tuning_choices(results: Iterable[JobResult]) -> list[Choice]:
-    """Once for all the sizes and downstream models that share a fit."""
+    """Once for all the sizes and downstream models that share a fit. Under a budget, none do."""
     choices: dict[tuple[str, str], Choice] = {}
     for result in results:
         values: dict[str, list[Any]] = {}
@@ -39,7 +39,8 @@ def tuning_choices(results: Iterable[JobResult]) -> list[Choice]:
                 values.setdefault(name, []).append(value)
         searches = [cell.extras["trials"] for cell in result.cells if "trials" in cell.extras]
         if values or searches:
-            key = split_conditions(result.job.method)[0].label, result.dataset
+            method = result.job.method if searches else split_conditions(result.job.method)[0]
+            key = method.label, result.dataset
             trials = fmean(map(len, searches)) if searches else None
             seconds = fmean(sum(row[1] for row in each) for each in searches) if searches else None
             choice = Choice(*key, values, trials, seconds, result.means.get("fit_seconds"))

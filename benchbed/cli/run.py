@@ -150,6 +150,10 @@ def _checked_runner(command: Command, run_here: bool, note: Note) -> "Runner":
             f"Note: the downstream model does not score {', '.join(unaffected)}, which can "
             "predict. To score every method by it, add score_with=downstream."
         )
+    untuned = dict.fromkeys(job.method.name for job in command.jobs if not job.tuning.budget)
+    tuned = {job.method.name for job in command.jobs if job.tuning.budget}
+    if tuned and (left := [name for name in untuned if name not in tuned]):
+        note(f"Note: tuning.budget does not tune {', '.join(left)}: no method.search is given.")
     mirror = settings["data_dir"] or os.environ.get("BENCHBED_DATA")
     store = Store(as_path(settings["cache_dir"]).resolve())
     data_dir = str(as_path(mirror).resolve()) if mirror else None

@@ -6,8 +6,9 @@ from typing import Any
 
 from benchbed.devices import resolve_device
 from benchbed.errors import UserError, unknown
-from benchbed.estimators.building import make_estimator
-from benchbed.execution.spec import Config, JobSpec, PluginSpec
+from benchbed.estimators.building import make_estimator, parameters_of
+from benchbed.estimators.search_space import read_space
+from benchbed.execution.spec import JobSpec, MethodSpec, PluginSpec
 from benchbed.loading.targets import build, describe
 
 
@@ -16,13 +17,13 @@ def check_jobs(jobs: Sequence[JobSpec], run_here: bool) -> list[str]:
     if run_here and any(job.device == "cuda" for job in jobs):
         resolve_device("cuda")
     methods = [part for job in jobs for part in (job.method, job.source) if part is not None]
-    _each_once("Protocol", [job.protocol for job in jobs], build)
+    _each_once("Protocol", [job.protocol for job in jobs], lambda part: build(part.call))
     _each_once("Downstream model", [job.downstream for job in jobs], _check_predictor)
-    predicts = _each_once("Method", methods, _check_estimator)
+    predicts = _each_once("Method", methods, _check_method)
     unaffected = (
         job.method.name
         for job in jobs
-        if predicts[repr(job.method.call)] and job.score_with == "own"
+        if predicts[_identity(job.method)] and job.score_with == "own"
         if not (job.method.top_k or job.method.size_from or job.dataset.explain)
     )
     return list(dict.fromkeys(unaffected))
@@ -30,22 +31,36 @@ def check_jobs(jobs: Sequence[JobSpec], run_here: bool) -> list[str]:
 
 def _each_once(kind: str, parts: Sequence[PluginSpec], check: Callable[..., Any]) -> dict[str, Any]:
     answers = {}
-    for call, part in {repr(part.call): part for part in parts}.items():
+    for identity, part in {_identity(part): part for part in parts}.items():
         try:
-            answers[call] = check(part.call)
+            answers[identity] = check(part)
         except Exception as error:
             raise UserError(f"{kind} {part.name}: {describe(error)}") from error
     return answers
 
 
-def _check_predictor(call: Config) -> None:
-    if not _check_estimator(call):
+def _identity(part: PluginSpec) -> str:
+    return repr([part.call, getattr(part, "search", None)])
+
+
+def _check_predictor(downstream: PluginSpec) -> None:
+    if not _check_estimator(make_estimator(downstream.call)):
         raise UserError("It has no predict. Name one of `benchbed list downstream`.")
 
 
-def _check_estimator(call: Config) -> bool:
+def _check_method(method: MethodSpec) -> bool:
+    """Returns whether it predicts. Each choice and each end of a range must be a valid value."""
+    predicts = _check_estimator(make_estimator(method.call))
+    for name, values in read_space(method.search or {}).items():
+        if name not in (known := parameters_of(method.call)):
+            raise unknown("parameter in method.search", name, known)
+        for value in values.examples:
+            _check_estimator(make_estimator(method.call, {name: value}))
+    return predicts
+
+
+def _check_estimator(estimator: Any) -> bool:
     """Returns whether it predicts."""
-    estimator = make_estimator(call)
     if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
         raise UserError(
             "It is not a scikit-learn estimator. Give it fit(X, y) and derive it from "

@@ -25,11 +25,25 @@ def is_function(target: Any) -> bool:
     return [name.lower() for name in first] == ["x", "y"]
 
 
-def make_estimator(config: Mapping[str, Any]) -> Any:
-    """`config` holds `_target_` and its arguments, and none of the harness's own keys."""
+def make_estimator(config: Mapping[str, Any], chosen: Mapping[str, Any] | None = None) -> Any:
+    """`config` holds `_target_` and its arguments, and none of the harness's own keys.
+
+    `chosen` replaces some of its parameters, which may be those of nested estimators.
+    """
     if is_function(config["_target_"]):
-        return FunctionSelector(build({**config, "_partial_": True}))
-    return build(config)
+        return FunctionSelector(build({**config, **(chosen or {}), "_partial_": True}))
+    estimator = build(config)
+    return estimator.set_params(**build(chosen)) if chosen else estimator
+
+
+def parameters_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The value of each parameter that `make_estimator` may be given in `chosen`."""
+    estimator = make_estimator(config)
+    if not isinstance(estimator, FunctionSelector):
+        return dict(estimator.get_params(deep=True))
+    parameters = list(inspect.signature(estimator.function).parameters.values())[2:]
+    named = {each.name: each.default for each in parameters if each.kind is not each.VAR_KEYWORD}
+    return named | getattr(estimator.function, "keywords", {})
 
 
 def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: int) -> None:

@@ -49,6 +49,8 @@ class Request:
     given: Sequence[int] | None = None
     #: Whether it only has to predict, so that it gets the adjusted features whatever it is.
     as_predictor: bool = False
+    #: The parameters that tuning sets, by scikit-learn's names.
+    chosen: Config = field(default_factory=dict)
 
 
 def request_for(
@@ -102,7 +104,7 @@ class Fit:
             rows = rows[np.argsort(data.order[rows], kind="stable")]
         self.rows, self.schema, self.y = rows, data.schema, data.y[rows]
         self.weights = None if data.weights is None else as_weights(data.weights[rows], "Weights")
-        self.estimator = make_estimator(request.call)
+        self.estimator = make_estimator(request.call, request.chosen)
         task, adjusted = self.schema.task, self.schema.adjusted
         set_context(
             self.estimator, seed=request.seed, task=task, device=request.device, threads=threads
@@ -257,8 +259,9 @@ def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Re
     """Several requests, all for one method, go through its `fit_many` hook."""
     fits = [Fit(request, threads) for request in requests]
     batch = [fit for fit in fits if fit.has_columns]
+    alike = len({repr(request.chosen) for request in requests}) == 1
     # One fit at a time refuses the weights that a batch would drop.
-    if len(batch) < 2 or any(_drops_weights(fit) for fit in batch):
+    if len(batch) < 2 or not alike or any(_drops_weights(fit) for fit in batch):
         return [(fit, fit.record(fit.run())) for fit in fits]
     estimators = [fit.estimator for fit in batch]
     arguments = [fit.arguments() for fit in batch]

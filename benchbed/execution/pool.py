@@ -40,7 +40,7 @@ def run_on_cores(
         else:
             bundles[runner.plan[batch[0].job].dataset.label, batch[0].split].append(batch)
     workers = min(cores, len(batches) - len(on_gpu) + bool(on_gpu))
-    runner.threads = cores // max(1, workers)
+    runner.steps.threads = cores // max(1, workers)
     with closing(run_in_workers(runner.run, bundles.values(), workers, on_gpu)) as all_news:
         for news in all_news:
             if isinstance(news, Done):

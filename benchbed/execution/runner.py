@@ -1,25 +1,21 @@
-"""Running cells: load and split, then reuse or compute each step, and score the record."""
+"""Running cells: load and split the data, take the steps of a fit, and score the record."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from benchbed.errors import UnsuitableError, UserError
-from benchbed.execution import fit
+from benchbed.execution import fit, tuning
 from benchbed.execution.datasets import Loader
 from benchbed.execution.plan import PlannedJob
 from benchbed.execution.protocol import Protocol, suited_protocol
-from benchbed.execution.spec import Config, PluginSpec
-from benchbed.loading.fingerprint import fingerprint, versions
+from benchbed.execution.spec import PluginSpec
+from benchbed.execution.steps import Outcome, Steps, Wanted
+from benchbed.loading.fingerprint import versions
 from benchbed.loading.targets import describe, targets_in
 from benchbed.metrics import Metric
 from benchbed.metrics.scoring import measure
-from benchbed.record import Record
-from benchbed.results.formats import RECORD_FORMAT
-from benchbed.results.labels import present_path
 from benchbed.results.store import MemoryStore, StorageError, Store
 from benchbed.results.study import Cell, DatasetInfo
 from benchbed.seeds import derive_seed, digest
@@ -45,15 +41,12 @@ class Runner:
     data_dir: str | None = None
     #: The user's metrics, by name.
     metrics: Mapping[str, Metric] = field(default_factory=dict)
-    #: The cores that one cell may use.
-    threads: int = 1
 
     def __post_init__(self) -> None:
-        self.loader = Loader(self.data_dir)
+        self.loader, self.steps = Loader(self.data_dir), Steps(self.store)
         #: By the label of the data set. Filled by `inspect_data`.
         self.datasets: dict[str, DatasetInfo] = {}
         self._protocols: dict[str, tuple[Protocol, int]] = {}
-        self._code: dict[tuple[str, ...], str] = {}
         #: By job, "cpu" or "cuda": where it runs on this machine. The executor fills it.
         self.devices: dict[int, str] = {}
 
@@ -84,13 +77,15 @@ class Runner:
         """The fingerprint of all the code behind a job's cells."""
         spec = self.plan[job].spec
         parts = (spec.method, spec.downstream, spec.source)
-        return digest([self.fingerprint(part.call) for part in parts if part is not None])
+        configs = [part.to_config() for part in parts if part is not None]
+        configs += [{"_target_": tuning.__name__}] * bool(spec.tuning.budget)
+        return digest([self.steps.fingerprint(config) for config in configs])
 
     def versions(self) -> dict[str, str]:
         """Of each library that the plan's code uses."""
         specs = [job.spec for job in self.plan]
-        parts = [part for s in specs for part in (s.method, s.dataset, s.protocol, s.downstream)]
-        return versions({fit.__name__, *targets_in([part.call for part in parts])})
+        ours = [fit.__name__, *(tuning.__name__ for spec in specs if spec.tuning.budget)]
+        return versions({*ours, *targets_in([spec.to_config() for spec in specs])})
 
     def run(self, tasks: Sequence[CellTask]) -> list[Cell]:
         """Several tasks belong to one job, and are fitted as a batch.
@@ -99,26 +94,9 @@ class Runner:
         """
         cells: dict[CellTask, Cell] = {}
         try:
-            missing = {}
-            for task in tasks:
-                request, top_k = self.request(task)
-                key = self._key(request)
-                record = self.store.load(key)
-                if record is None or self._lacks_predictions(task, record, top_k):
-                    missing[task] = key, request, top_k
-                else:
-                    cells[task] = self._finish(task, key, request, record, top_k, reused=True)
-            fits = fit.fit_methods([request for _, request, _ in missing.values()], self.threads)
-            for (task, (key, request, top_k)), (fitted, record) in zip(
-                missing.items(), fits, strict=True
-            ):
-                if self._lacks_predictions(task, record, top_k):
-                    record = fitted.predicted(record, empty=record.selected == [])
-                elif record.predicts:
-                    with suppress(Exception):  # Kept for a later command; this one can do without.
-                        record = fitted.predicted(record, empty=record.selected == [])
-                self.store.save(key, record)
-                cells[task] = self._finish(task, key, request, record, top_k, reused=False)
+            spec = self.plan[tasks[0].job].spec
+            for at, outcome in self.steps.run(spec, [self.request(task) for task in tasks]):
+                cells[tasks[at]] = self._score(tasks[at], outcome)
         except StorageError:
             raise
         except (Exception, SystemExit) as error:
@@ -128,8 +106,7 @@ class Runner:
                 cells.setdefault(task, cell)
         return [cells[task] for task in tasks]
 
-    def request(self, task: CellTask) -> tuple[fit.Request, int | None]:
-        """The method's fit, and the number of its features to keep."""
+    def request(self, task: CellTask) -> Wanted:
         spec = self.plan[task.job].spec
         protocol, per_repeat = self._protocols[self.plan[task.job].dataset.label]
         repeat, part = divmod(task.split, per_repeat)
@@ -138,57 +115,8 @@ class Runner:
         split, device = protocol.split(data, repeat, part), self.devices.get(task.job, spec.device)
         return fit.request_for(spec.method, data, split, seed, device, task.source_selected)
 
-    def _lacks_predictions(self, task: CellTask, record: Record, top_k: int | None) -> bool:
-        score_with = self.plan[task.job].spec.score_with
-        own = not fit.goes_downstream(replace(record, top_k=top_k), score_with)
-        return own and record.predictions is None
-
-    def _finish(
-        self,
-        task: CellTask,
-        key: str,
-        request: fit.Request,
-        record: Record,
-        top_k: int | None,
-        reused: bool,
-    ) -> Cell:
-        """From the method's record to the cell's."""
-        spec, record = self.plan[task.job].spec, fit.with_top_k(record, top_k)
-        if fit.goes_downstream(record, spec.score_with):
-            request = replace(request, call=spec.downstream.call, scale=True, as_predictor=True)
-            key = digest(key, top_k, self._key(request))
-            stored = self.store.load(key) if reused else None
-            record = stored or fit.predict_downstream(record, request, self.threads)
-            if not (reused := stored is not None):
-                self.store.save(key, record)
-        return self._score(task, key, record, reused)
-
-    def _key(self, request: fit.Request) -> str:
-        rows = [
-            hashlib.sha256(np.ascontiguousarray(part).data).hexdigest() for part in request.split
-        ]
-        return digest(
-            RECORD_FORMAT,
-            # As text: the order of a mapping, and the types of its keys, can change a fit.
-            repr(request.call),
-            self.fingerprint(request.call),
-            request.data.digest,
-            rows,
-            request.seed,
-            request.device,
-            request.scale,
-            request.given,
-            request.as_predictor,
-        )
-
-    def fingerprint(self, call: Config) -> str:
-        """Of the code that fits, and of the targets in `call`."""
-        targets = (fit.__name__, *map(present_path, targets_in(call)))
-        if targets not in self._code:
-            self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
-        return self._code[targets]
-
-    def _score(self, task: CellTask, key: str, record: Record, reused: bool) -> Cell:
+    def _score(self, task: CellTask, outcome: Outcome) -> Cell:
+        key, record, reused = outcome
         job, names = self.plan[task.job], record.features
         features = self.datasets[job.dataset.label].features
         if set(features) != set(names):

@@ -53,6 +53,7 @@ def _fit_then_reuse(runner: Runner, tasks: Sequence[CellTask]) -> list[list[Cell
         method, from_truth = job.spec.method, job.spec.method.features_from == "truth"
         fits[index] = (
             repr(method.call),
+            repr(method.search and (method.search, job.spec.tuning)),
             method.prepare,
             from_truth,
             job.dataset.label,

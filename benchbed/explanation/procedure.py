@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from benchbed.data.encoded import Encoded
+from benchbed.estimators.search_space import read_space
 from benchbed.execution import fit
 from benchbed.execution.spec import JobSpec
+from benchbed.execution.steps import Steps
 from benchbed.model import FittedModel, Predictions
 from benchbed.model_selection import Split, inner_folds
 from benchbed.record import Record
+from benchbed.results.store import MemoryStore
 from benchbed.seeds import derive_seed
 
 FOLDS = 5
@@ -42,8 +45,9 @@ class Procedure:
         request, top_k = fit.request_for(
             self.spec.method, data, everything, self.seed, self.device, names
         )
-        [(fitted, record)] = fit.fit_methods([request], self.threads)
-        return fitted, fit.with_top_k(record, top_k)
+        search = Steps(MemoryStore(), self.threads).tune(self.spec, request, top_k)
+        [(fitted, record)] = fit.fit_methods([replace(request, chosen=search.chosen)], self.threads)
+        return fitted, fit.with_top_k(search.added_to(record), top_k)
 
     def predictor(self, record: Record, data: Encoded, split: Split) -> FittedModel:
         """What predicts for `record`, fitted on the training rows and every column of `data`."""
@@ -84,7 +88,8 @@ class Procedure:
             return fit.Request(data, split, self.seed, self.spec.downstream.call, self.device)
         method = self.spec.method
         scale = method.prepare == "standard"
-        return fit.Request(data, split, self.seed, method.call, self.device, scale)
+        chosen = {name: record.tuned[name] for name in read_space(method.search or {})}
+        return fit.Request(data, split, self.seed, method.call, self.device, scale, chosen=chosen)
 
 
 def pooled(parts: list[Predictions]) -> Predictions:

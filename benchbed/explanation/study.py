@@ -49,9 +49,10 @@ class Explanations:
         runner, spec = self.runner, self.runner.plan[index].spec
         dataset, data = runner.loader.load(spec, repeat=0)
         key = digest(
-            runner.fingerprint({"_target_": explain.__name__}),
+            runner.steps.fingerprint({"_target_": explain.__name__}),
             runner.code(index),
             [cell.record for cell in job.cells],
+            repr([spec.method.search, spec.tuning]),
             [spec.downstream.call, spec.source and spec.source.to_config(), spec.score_with],
             [dataset.target, data.schema.levels, spec.dataset.audit, spec.method.top_k],
         )

@@ -1,0 +1,134 @@
+"""From a request to its record: tuning, the method's fit and the downstream model, each cached."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchbed import progress
+from benchbed.design import at_rows
+from benchbed.estimators.building import parameters_of
+from benchbed.execution import fit, tuning
+from benchbed.execution.spec import JobSpec
+from benchbed.loading.fingerprint import fingerprint
+from benchbed.loading.targets import targets_in
+from benchbed.model_selection import Split, inner_folds
+from benchbed.record import Record
+from benchbed.results.formats import RECORD_FORMAT
+from benchbed.results.labels import present_path
+from benchbed.results.store import MemoryStore, Store
+from benchbed.seeds import digest
+
+#: A method's fit, and the number of its features to keep.
+Wanted = tuple[fit.Request, int | None]
+
+
+class Outcome(NamedTuple):
+    key: str
+    record: Record
+    reused: bool
+
+
+@dataclass
+class Steps:
+    store: Store | MemoryStore
+    #: The cores that one fit may use.
+    threads: int = 1
+    _code: dict[tuple[str, ...], str] = field(default_factory=dict)
+
+    def run(self, spec: JobSpec, wanted: Sequence[Wanted]) -> Iterator[tuple[int, Outcome]]:
+        """Each outcome with its position in `wanted`, the stored ones first."""
+        trial_fits = tuning.FOLDS * spec.tuning.budget if spec.method.search else 0
+        with progress.part(0, share := trial_fits / (trial_fits + 1)):
+            searches = [self.tune(spec, *each) for each in progress.steps(wanted)]
+        tuned = [
+            (replace(request, chosen=search.chosen), top_k)
+            for (request, top_k), search in zip(wanted, searches, strict=True)
+        ]
+        with progress.part(share, 1):
+            for at, outcome in self._outcomes(spec, tuned):
+                yield at, outcome._replace(record=searches[at].added_to(outcome.record))
+
+    def tune(self, spec: JobSpec, request: fit.Request, top_k: int | None) -> tuning.Search:
+        """On folds of the training rows, each scored as the request itself will be."""
+        if not spec.method.search:
+            return tuning.Search()
+        data, rows = request.data, request.split.train
+        groups, order = at_rows(data.groups, rows), at_rows(data.order, rows)
+        folds = inner_folds(data.y[rows], groups, tuning.FOLDS, request.seed, order, data.gap)
+
+        def evaluate(chosen: Mapping[str, Any], fold: Split) -> Record:
+            inner = Split(rows[fold.train], rows[fold.test])
+            trial = replace(request, split=inner, chosen=chosen)
+            [(_, outcome)] = self._outcomes(spec, [(trial, top_k)])
+            return outcome.record
+
+        defaults, budget = parameters_of(request.call), spec.tuning.budget
+        return tuning.search(spec.method.search, budget, defaults, folds, evaluate, request.seed)
+
+    def fingerprint(self, config: object) -> str:
+        """Of the code that fits, and of the targets in `config`."""
+        targets = (fit.__name__, *map(present_path, targets_in(config)))
+        if targets not in self._code:
+            self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
+        return self._code[targets]
+
+    def _outcomes(self, spec: JobSpec, wanted: Sequence[Wanted]) -> Iterator[tuple[int, Outcome]]:
+        missing = {}
+        for at, (request, top_k) in enumerate(wanted):
+            record = self.store.load(key := self._key(request))
+            if record is None or _lacks_predictions(spec, record, top_k):
+                missing[at] = key
+            else:
+                yield at, self._finish(spec, wanted[at], Outcome(key, record, reused=True))
+        fits = fit.fit_methods([wanted[at][0] for at in missing], self.threads)
+        for (at, key), (fitted, record) in zip(missing.items(), fits, strict=True):
+            if _lacks_predictions(spec, record, wanted[at][1]):
+                record = fitted.predicted(record, empty=record.selected == [])
+            elif record.predicts:
+                with suppress(Exception):  # Kept for a later command; this one can do without.
+                    record = fitted.predicted(record, empty=record.selected == [])
+            self.store.save(key, record)
+            yield at, self._finish(spec, wanted[at], Outcome(key, record, reused=False))
+
+    def _finish(self, spec: JobSpec, wanted: Wanted, method: Outcome) -> Outcome:
+        """From the method's record to the cell's."""
+        request, top_k = wanted
+        record = fit.with_top_k(method.record, top_k)
+        if not fit.goes_downstream(record, spec.score_with):
+            return method._replace(record=record)
+        call = spec.downstream.call
+        request = replace(request, call=call, chosen={}, scale=True, as_predictor=True)
+        key = digest(method.key, top_k, self._key(request))
+        if method.reused and (stored := self.store.load(key)) is not None:
+            return Outcome(key, stored, reused=True)
+        record = fit.predict_downstream(record, request, self.threads)
+        self.store.save(key, record)
+        return Outcome(key, record, reused=False)
+
+    def _key(self, request: fit.Request) -> str:
+        rows = [
+            hashlib.sha256(np.ascontiguousarray(part).data).hexdigest() for part in request.split
+        ]
+        config = [request.call, request.chosen]
+        return digest(
+            RECORD_FORMAT,
+            # As text: the order of a mapping, and the types of its keys, can change a fit.
+            repr(config),
+            self.fingerprint(config),
+            request.data.digest,
+            rows,
+            request.seed,
+            request.device,
+            request.scale,
+            request.given,
+            request.as_predictor,
+        )
+
+
+def _lacks_predictions(spec: JobSpec, record: Record, top_k: int | None) -> bool:
+    own = not fit.goes_downstream(replace(record, top_k=top_k), spec.score_with)
+    return own and record.predictions is None
