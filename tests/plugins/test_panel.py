@@ -6,6 +6,7 @@ from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve import panel, panel_model
 from benchbed.plugins.methods.sieve.panel import Panel
 from benchbed.plugins.methods.sieve.panel_model import KernelRidge
+from benchbed.plugins.methods.sieve.targets import Target
 from benchbed.tasks import BINARY, MULTICLASS, REGRESSION
 
 
@@ -101,12 +102,12 @@ def test_a_long_table_is_searched_and_solved_on_samples(monkeypatch):
 def test_kernel_ridge_is_scikit_learns_and_its_importances_are_a_derivative():
     X, targets = np.clip(normal(30, 3), -3, 3), normal(30, 2, 1)
     centred = targets - targets.mean(axis=0)
-    machine = KernelRidge(X, targets, 0.6, [0.3])
+    machine = KernelRidge(X, Target(targets, None), 0.6, [0.3])
     plain = PlainKernelRidge(0.3, kernel="rbf", gamma=0.2).fit(X, centred)
     assert machine.predict(X / 2)[0] == pytest.approx(plain.predict(X / 2) + targets.mean(axis=0))
 
     def objective(table):
-        return np.sum(centred * KernelRidge(table, targets, 0.6, [0.3]).weights[0])
+        return np.sum(centred * KernelRidge(table, Target(targets, None), 0.6, [0.3]).weights[0])
 
     rises = np.array([objective(X * (1 - 1e-6 * unit)) - objective(X) for unit in np.eye(3)])
     assert machine.importances() == pytest.approx(rises / (4 * 0.2 * 1e-6), rel=1e-3)

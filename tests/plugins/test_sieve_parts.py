@@ -10,7 +10,8 @@ from scipy.special import gammaln, softmax
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve import prior, scan
 from benchbed.plugins.methods.sieve.basis import RANK_CURVE, Basis
-from benchbed.plugins.methods.sieve.response import Response, _probit_factors
+from benchbed.plugins.methods.sieve.outcomes import probit_factors
+from benchbed.plugins.methods.sieve.response import Response
 from benchbed.plugins.methods.sieve.sampler import Sampler
 from benchbed.plugins.methods.sieve.sets import SPENT, Finding, candidate_sets, choose_sets
 from benchbed.plugins.methods.sieve.terms import (
@@ -112,7 +113,7 @@ def test_a_probit_factor_gives_the_mean_and_variance_that_the_class_does(sign, m
             0
         ]
 
-    precision, scaled = _probit_factors(np.array(sign), np.array(mean), np.array(variance))
+    precision, scaled = probit_factors(np.array(sign), np.array(mean), np.array(variance))
     exact, total = moment(1) / moment(0), precision + 1 / variance
     assert (scaled + mean / variance) / total == pytest.approx(exact, rel=1e-4)
     assert 1 / total == pytest.approx(moment(2) / moment(0) - exact**2, rel=1e-4)

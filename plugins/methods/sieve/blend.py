@@ -1,6 +1,7 @@
 """How `sieve` predicts: networks on plain inputs, blended with networks on curved ones."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +10,11 @@ from benchbed.model_selection import Split
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.inputs import LogTails, WithRanks
 from benchbed.plugins.methods.sieve.networks import AdaptiveNetworks, MinibatchNetworks, Networks
+from benchbed.plugins.methods.sieve.targets import Target
+from benchbed.tasks import SURVIVAL
 
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
-#: The prior standard deviation of the curved networks' share, around a half.
-SHARE_SPREAD = 0.25
 FOLDS = 5
 #: A table with more rows is long. It trains by minibatches, on at most `MAX_ROWS`.
 LONG, MAX_ROWS = 8000, 200_000
@@ -22,12 +23,12 @@ LONG_FOLDS, ONE_FIT_ROWS = 10, 50_000
 
 
 class Blend:
-    """Predicts from `features` alone. With none, it predicts the training mean."""
+    """Predicts from `features` and the adjusted ones alone. With none, it predicts the mean."""
 
     def __init__(self, problem: Problem, features: Sequence[int]) -> None:
-        target = as_outputs(problem)
-        self._mean = target.mean(axis=1, keepdims=True)
+        self._mean = Target.of(problem).mean[:, None]
         self._parts: list[tuple[float, Networks]] = []
+        features = [*features, *np.flatnonzero(problem.adjusted)]
         if not features:
             return
         rng = np.random.default_rng(problem.seed)
@@ -39,17 +40,26 @@ class Blend:
         else:
             kind, folds = AdaptiveNetworks, problem.folds(FOLDS)
         folds = [Split(rng.permutation(train), test) for train, test in folds]
-        plain = kind(problem, features, LogTails, folds)
-        if len(features) > MAX_CURVED_FEATURES:
-            self._parts = [(1.0, plain)]
-            return
-        curved = kind(problem, features, WithRanks, folds)
-        target = as_outputs(problem)[:, np.concatenate([test for _, test in folds])]
-        share = _share_of_second(target, plain.held_out, curved.held_out)
-        self._parts = [(1 - share, plain), (share, curved)]
+        models = [kind(problem, features, LogTails, folds)]
+        if len(features) <= MAX_CURVED_FEATURES:
+            models.append(kind(problem, features, WithRanks, folds))
+        # A linear model does better on few events, and on later rows beyond the range seen. It
+        # also gives each adjusted column a curve with no penalty.
+        if problem.task == SURVIVAL or problem.order is not None or problem.adjusted.any():
+            adjusted = problem.adjusted[problem.feature_of[np.isin(problem.feature_of, features)]]
+            inputs = partial(WithRanks, curved=adjusted)
+            models.append(kind(problem, features, inputs, folds, linear=True))
+        validation = problem.rows(np.concatenate([test for _, test in folds]))
+        self._parts, blended = [(1.0, models[0])], models[0].held_out.T
+        for model in models[1:]:
+            new = model.held_out.T
+            share = Target.of(validation, (blended + new) / 2).share_of_second(blended, new)
+            self._parts = [(own * (1 - share), each) for own, each in self._parts]
+            self._parts.append((share, model))
+            blended = blended + share * (new - blended)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """(1, rows) values or (classes, rows) probabilities, for rows like `Problem.X`."""
+        """(1, rows) values or risks, or (classes, rows) probabilities. `X` is like a problem's."""
         if not self._parts:
             return np.repeat(self._mean, len(X), axis=1)
         return np.asarray(sum(share * networks.predict(X) for share, networks in self._parts))
@@ -61,15 +71,3 @@ class Blend:
         parts = [[*networks.steps(), s.Scale(share)] for share, networks in self._parts]
         # The parts take the same columns.
         return [parts[0][0], s.Sum([part[1:] for part in parts])]
-
-
-def as_outputs(problem: Problem) -> np.ndarray:
-    """The target as (1, rows) values, or as (classes, rows) indicators."""
-    return np.eye(problem.n_classes)[:, problem.y] if problem.n_classes else problem.y[None]
-
-
-def _share_of_second(target: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
-    """By least squares on held-out predictions, drawn towards a half when rows are few."""
-    errors, gap = target - (first + second) / 2, second - first
-    prior = np.square(errors).sum(axis=0).mean() / SHARE_SPREAD**2 + 1e-12
-    return float(np.clip(0.5 + np.sum(errors * gap) / (np.sum(gap**2) + prior), 0, 1))

@@ -34,6 +34,9 @@ _SHARE = Interval(Real, 0, 1, closed="neither")
 class Sieve(Selector, Predictor):
     """Finds sets of features that matter, from the posterior of a sum of curves and products.
 
+    It takes censored times, and every part of a study's design that `fit` names, in any
+    combination. docs/study-designs.md says what each means for the findings.
+
     Parameters
     ----------
     fdr : float, default 0.1
@@ -41,7 +44,7 @@ class Sieve(Selector, Predictor):
     goal : {"discover", "predict"}, default "discover"
         Select the leads of the findings, or the smallest panel that predicts as well as any. A
         panel makes no claim, so it has no `sets_`, `set_probabilities_` or `interactions_`.
-    task : {"auto", "classification", "regression"}, default "auto"
+    task : {"auto", "classification", "regression", "survival"}, default "auto"
     random_state : int, RandomState or None, default None
         Seeds the chains, the folds and the networks.
 
@@ -69,6 +72,7 @@ class Sieve(Selector, Predictor):
         "fdr": [_SHARE],
         "goal": [StrOptions({"discover", "predict"})],
     }
+    _handles: ClassVar = {"survival", "weights", "adjust"}
 
     def __init__(
         self,
@@ -96,7 +100,12 @@ class Sieve(Selector, Predictor):
         posterior = infer(problem, basis)
         importance = findings.importances(posterior, basis)
         self.converged_ = posterior.settled
-        self._possible = findings.possible_findings(posterior, basis, importance)
+        # The chains may give an adjusted feature further terms, such as a step or a product.
+        self._possible = [
+            finding
+            for finding in findings.possible_findings(posterior, basis, importance)
+            if not problem.adjusted[list(finding.features)].any()
+        ]
         found = choose_sets(self._possible, self.fdr)
         selected = [finding.features[0] for finding in found]
         scores = findings.scores(problem, basis, posterior, found, importance)
@@ -128,7 +137,7 @@ class Sieve(Selector, Predictor):
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         expected = self._predictor.predict(X)
-        if self.task_ == "regression":
+        if not self.task_.has_classes:
             return np.asarray(expected[0])
         logits = np.log(np.maximum(expected, 1e-300))
         return np.asarray(logits[1] - logits[0] if self.task_ == "binary" else logits.T)

@@ -42,14 +42,14 @@ class LogTails:
 class WithRanks(LogTails):
     """Also the rank of each column with over two values, and its square.
 
-    A ring or a bump then takes one hidden unit, where plain inputs need many.
+    A ring or a bump then takes one hidden unit, where plain inputs need many. `curved` marks the
+    columns that get them, by default all.
     """
 
-    def __init__(self, X: np.ndarray) -> None:
+    def __init__(self, X: np.ndarray, curved: np.ndarray | None = None) -> None:
         super().__init__(X)
-        self._ranks = {
-            j: _rank_curve(column) for j, column in enumerate(X.T) if len(np.unique(column)) > 2
-        }
+        columns = (self.sources if curved is None else self.sources[curved]).tolist()
+        self._ranks = {j: _rank_curve(X[:, j]) for j in columns if len(np.unique(X[:, j])) > 2}
         self.sources = np.repeat(self.sources, [3 if j in self._ranks else 1 for j in self.sources])
 
     def __call__(self, X: np.ndarray) -> np.ndarray:

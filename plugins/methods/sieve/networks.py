@@ -1,7 +1,8 @@
 """The networks that `sieve` fits on its chosen features, one per fold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -14,6 +15,7 @@ from benchbed.nn.network import Data, Network
 from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.inputs import LogTails
+from benchbed.tasks import SURVIVAL
 
 HIDDEN = 32
 #: The penalties tried, times the square root of the number of training rows.
@@ -31,21 +33,26 @@ BATCH, MINIBATCH_STRENGTH = 128, 0.03
 
 
 class Networks(ABC):
-    """Predictions are (1, rows) values, or (classes, rows) probabilities."""
+    """Predictions are (1, rows) values or log hazard ratios, or (classes, rows) probabilities."""
 
     def __init__(
         self,
         problem: Problem,
         features: Sequence[int],
-        inputs: type[LogTails],
+        inputs: Callable[[np.ndarray], LogTails],
         folds: Sequence[Split],
+        linear: bool = False,
     ) -> None:
         self._columns = np.flatnonzero(np.isin(problem.feature_of, features))
         X = problem.X[:, self._columns]
         self._inputs = inputs(X)
         feature_of = problem.feature_of[self._columns][self._inputs.sources]
-        renumbered = np.unique(feature_of, return_inverse=True)[1]
-        data = Data(self._inputs(X), problem.y, loss_for(problem), renumbered)
+        present, renumbered = np.unique(feature_of, return_inverse=True)
+        data = Data(self._inputs(X), problem.y, loss_for(problem), renumbered, problem.weights)
+        self._hidden = [] if linear else [HIDDEN]
+        #: With no penalty at all, hidden units would fit the noise along the adjusted columns.
+        self._penalised = ~problem.adjusted[present] | (not linear)
+        self._centred = problem.task == SURVIVAL
         self._seed, self._n_classes = problem.seed, problem.n_classes
         self._networks = self._fit(data, folds)
         #: For the folds' validation rows, end to end, by the network that did not train on them.
@@ -55,6 +62,10 @@ class Networks(ABC):
                 for network, (_, test) in zip(self._networks, folds, strict=True)
             ]
         )
+        if problem.order is not None:
+            # No forward fold has trained on the latest rows, which are most like the next ones.
+            rows = np.random.default_rng(problem.seed).permutation(len(X))
+            self._networks = [self._extend(data, rows, network) for network in self._networks]
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The networks' mean, for rows like `Problem.X`."""
@@ -72,6 +83,10 @@ class Networks(ABC):
     def _fit(self, data: Data, folds: Sequence[Split]) -> list[Network]:
         """One network for each fold."""
 
+    @abstractmethod
+    def _extend(self, data: Data, rows: np.ndarray, network: Network) -> Network:
+        """One of `_fit`'s networks, trained further on `rows`."""
+
     def _expected(self, outputs: np.ndarray) -> np.ndarray:
         if self._n_classes == 0:
             return outputs[None]
@@ -80,7 +95,7 @@ class Networks(ABC):
         return np.asarray(softmax(outputs, axis=1).T)
 
     def _start(self, data: Data, fold: int) -> Network:
-        return Network.random(data.X.shape[1], [HIDDEN], data.n_outputs, [self._seed, fold])
+        return Network.random(data.X.shape[1], self._hidden, data.n_outputs, [self._seed, fold])
 
     def _train(
         self,
@@ -92,8 +107,15 @@ class Networks(ABC):
         factors: float | np.ndarray = 1.0,
     ) -> Network:
         penalty = strength / np.sqrt(len(rows))
-        job = Job(data, start, solver, penalty * factors, RIDGE * penalty, rows, self._seed)
-        return fit(job).network
+        penalties = penalty * factors * self._penalised
+        network = fit(
+            Job(data, start, solver, penalties, RIDGE * penalty, rows, self._seed)
+        ).network
+        if not self._centred:
+            return network
+        # Cox's loss leaves the level open, and the folds' risks must be comparable.
+        *biases, last = network.biases
+        return replace(network, biases=(*biases, last - network.outputs(data.X).mean()))
 
 
 class AdaptiveNetworks(Networks):
@@ -101,12 +123,16 @@ class AdaptiveNetworks(Networks):
 
     def _fit(self, data: Data, folds: Sequence[Split]) -> list[Network]:
         strength, networks = self._tune(data, folds)
+        self._strength = strength
         for k in range(len(networks), len(folds)):
             networks.append(self._group_lasso(data, folds[k].train, k, strength))
         return [
             self._adapt(data, fold.train, strength, network)
             for fold, network in zip(folds, networks, strict=True)
         ]
+
+    def _extend(self, data: Data, rows: np.ndarray, network: Network) -> Network:
+        return self._adapt(data, rows, self._strength, network)
 
     def _tune(self, data: Data, folds: Sequence[Split]) -> tuple[float, list[Network]]:
         """Walk along `STRENGTHS` to a local best. Returns it, with the first folds' networks."""
@@ -123,7 +149,7 @@ class AdaptiveNetworks(Networks):
                 for k, fold in enumerate(folds)
             ]
             losses[step] = sum(
-                data.losses(network, fold.test).sum()
+                data.mean_loss(network, fold.test) * len(fold.test)
                 for network, fold in zip(networks[step], folds, strict=True)
             )
             best = min(losses, key=losses.__getitem__)
@@ -141,11 +167,18 @@ class MinibatchNetworks(Networks):
     """For a long table, where the penalty matters little and a full batch costs much."""
 
     def _fit(self, data: Data, folds: Sequence[Split]) -> list[Network]:
-        networks = []
-        for k, (rows, _) in enumerate(folds):
-            network = self._start(data, k)
-            for share, rate in STAGES:
-                solver = Adam(max(round(share * VISITS / len(rows)), 1), BATCH, rate)
-                network = self._train(data, rows, MINIBATCH_STRENGTH, network, solver)
-            networks.append(network)
-        return networks
+        return [
+            self._in_stages(data, fold.train, self._start(data, k), STAGES)
+            for k, fold in enumerate(folds)
+        ]
+
+    def _extend(self, data: Data, rows: np.ndarray, network: Network) -> Network:
+        return self._in_stages(data, rows, network, STAGES[1:])
+
+    def _in_stages(
+        self, data: Data, rows: np.ndarray, network: Network, stages: Sequence[tuple[float, float]]
+    ) -> Network:
+        for share, rate in stages:
+            solver = Adam(max(round(share * VISITS / len(rows)), 1), BATCH, rate)
+            network = self._train(data, rows, MINIBATCH_STRENGTH, network, solver)
+        return network

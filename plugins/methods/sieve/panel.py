@@ -9,7 +9,6 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.blend import as_outputs
 from benchbed.plugins.methods.sieve.panel_model import (
     Kernel,
     KernelRidge,
@@ -18,6 +17,7 @@ from benchbed.plugins.methods.sieve.panel_model import (
     every_prediction,
     fit_trees,
 )
+from benchbed.plugins.methods.sieve.targets import Target
 
 FOLDS = 5
 #: The search fits on at most this many rows, and judges each fold on at most this many.
@@ -39,7 +39,7 @@ class _Candidate:
     #: Whether it is the first `size` leads, and not what survives elimination.
     of_leads: bool
     recipe: Recipe | None
-    #: The squared error on each held-out row.
+    #: The weighted squared error on each held-out row.
     losses: np.ndarray
 
     @property
@@ -50,7 +50,8 @@ class _Candidate:
 class Panel:
     """Chooses a panel inside the rows of `problem`, and predicts from it alone.
 
-    The candidates are the survivors of recursive elimination, and the first few leads.
+    The candidates are the survivors of recursive elimination, and the first few leads. Adjusted
+    features are in every model, and in no panel.
 
     Parameters
     ----------
@@ -70,19 +71,19 @@ class Panel:
 
     def __init__(self, problem: Problem, leads: Sequence[int], scores: np.ndarray) -> None:
         ordered_leads = np.array(sorted(leads, key=lambda lead: -scores[lead]), dtype=int)
-        targets = as_outputs(problem).T
+        target = Target.of(problem)
         # The data was checked once already; checking it again is much of a small fit's cost.
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            search = _Search(problem, targets)
+            search = _Search(problem, target)
             chosen = search.choose(ordered_leads)
             order = search.ranking()
             if chosen.of_leads:
                 order = np.concatenate([ordered_leads, order[~np.isin(order, ordered_leads)]])
             self.features: list[int] = order[: chosen.size].tolist()
-            self.columns = np.flatnonzero(np.isin(problem.feature_of, self.features))
-            self.mean = targets.mean(axis=0)
+            self.columns = np.flatnonzero(search.columns(order[: chosen.size]))
+            self.mean = target.mean
             self.model = chosen.recipe and PanelModel(
-                problem.X[:, self.columns], targets, chosen.recipe, FINAL_TREES, problem.seed
+                problem.X[:, self.columns], target, chosen.recipe, FINAL_TREES, problem.seed
             )
         rank = np.argsort(order)
         self.scores = 1 / (2 + rank) + (rank < chosen.size)
@@ -101,12 +102,12 @@ class Panel:
 
 
 class _Search:
-    def __init__(self, problem: Problem, targets: np.ndarray) -> None:
-        self.problem, self.targets = problem, targets
+    def __init__(self, problem: Problem, target: Target) -> None:
+        self.problem, self.target = problem, target
         self.rng = np.random.default_rng(problem.seed)
         self.folds = [(self._few(train), self._few(test)) for train, test in problem.folds(FOLDS)]
         rows = np.concatenate([test for _, test in self.folds])
-        self.held_out = targets[rows]
+        self.held_out = target.rows(rows)
         #: What each held-out row belongs to. Rows of one group are not separate evidence.
         self.units = rows if problem.groups is None else problem.groups[rows]
 
@@ -116,48 +117,58 @@ class _Search:
         ranked = sorted([empty, *others], key=lambda each: each.loss)
         best = ranked[0]
         short = next(each for each in ranked if each.size <= SHORT_SHARE * self.problem.n_features)
-        error = np.linalg.norm(np.bincount(self.units, best.losses - best.loss)) / len(self.units)
+        weights = np.ones(len(self.units)) if self.target.weights is None else self.held_out.weights
+        deviations = best.losses - best.loss * weights / np.mean(weights)
+        error = np.linalg.norm(np.bincount(self.units, deviations)) / len(self.units)
         if empty.loss <= best.loss + TOLERANCE * error:
             return empty
         limit = min(short.loss + TIE * error, best.loss + TOLERANCE * error)
-        limit = max(limit, best.loss + NEGLIGIBLE * self.targets.var(axis=0).sum())
+        limit = max(limit, best.loss + NEGLIGIBLE * self.target.losses(self.target.mean).mean())
         return min((each for each in ranked if each.loss <= limit), key=lambda each: each.size)
 
     def candidates(self, leads: np.ndarray) -> Iterator[_Candidate]:
         """The empty panel comes first."""
-        means = [np.tile(self.targets[fit].mean(axis=0), (len(new), 1)) for fit, new in self.folds]
-        yield _Candidate(0, False, None, np.square(np.vstack(means) - self.held_out).sum(axis=1))
+        if self.problem.adjusted.any():
+            yield _Candidate(0, False, *self._judge_fixed(leads[:0]))
+        else:
+            means = [np.tile(self.target.rows(fit).mean, (len(new), 1)) for fit, new in self.folds]
+            yield _Candidate(0, False, None, self.held_out.losses(np.vstack(means)))
         # Each fold eliminates for itself, so its held-out rows have had no say in its features.
         paths = [self._eliminate(train, SEARCH_TREES) for train, _ in self.folds]
         for stages in zip(*paths, strict=True):
             yield _Candidate(len(stages[0][0]), False, *self._judge(stages))
         for size in _sizes(len(leads)):
-            stages = tuple(self._stage(leads[:size], fit, SEARCH_TREES) for fit, _ in self.folds)
-            recipe, losses = self._judge(stages)
+            recipe, losses = self._judge_fixed(leads[:size])
             # The leads were found on all rows. Choosing each among p features can lower the log
             # of the loss by about 2 log(p) / n through luck alone, which is charged here.
-            luck = 2 * size * np.log(self.problem.n_features) / len(self.targets)
+            luck = 2 * size * np.log(self.problem.n_features) / len(self.problem.y)
             yield _Candidate(size, True, recipe, losses * np.exp(luck))
 
     def ranking(self) -> np.ndarray:
         """All features, in reverse order of their elimination on the whole table."""
         order = np.arange(self.problem.n_features)
-        for kept, _ in self._eliminate(self._few(np.arange(len(self.targets))), RANKING_TREES):
+        for kept, _ in self._eliminate(self._few(np.arange(len(self.problem.y))), RANKING_TREES):
             order = np.concatenate([kept, order[~np.isin(order, kept)]])
         return order
+
+    def columns(self, features: np.ndarray) -> np.ndarray:
+        """A mask of the columns that a model of `features` reads."""
+        feature_of = self.problem.feature_of
+        return np.asarray(np.isin(feature_of, features) | self.problem.adjusted[feature_of])
 
     def _eliminate(
         self, rows: np.ndarray, n_trees: int
     ) -> Iterator[tuple[np.ndarray, ExtraTreesRegressor]]:
         """At each size, the features that the trees and the kernel of the size before used most."""
         feature_of, count = self.problem.feature_of, self.problem.n_features
-        kept, merit = np.unique(feature_of[self.problem.X.any(axis=0)]), np.zeros(count)
+        eligible = self.problem.X.any(axis=0) & ~self.problem.adjusted[feature_of]
+        kept, merit = np.unique(feature_of[eligible]), np.zeros(count)
         for size in _sizes(len(kept)):
             kept, trees = self._stage(kept[:size], rows, n_trees)
             yield kept, trees
             gamma, ridge = RANKING_KERNEL
-            machine = KernelRidge(self._table(rows, kept), self.targets[rows], gamma, [ridge])
-            owners = feature_of[np.isin(feature_of, kept)]
+            machine = KernelRidge(self._table(rows, kept), self.target.rows(rows), gamma, [ridge])
+            owners = feature_of[self.columns(kept)]
             # The larger sizes keep a third of the say, which steadies the order.
             merit[kept] = _shares(merit[kept]) + sum(
                 _shares(np.bincount(owners, importances, count)[kept])
@@ -169,7 +180,9 @@ class _Search:
         self, features: np.ndarray, rows: np.ndarray, n_trees: int
     ) -> tuple[np.ndarray, ExtraTreesRegressor]:
         X = self._table(rows, features)
-        return features, fit_trees(X, self.targets[rows], n_trees, int(self.rng.integers(2**31)))
+        return features, fit_trees(
+            X, self.target.rows(rows), n_trees, int(self.rng.integers(2**31))
+        )
 
     def _judge(
         self, stages: Sequence[tuple[np.ndarray, ExtraTreesRegressor]]
@@ -177,14 +190,17 @@ class _Search:
         """From each fold's features and trees, the best recipe and its held-out losses."""
         predictions = [
             every_prediction(
-                trees, self._table(train, kept), self.targets[train], self._table(test, kept)
+                trees, self._table(train, kept), self.target.rows(train), self._table(test, kept)
             )
             for (kept, trees), (train, test) in zip(stages, self.folds, strict=True)
         ]
         return Recipe.tune(self.held_out, np.concatenate(predictions, axis=1))
 
+    def _judge_fixed(self, features: np.ndarray) -> tuple[Recipe, np.ndarray]:
+        return self._judge([self._stage(features, fit, SEARCH_TREES) for fit, _ in self.folds])
+
     def _table(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-        return self.problem.X[np.ix_(rows, np.isin(self.problem.feature_of, features))]
+        return self.problem.X[np.ix_(rows, self.columns(features))]
 
     def _few(self, rows: np.ndarray) -> np.ndarray:
         return self.rng.permutation(rows)[:MAX_SEARCH_ROWS]

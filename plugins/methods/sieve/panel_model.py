@@ -1,7 +1,6 @@
 """What predicts from a panel: extra trees, blended with kernel ridge regression.
 
-Both fit least squares, to the target or to one indicator per class. Targets and predictions are
-(rows, outputs).
+Both fit a `Target` by least squares. Predictions are (rows, outputs).
 """
 
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ from sklearn.utils import gen_batches
 
 from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import expected_steps
-from benchbed.plugins.methods.sieve.blend import _share_of_second
+from benchbed.plugins.methods.sieve.targets import Target
 
 
 class Kernel(NamedTuple):
@@ -35,29 +34,30 @@ CLIP = 4
 MAX_KERNEL_ROWS = 4000
 
 
-def fit_trees(X: np.ndarray, targets: np.ndarray, count: int, seed: int) -> ExtraTreesRegressor:
-    is_number = targets.shape[1] == 1
+def fit_trees(X: np.ndarray, target: Target, count: int, seed: int) -> ExtraTreesRegressor:
+    is_number = target.values.shape[1] == 1
     trees = ExtraTreesRegressor(
         count,
         max_features=1 / 3 if is_number else "sqrt",
         min_samples_leaf=1 + len(X) // 5000,  # Bounds their memory.
         random_state=seed,
     )
-    return trees.fit(X, targets[:, 0] if is_number else targets)
+    return trees.fit(X, target.values[:, 0] if is_number else target.values, target.weights)
 
 
 class KernelRidge:
     """One Gaussian kernel's fit at each of several ridges."""
 
     def __init__(
-        self, X: np.ndarray, targets: np.ndarray, gamma: float, ridges: Sequence[float]
+        self, X: np.ndarray, target: Target, gamma: float, ridges: Sequence[float]
     ) -> None:
         self.rows, self.gamma = np.clip(X, -CLIP, CLIP), gamma / X.shape[1]
-        self.mean = targets.mean(axis=0)
-        gram, identity = self._kernel(X), np.eye(len(X))
-        factors = (cho_factor(gram + ridge * identity, check_finite=False) for ridge in ridges)
+        self.mean = target.mean
+        weights = np.ones(len(X)) if target.weights is None else target.weights
+        gram, noise = self._kernel(X), np.diag(1 / weights)
+        factors = (cho_factor(gram + ridge * noise, check_finite=False) for ridge in ridges)
         self.weights = np.array(
-            [cho_solve(f, targets - self.mean, check_finite=False) for f in factors]
+            [cho_solve(f, target.values - self.mean, check_finite=False) for f in factors]
         )
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
@@ -88,38 +88,38 @@ class Recipe:
     tree_share: float
 
     @classmethod
-    def tune(cls, targets: np.ndarray, held_out: np.ndarray) -> tuple[Self, np.ndarray]:
+    def tune(cls, target: Target, held_out: np.ndarray) -> tuple[Self, np.ndarray]:
         """The best recipe and its loss on each row, from `every_prediction` for held-out rows."""
         trees, machines = held_out[0], held_out[1:]
-        best = int(np.square(machines - targets).sum(axis=(1, 2)).argmin())
-        options = SHARPNESSES if targets.shape[1] > 1 else (None,)
-        sharpness = min(options, key=lambda s: np.sum((_link(machines[best], s) - targets) ** 2))
+        best = int(target.losses(machines).sum(axis=1).argmin())
+        options = SHARPNESSES if target.values.shape[1] > 1 else (None,)
+        sharpness = min(options, key=lambda s: target.losses(_link(machines[best], s)).sum())
         machine = _link(machines[best], sharpness)
-        share = _share_of_second(targets.T, machine.T, trees.T)
-        losses = np.square(share * trees + (1 - share) * machine - targets).sum(axis=1)
+        share = target.share_of_second(machine, trees)
+        losses = target.losses(share * trees + (1 - share) * machine)
         return cls(KERNELS[best], sharpness, share), losses
 
 
 def every_prediction(
-    trees: ExtraTreesRegressor, X: np.ndarray, targets: np.ndarray, new: np.ndarray
+    trees: ExtraTreesRegressor, X: np.ndarray, target: Target, new: np.ndarray
 ) -> np.ndarray:
     """(1 + kernels, new rows, outputs): by the fitted trees, then by each of `KERNELS`."""
     gammas, ridges = (list(dict.fromkeys(values)) for values in zip(*KERNELS, strict=True))
-    machines = [KernelRidge(X, targets, gamma, ridges).predict(new) for gamma in gammas]
+    machines = [KernelRidge(X, target, gamma, ridges).predict(new) for gamma in gammas]
     return np.concatenate([trees.predict(new).reshape(1, len(new), -1), *machines])
 
 
 class PanelModel:
-    """Predicts values, or class probabilities."""
+    """Predicts values or risks, or class probabilities."""
 
     def __init__(
-        self, X: np.ndarray, targets: np.ndarray, recipe: Recipe, n_trees: int, seed: int
+        self, X: np.ndarray, target: Target, recipe: Recipe, n_trees: int, seed: int
     ) -> None:
         self.recipe = recipe
-        self.trees = fit_trees(X, targets, n_trees, seed)
+        self.trees = fit_trees(X, target, n_trees, seed)
         rows = np.random.default_rng(seed).permutation(len(X))[:MAX_KERNEL_ROWS]
         gamma, ridge = recipe.kernel
-        self.machine = KernelRidge(X[rows], targets[rows], gamma, [ridge])
+        self.machine = KernelRidge(X[rows], target.rows(rows), gamma, [ridge])
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         share, machine = self.recipe.tree_share, self.machine.predict(X)[0]

@@ -1,251 +1,168 @@
-"""The outcome as `sieve`'s chain sees it: values with normal errors, and a weight for each row."""
+"""The outcome as `sieve`'s chain sees it: values with independent normal errors, all alike."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.special import log_ndtr, logsumexp, ndtri
-from scipy.stats import rankdata
+from scipy.special import logsumexp
 
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import orthonormal
+from benchbed.plugins.methods.sieve.adjustment import adjustment_functions
+from benchbed.plugins.methods.sieve.outcomes import Fit, outcome_of
+from benchbed.plugins.methods.sieve.whitening import Block, Whitening
 
-#: A residual beyond this many standard deviations loses weight.
-OUTLIER = 3.0
+__all__ = ["Fit", "Response"]
+
 #: The noise is taken to hold at least this share of the variance, since no shape fits exactly.
 NOISE_FLOOR = 0.01
 #: The degrees of freedom of a variance that is known.
 KNOWN = 1e7
-#: The chi-square at which a term is about to become a finding.
-BORDERLINE = 25.0
-#: The noise counts as uneven above this chi-square, on three degrees of freedom.
-UNEVEN = 10.0
-#: No row's noise is taken for less than this share of the mean.
-LOWEST_SPREAD = 0.5
-
-
-class Fit(NamedTuple):
-    """The regression on one draw's functions."""
-
-    #: (functions, rows), whitened.
-    functions: np.ndarray
-    #: The inverse of their cross-products plus the ridge.
-    inverse: np.ndarray
-    #: (functions, outputs).
-    coefficients: np.ndarray
-    #: (outputs, rows) whitened residuals, and (outputs,) their variance.
-    residuals: np.ndarray
-    noise: np.ndarray
-    #: (outputs, rows) predictions, and (rows,) their variance in units of the noise's.
-    predictions: np.ndarray
-    variances: np.ndarray
-    #: (rows,) the pull of each row on its own prediction.
-    leverage: np.ndarray
+#: The chi-square at which a term is about to become a finding. The second serves for a variance
+#: that is measured on the term's own rows, which luck inflates along with the chi-square.
+BORDERLINE, MEASURED_BORDERLINE = 25.0, 16.0
+#: A term is left out if the adjusted columns or the past explain all but this share of it.
+REDUNDANT = 1e-4
+#: With a design, the model without terms is fitted this many times before any term is judged.
+FIRST_FITS = 3
 
 
 class Response:
-    """Two classes follow a probit model, through expectation propagation's normal factors.
-
-    A number, or the indicators of more classes, is taken as it is, with less weight on outliers
-    and on noisier rows.
-    """
+    """Joins the outcome, its whitening, and the functions that are in every model."""
 
     def __init__(self, problem: Problem) -> None:
-        n_rows = len(problem.y)
-        self._signs = 2.0 * problem.y - 1 if problem.n_classes == 2 else None
-        self._groups = problem.groups
-        self._numeric = not problem.n_classes
-        if self._signs is not None:
-            centre = np.full(n_rows, ndtri(problem.y.mean()))
-            self._weights, scaled = _probit_factors(self._signs, centre, np.zeros(n_rows))
-            self._values = (scaled / self._weights)[None]
-        elif problem.n_classes:
-            indicators = np.eye(problem.n_classes)[:, problem.y]
-            self._values = orthonormal(indicators - indicators.mean(axis=1, keepdims=True), 1e-9)
-            self._weights = np.ones(n_rows)
-        else:
-            self._values = (problem.y - np.median(problem.y))[None]
-            self._weights = _outlier_weights(np.abs(self._values[0]))
-        centre = self._values @ self._weights / self._weights.sum()
-        self._prepare([(self._values - centre[:, None], self._weights / self._weights.sum())])
+        self._outcome, self._fixed = outcome_of(problem), adjustment_functions(problem)
+        self._whitening = Whitening(problem, self._fixed)
+        self._weights = problem.weights
+        #: Whether whitening changes terms' sizes, and whether the noise depends on their rows.
+        self._reshapes = problem.order is not None or len(self._fixed) > 1
+        self._uneven = self._reshapes or problem.weights is not None
+        values, precisions = self._outcome.values, self._outcome.precisions
+        centre = values @ precisions / precisions.sum()
+        self._prepare([(values - centre[:, None], precisions / precisions.sum())])
+        for _ in range(FIRST_FITS * self._uneven):
+            self.update([self.fit(self._fixed[:0], np.empty(0))])
 
     def whiten(self, functions: np.ndarray) -> np.ndarray:
-        """(any, rows) weighted so that errors are independent and alike, less the intercept."""
-        weighted = self._weigh(functions)
-        intercept = self._intercept.astype(functions.dtype)
-        weighted -= np.outer(weighted @ intercept, intercept)
+        """(any, rows) weighted so that errors are independent and alike, less `nuisance`."""
+        weighted = self._whitening(functions)
+        nuisance = self.nuisance.astype(functions.dtype, copy=False)
+        weighted -= np.dot(weighted @ nuisance.T, nuisance)
         return weighted
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """`whiten` in parts, and without taking `nuisance` away: see `Whitening.blocks`."""
+        return self._whitening.blocks(size)
 
     def unwhiten(self, residuals: np.ndarray) -> np.ndarray:
         """Rows whose products with plain functions are those of `residuals` with whitened ones."""
-        scores = residuals * self._scale
-        if self._members is not None:
-            rows, gather, spread = self._members
-            scores[:, rows] += (gather.T @ (spread @ residuals[:, rows].T)).T
-        return scores
+        return self._whitening.transposed(residuals)
 
-    def log_excess(self, white: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    def term_information(self, squares: np.ndarray) -> np.ndarray:
+        """(terms,) what a term's size is relative to, from its whitened functions' `squares`.
+
+        A term that the adjusted columns or the past mostly explain must be larger to be seen.
+        """
+        if self._reshapes:
+            return np.asarray(np.maximum(squares, REDUNDANT * self._mean_square * self._n_rows))
+        return np.full(len(squares), self.information)
+
+    def log_excess(
+        self, white: np.ndarray, widths: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
         """(terms,) the log of a Bayes factor's mean where the term has no effect, at least 0.
 
-        It is 0 for normal errors. With a rare class or skewed noise, a term that rests on a few
-        rows is often lucky, and its prior is divided by this mean.
+        It is 0 for normal errors. With a rare class or skewed noise, or on heavy or noisy rows, a
+        term is often lucky, and its prior is divided by this mean. `white` is (functions, `rows`).
         """
-        if self._signs is not None:
-            return np.zeros(len(widths))
-        errors = self._errors / (self._errors.std(axis=1, keepdims=True) + 1e-300)
-        errors = np.sort(errors.ravel())
-        errors = errors[np.linspace(0, len(errors) - 1, min(len(errors), 2000)).astype(int)]
-        slopes = np.linspace(-1, 1, 1001) * np.sqrt(BORDERLINE)
-        coarse = slopes[::25]
-        excess = logsumexp(np.outer(coarse, errors), axis=1) - np.log(len(errors))
-        excess -= coarse * errors.mean() + coarse**2 * errors.var() / 2
-        per_square = np.interp(slopes, coarse, excess / np.maximum(coarse**2, 1e-9)).astype("f4")
-        units = white.astype(np.float32)
-        norms = np.sqrt(np.vecdot(units, units) * np.sqrt(widths.repeat(widths))) + 1e-9
-        units /= norms[:, None]
-        places = (units * 500 + 500.5).astype(np.int16)
-        units *= units
-        sides = [
-            BORDERLINE * np.vecdot(side[places], units) for side in (per_square, per_square[::-1])
-        ]
-        return np.asarray(
-            np.add.reduceat(np.logaddexp(*sides) - np.log(2), widths.cumsum() - widths).clip(0)
-        )
+        excess = np.zeros(len(widths))
+        if not self._outcome.known_variance:
+            unweighted = self._errors / (1 if self._weights is None else np.sqrt(self._weights))
+            excess = _excess_by_tails(unweighted, white, widths)
+        if not self._uneven:
+            return excess
+        noise = np.square(self._errors[:, rows]).sum(axis=0) + 1e-100
+        noise /= np.average(noise, weights=self._whitening.scale[rows] ** 2)
+        squares, starts = np.square(white), widths.cumsum() - widths
+        sizes = np.add.reduceat(squares.sum(axis=1), starts) + 1e-100
+        inflation = np.add.reduceat(squares @ noise.astype(squares.dtype), starts) / sizes
+        borderline = MEASURED_BORDERLINE + widths * len(self.outputs) - 1
+        excess = np.maximum(excess, borderline * (inflation - 1) / 2)
+        return np.where(sizes > REDUNDANT * self._mean_square * len(noise), excess, 100.0)
 
     def fit(self, functions: np.ndarray, ridge: np.ndarray) -> Fit:
         functions = functions.astype(np.float64)
-        white = self.whiten(functions)
+        white = self._whitening(functions)
+        along = white @ self.nuisance.T
+        white -= np.dot(along, self.nuisance)
         inverse = np.linalg.inv(white @ white.T + np.diag(ridge))
         coefficients = inverse @ (white @ self.outputs.T)
-        residuals = self.outputs - coefficients.T @ white
+        residuals = self.outputs - np.dot(coefficients.T, white)
         noise = self.squares - np.vecdot(self.outputs, self.outputs - residuals)
-        centred = functions - self._mean(functions)
+        functions -= np.dot(along, self._plain)
         return Fit(
             white,
             inverse,
             coefficients,
             residuals,
             noise / self.freedom,
-            self._mean(self._values) + coefficients.T @ centred,
-            (centred * (inverse @ centred)).sum(axis=0) + 1 / self.information,
-            np.minimum((white * (inverse @ white)).sum(axis=0) + self._intercept**2, 0.99),
+            self._baseline + np.dot(coefficients.T, functions),
+            _column_products(functions, inverse) + _column_products(self._plain),
+            np.minimum(_column_products(white, inverse) + _column_products(self.nuisance), 0.99),
         )
 
     def update(self, fits: Sequence[Fit]) -> None:
         """Weigh the rows again, each by what the other rows predict for it in `fits`."""
-        residuals = [self._values - fit.predictions for fit in fits]
-        held_out = [r / (1 - fit.leverage) for r, fit in zip(residuals, fits, strict=True)]
-        if self._signs is not None:
-            factors = [
-                _probit_factors(self._signs, (self._values - r)[0], f.variances / (1 - f.leverage))
-                for r, f in zip(held_out, fits, strict=True)
-            ]
-            self._weights, scaled = np.mean(factors, axis=0)
-            self._values = (scaled / self._weights)[None]
-            residuals = [self._values - fit.predictions for fit in fits]
-        else:
-            errors = np.mean(held_out, axis=0)
-            errors *= np.sqrt(1 - np.mean([fit.leverage for fit in fits], axis=0))
-            if self._numeric:
-                spread = _spread(np.abs(errors[0]), np.mean([f.predictions[0] for f in fits], 0))
-                self._weights = _outlier_weights(np.abs(errors[0]) / spread) / spread**2
-            else:
-                # Along these axes the errors are uncorrelated, as the likelihood assumes.
-                axes = np.linalg.eigh(errors @ errors.T)[1].T
-                self._values, residuals = axes @ self._values, [axes @ r for r in residuals]
+        residuals = self._outcome.update(fits, self._whitening.innovations)
         self._prepare([(r, fit.leverage) for r, fit in zip(residuals, fits, strict=True)])
 
     def _prepare(self, errors: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
-        """`errors` are residuals with their leverage, from which the groups' effect is measured."""
-        self._scale, self._members = np.sqrt(self._weights), None
-        units = float(len(self._scale))
-        if self._groups is not None and len(self._groups) > self._groups.max() + 1:
-            units = self._weigh_groups(self._groups, errors)
-        intercept = self._weigh(np.ones((1, len(self._scale))))[0]
+        """`errors` are residuals with their leverage, from which the whitening is estimated."""
+        self._whitening.adapt(self._outcome, errors)
+        self._mean_square = float(np.mean(self._whitening.scale**2))
+        fixed = self._whitening(self._fixed)
+        self._n_rows = fixed.shape[1]
         #: The number of rows, as they are weighed.
-        self.information = float(intercept @ intercept)
-        self._intercept = intercept / np.sqrt(self.information)
+        self.information = float(fixed[0] @ fixed[0])
+        variances, axes = np.linalg.eigh(fixed @ fixed.T)
+        kept = variances > 1e-10 * variances[-1]
+        axes = (axes[:, kept] / np.sqrt(variances[kept])).T
+        #: (functions, rows) orthonormal: the constant and the adjusted columns' curves, whitened.
+        self.nuisance, self._plain = np.dot(axes, fixed), np.dot(axes, self._fixed)
         #: (outputs, rows) whitened.
-        self.outputs = self.whiten(self._values)
+        self.outputs = self._whitening(self._outcome.values)
+        along = self.outputs @ self.nuisance.T
+        self.outputs -= np.dot(along, self.nuisance)
+        self._baseline = np.dot(along, self._plain)
         self._errors = self.whiten(errors[0][0])
         self.squares = np.vecdot(self.outputs, self.outputs)
-        if self._signs is None:
-            self.freedom = max(units - 1, 1.0)
-            self.squares = self.squares * (1 + NOISE_FLOOR) + 1e-300
-        else:
+        if self._outcome.known_variance:
             self.freedom, self.squares = KNOWN, self.squares + KNOWN
-
-    def _weigh_groups(
-        self, groups: np.ndarray, errors: Sequence[tuple[np.ndarray, np.ndarray]]
-    ) -> float:
-        """A group's mean counts for less by the design effect. Returns the degrees of freedom."""
-        sizes, n_rows = np.bincount(groups), len(groups)
-        rows = np.flatnonzero(sizes[groups] > 1)
-        _, codes, counts = np.unique(groups[rows], return_inverse=True, return_counts=True)
-        unit = self._scale[rows] / np.sqrt(np.bincount(codes, self._weights[rows]))[codes]
-        members = sparse.csr_array((unit, (codes, np.arange(len(rows)))))
-
-        def within(values: np.ndarray) -> float:
-            total = np.square(values[:, rows]).sum() - np.square(members @ values[:, rows].T).sum()
-            return max(float(total), 0) / (len(rows) - len(counts))
-
-        totals, withins = [], []
-        for residuals, leverage in errors:
-            weighted = residuals * self._scale
-            withins.append(within(weighted))
-            # Any function may have been spent on fitting the groups' means.
-            left = max(len(sizes) - leverage.sum() - 2, len(sizes) / 8)
-            between = (np.square(weighted).sum() - withins[-1] * (n_rows - len(sizes))) / left
-            totals.append(withins[-1] + max(between - withins[-1], 0) / sizes.mean() + 1e-300)
-        correlation = 1 - np.mean(withins) / np.mean(totals)
-        # An outcome that is the same throughout a group says nothing about differences within it.
-        inside = np.sqrt(min(1, within(self._values * self._scale) / np.mean(totals)))
-        change = 1 / np.sqrt(1 + (counts - 1) * correlation) - inside
-        self._members = rows, members * self._scale[rows], members * change[:, None]
-        self._scale = self._scale * np.where(sizes[groups] > 1, inside, 1)
-        return float(len(sizes) + inside**2 * (1 - correlation) * (n_rows - len(sizes)))
-
-    def _weigh(self, functions: np.ndarray) -> np.ndarray:
-        weighted = functions * self._scale.astype(functions.dtype)
-        if self._members is not None:
-            rows, gather, spread = self._members
-            weighted[:, rows] += (spread.T @ (gather @ functions[:, rows].T)).T
-        return weighted
-
-    def _mean(self, functions: np.ndarray) -> np.ndarray:
-        return np.asarray(self._weigh(functions) @ self._intercept / self.information**0.5)[:, None]
+        else:
+            self.freedom = max(self._whitening.units - len(axes), 1.0)
+            self.squares = self.squares * (1 + NOISE_FLOOR) + 1e-300
 
 
-def _probit_factors(
-    signs: np.ndarray, means: np.ndarray, variances: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The precision, and that times the mean, of the normal factor that matches each class.
-
-    `means` and `variances` are of the row's latent value, given the other rows.
-    """
-    spread = np.sqrt(1 + variances)
-    margins = signs * means / spread
-    hazard = np.exp(-(margins**2) / 2 - np.log(2 * np.pi) / 2 - log_ndtr(margins))
-    curvature = np.maximum(hazard * (hazard + margins), 1e-6) / spread**2
-    shrinkage = 1 - variances * curvature
-    return curvature / shrinkage, (signs * hazard / spread + curvature * means) / shrinkage
+def _column_products(functions: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:
+    """(rows,) the quadratic form of each row's values."""
+    mapped = functions if matrix is None else np.dot(matrix, functions)
+    return np.asarray(np.einsum("ij,ij->j", functions, mapped))
 
 
-def _outlier_weights(errors: np.ndarray) -> np.ndarray:
-    """From absolute errors. The second measure of spread serves where most errors are 0."""
-    capped = np.minimum(errors, np.quantile(errors, 0.99, method="lower") or errors.max())
-    limit = OUTLIER * max(1.4826 * np.median(errors), capped.mean()) + 1e-300
-    return np.asarray(np.square(limit / np.maximum(errors, limit)))
-
-
-def _spread(errors: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    """Each row's noise, as a curve of the prediction's rank, if it clearly varies."""
-    ranks = rankdata(predictions) / len(errors)
-    powers = np.vander(2 * ranks - 1, 4).T
-    curves = orthonormal(powers - powers.mean(axis=1, keepdims=True))
-    errors = errors * np.sqrt(_outlier_weights(errors))
-    relative = errors / (errors.mean() + 1e-300) - 1
-    parts = curves @ relative
-    shrinkage = max(1 - UNEVEN * relative.var() / (parts @ parts + 1e-300), 0)
-    return np.asarray(np.maximum(1 + shrinkage * parts @ curves, LOWEST_SPREAD))
+def _excess_by_tails(errors: np.ndarray, white: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """From the errors' cumulant function, beyond the normal one."""
+    errors = errors / (errors.std(axis=1, keepdims=True) + 1e-300)
+    errors = np.sort(errors.ravel())
+    errors = errors[np.linspace(0, len(errors) - 1, min(len(errors), 2000)).astype(int)]
+    slopes = np.linspace(-1, 1, 1001) * np.sqrt(BORDERLINE)
+    coarse = slopes[::25]
+    excess = logsumexp(np.outer(coarse, errors), axis=1) - np.log(len(errors))
+    excess -= coarse * errors.mean() + coarse**2 * errors.var() / 2
+    per_square = np.interp(slopes, coarse, excess / np.maximum(coarse**2, 1e-9)).astype("f4")
+    units = white.astype(np.float32)
+    norms = np.sqrt(np.vecdot(units, units) * np.sqrt(widths.repeat(widths))) + 1e-9
+    units /= norms[:, None]
+    places = (units * 500 + 500.5).astype(np.int16)
+    units *= units
+    sides = [BORDERLINE * np.vecdot(side[places], units) for side in (per_square, per_square[::-1])]
+    return np.asarray(
+        np.add.reduceat(np.logaddexp(*sides) - np.log(2), widths.cumsum() - widths).clip(0)
+    )

@@ -31,11 +31,12 @@ class Sampler:
             np.concatenate, zip(*expand(basis, terms), strict=True)
         )
         self._widths = widths
+        white = response.whiten(self._functions.astype(np.float64))
+        squares = np.add.reduceat(np.vecdot(white, white), widths.cumsum() - widths)
         # A term with more coefficients must be larger to be seen, by the root of their number.
-        factor = response.information * np.sqrt(len(response.outputs) / widths)
+        factor = response.term_information(squares) * np.sqrt(len(response.outputs) / widths)
         #: (terms, sizes) the prior precision of a coefficient, in units of the noise's.
         self.ridge = factor[:, None] / term_sizes(basis.n_rows)
-        white = response.whiten(self._functions.astype(np.float64))
         self._data = Likelihood(
             np.append(0, widths.cumsum()),
             white @ white.T,

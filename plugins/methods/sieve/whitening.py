@@ -1,0 +1,125 @@
+"""The linear map that makes the rows' errors independent, and then weighs the rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.sieve.grouped import GroupEffect
+from benchbed.plugins.methods.sieve.outcomes import Number, Outcome
+from benchbed.plugins.methods.sieve.serial import SerialFilter, Series
+
+#: Some rows, and what weighs (functions, those rows).
+Block = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
+
+
+class Whitening:
+    """In turn: the precisions, the groups' effect, correlation in time, and the rows' weights.
+
+    With both groups and an order, each group has a series of errors, and all share one more.
+    """
+
+    def __init__(self, problem: Problem, fixed: np.ndarray) -> None:
+        self._fixed, self._weights = fixed, problem.weights
+        groups, order = problem.groups, problem.order
+        if groups is None and order is not None and _is_same_at_each_time(problem.y, order):
+            groups = order
+        self._groups = groups if groups is not None and np.bincount(groups).max() > 1 else None
+        series = []
+        if order is not None:
+            series = [] if self._groups is None else [Series.of(order, groups)]
+            series.append(Series.of(order))
+        self._series = [each for each in series if each.moves]
+        self._filters: list[SerialFilter] = []
+
+    def adapt(self, outcome: Outcome, errors: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Estimate the map from some fits' residuals, each with its leverage."""
+        # In a series, a number is an outlier by how far it jumps, and not by its level.
+        late = bool(self._series) and isinstance(outcome, Number)
+        early = np.ones_like(outcome.precisions) if late else outcome.precisions
+        self._before, self._after = np.sqrt(early), np.sqrt(outcome.precisions) if late else None
+        self._effect = None
+        #: The number of independent rows that these are worth, before their weights.
+        self.units = float(len(early))
+        if self._groups is not None:
+            self._effect = GroupEffect(
+                self._groups, outcome.values, early, errors, bool(self._series)
+            )
+            self.units = self._effect.units
+        earlier, self._filters = iter(self._filters), []
+        #: Each row's factor, apart from its bearing on other rows.
+        self.scale = np.sqrt(outcome.precisions) if late else self._before
+        if not self._series and self._weights is None:
+            return
+        residuals = np.mean([each for each, _ in errors], axis=0)
+        for series in self._series:
+            parts = self._independent(residuals), self._independent(self._fixed)
+            self._filters.append(SerialFilter(series, *parts, next(earlier, None)))
+        if self._weights is not None:
+            scores = np.square(self(residuals) * self.scale).sum(axis=0) + 1e-100
+            # Weights over their design effect, so that a weighted score has the variance assumed.
+            relative = self._weights * (self._weights @ scores) / (self._weights**2 @ scores)
+            self._after = np.sqrt(relative * (outcome.precisions if late else 1))
+            self.scale = self.scale * np.sqrt(relative)
+            self.units *= relative.mean()
+
+    def __call__(self, functions: np.ndarray) -> np.ndarray:
+        """A copy of (any, rows), in the same type."""
+        return self._weighed(self._independent(functions), slice(None))
+
+    def innovations(self, errors: np.ndarray) -> np.ndarray:
+        return self._independent(errors) if self._series else errors
+
+    def transposed(self, residuals: np.ndarray) -> np.ndarray:
+        if self._after is not None or self._filters:
+            residuals = self._weighed(residuals.copy(), slice(None))
+        for each in reversed(self._filters):
+            residuals = each.transposed(residuals)
+        return self._effect.transposed(residuals) if self._effect else residuals * self._before
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        """All rows, about `size` at a time. Weigh the same functions once in each, in turn."""
+        n_rows = len(self._before)
+        if self._series and self._groups is not None:
+            yield np.arange(n_rows), self
+            return
+        rows, starts = np.arange(n_rows), np.arange(0, n_rows, size)
+        if self._series:
+            rows = self._series[0].rows
+        elif self._groups is not None:
+            rows = np.argsort(self._groups, kind="stable")
+            starts = np.unique(np.searchsorted(self._groups[rows], self._groups[rows[starts]]))
+        states: list[np.ndarray] = []
+
+        def weigh(part: slice, functions: np.ndarray) -> np.ndarray:
+            weighted = self._scaled(functions, rows[part])
+            if self._filters:
+                states[:] = states or [np.zeros((len(functions), 2))]
+                self._filters[0].advance(weighted, part, states[0])
+            return self._weighed(weighted, rows[part])
+
+        for part in map(slice, starts, [*starts[1:], n_rows]):
+            yield rows[part], partial(weigh, part)
+
+    def _scaled(self, functions: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        if self._effect:
+            return self._effect(functions, rows)
+        return np.asarray(functions * self._before[rows].astype(functions.dtype))
+
+    def _independent(self, functions: np.ndarray) -> np.ndarray:
+        weighted = self._scaled(functions, slice(None))
+        for each in self._filters:
+            weighted = each(np.ascontiguousarray(weighted))
+        return weighted
+
+    def _weighed(self, functions: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
+        if self._after is not None:
+            functions *= self._after[rows].astype(functions.dtype)
+        return functions
+
+
+def _is_same_at_each_time(y: np.ndarray, order: np.ndarray) -> bool:
+    """Rows that tie then hold one outcome between them, as those of a group may."""
+    _, first, time = np.unique(order, return_index=True, return_inverse=True)
+    return bool((y == y[first][time]).all())
