@@ -23,7 +23,6 @@ class Place:
 def find_places(ranking: Ranking) -> list[Place]:
     if "leaderboard" not in ranking.study.config:
         return []
-    stored = {job.method.name for job in ranking.study.jobs if job.config.get("stored")}
     ranks = ranking.comparison.mean_ranks if ranking.comparison else {}
     pairs = ranking.decision.by_wilcoxon
     return [
@@ -35,6 +34,6 @@ def find_places(ranking: Ranking) -> list[Place]:
             [worse for better, worse in pairs if better == method],
             [better for better, worse in pairs if worse == method],
         )
-        for method, results in ranking.by_method.items()
-        if results[0].job.method.name not in stored
+        for method in ranking.by_method
+        if not ranking.is_stored(method)
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import nan
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from benchbed.results.study import Study, Variant
 
 #: Another value of one of these is another table; any other parameter only varies one.
 _SOURCE_KEYS = ("path", "base")
+_MAX_SUBSETS = 3
 
 
 class Scores:
@@ -111,16 +113,28 @@ class Ranking(Scores):
         return decisions
 
     @cached_property
-    def subset(self) -> "Ranking | None":
-        """All methods on the data sets that all have, where `comparison` left some methods out."""
-        if self.comparison is None or not self.comparison.dropped_methods:
-            return None
-        shared = self.score_table.dropna(axis=1, how="all").dropna()
-        results = [r for r in self.results if r.dataset in shared.index and r.method in shared]
-        if not len(shared) or set(shared) <= set(self.comparison.mean_ranks):
-            return None
-        return Ranking(self.study, results)
+    def subsets(self) -> list["Ranking"]:
+        """On the data sets of each method that `comparison` left out, all that have them."""
+        has = self.score_table.notna()
+        left_out = self.comparison.dropped_methods if self.comparison else ()
+        covered = dict.fromkeys(tuple(has.index[has[method]]) for method in left_out)
+        rankings = []
+        for labels in sorted(filter(None, covered), key=len, reverse=True)[:_MAX_SUBSETS]:
+            methods = set(has.columns[has.loc[list(labels)].all()])
+            results = [r for r in self.results if r.dataset in labels and r.method in methods]
+            rankings += [Ranking(self.study, results)] if len(methods) > 1 else []
+        return rankings
+
+    def is_stored(self, method: str) -> bool:
+        """Whether its scores come from a leaderboard."""
+        name = self.by_method[method][0].job.method.name
+        return any(job.config.get("stored") and job.method.name == name for job in self.study.jobs)
 
     def _compare(self, scores: pd.DataFrame) -> Comparison:
+        # A rival that was stored for a subset must not take data sets away from a new method.
+        partial = (
+            m for m, results in self.by_method.items() if len(results) < len(self.by_dataset)
+        )
+        scores = scores.assign(**dict.fromkeys(filter(self.is_stored, partial), nan))
         lower = self.lower_is_better
         return compare(scores, lower_is_better=lower, alpha=self.alpha, margin=self.margin)

@@ -58,7 +58,8 @@ def commonest(values: Sequence[Any]) -> tuple[Any, int]:
 def swept_on_test_rows(ranking: Ranking) -> dict[str, list[str]]:
     """By method, its parameters whose values compete with each other on a score of test rows."""
     seen: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
-    for result in ranking.scored:
+    new = {method for method in ranking.by_method if not ranking.is_stored(method)}
+    for result in (each for each in ranking.scored if each.method in new):
         if ranking.metric(result.score_metric).kind == "prediction":
             method = result.job.method
             seen.setdefault((method.name, result.dataset), []).append(method.swept)

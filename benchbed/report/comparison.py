@@ -28,18 +28,18 @@ from benchbed.results.labels import check_display_names
 
 
 def study_comparison(analysis: Analysis) -> Iterator[Block]:
-    """Over all data sets, then at each size and downstream model, then on the shared subset."""
+    """Over all data sets, then at each size and downstream model, then on the subsets."""
     ranking, label = analysis.ranking, measure(analysis)
     if ranking.comparison is None:
         return
     metric = analysis.metric(ranking.score_metrics[0])
     yield from _blocks(ranking.comparison, label, metric)
     yield from levels_tables(analysis)
-    if ranking.subset and ranking.subset.comparison:
-        names = f"Only the data sets that all methods have: {', '.join(ranking.subset.sources)}. "
-        for block in _blocks(ranking.subset.comparison, label, metric):
+    for at, subset in enumerate(ranking.subsets, 1):
+        names = f"On a subset that more methods have: {', '.join(subset.sources)}. "
+        for block in _blocks(subset.comparison, label, metric) if subset.comparison else ():
             if block.name in ("critical-difference", "ranks"):
-                yield replace(block, name=f"subset-{block.name}", caption=names + block.caption)
+                yield replace(block, name=f"subset{at}-{block.name}", caption=names + block.caption)
 
 
 def score_against_time(analysis: Analysis) -> Iterator[Block]:

@@ -63,8 +63,8 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
         summary["published"] = [asdict(m.published) | {"ours": m.mean} for m in analysis.published]
     summary |= _tests(analysis.ranking)
     summary |= {"decision": asdict(analysis.decision), "conclusion": headline(analysis)}
-    if analysis.ranking.subset:
-        summary["subset"] = _tests(analysis.ranking.subset)
+    if analysis.ranking.subsets:
+        summary["subsets"] = [_tests(subset) for subset in analysis.ranking.subsets]
     if analysis.conditions:
         summary["pooled_scores"] = _scores(analysis.ranking)
         summary["conditions"] = [

@@ -78,7 +78,7 @@ def load_leaderboard(name: str) -> Study:
             return _study(about, csv.DictReader(file), path.stem)
     except UserError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, csv.Error) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, csv.Error) as error:
         raise UserError(
             f"Cannot read the leaderboard {path}, with {path.stem}.json beside it: {error!r}. "
             "`benchbed report DIR store=FILE.csv` writes both."

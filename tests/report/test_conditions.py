@@ -123,10 +123,15 @@ def test_a_failure_at_one_size_leaves_no_area(make, tmp_path):
 def test_methods_run_on_a_subset_are_ranked_there(make, tmp_path):
     study = make.grid({"a": 0.8, "b": 0.7}, 7)
     slow = [make.job("slow", f"set{at}", make.info(), 0.95) for at in range(3)]
-    study = replace(study, jobs=[*study.jobs, *slow])
+    slowest = [make.job("slowest", f"set{at}", make.info(), 0.5) for at in range(2)]
+    study = replace(study, jobs=[*study.jobs, *slowest, *slow])
     summary = make.summary(study, tmp_path)
     assert summary["friedman"]["mean_ranks"] == {"a": 1, "b": 2}
-    assert summary["subset"]["friedman"]["mean_ranks"] == {"slow": 1, "a": 2, "b": 3}
+    tests = [subset["friedman"] for subset in summary["subsets"]]
+    assert [(len(test["datasets"]), test["mean_ranks"]) for test in tests] == [
+        (3, {"slow": 1, "a": 2, "b": 3}),
+        (2, {"slow": 1, "a": 2, "b": 3, "slowest": 4}),
+    ]
     assert "slow has the best mean rank" in make.words(study)
 
 

@@ -37,7 +37,7 @@ def verdict(comparison: Comparison, decision: Decision, measure: str) -> Finding
 
 def left_out(comparison: Comparison) -> Iterator[str]:
     if names := listing(comparison.dropped_methods):
-        yield f"Left out for lacking a score on most data sets: {names}."
+        yield f"Left out for lacking a score on too many data sets: {names}."
     if names := listing(comparison.dropped_datasets):
         yield f"Left out because not every method has a score there: {names}."
 

@@ -162,9 +162,10 @@ def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
-    if (subset := analysis.ranking.subset) and subset.comparison and len(subset.sources) > 1:
-        said = verdict(subset.comparison, subset.decision, measure(analysis)).headline
-        yield f"On the data sets that all methods have: {said[0].lower()}{said[1:]}"
+    for subset in analysis.ranking.subsets:
+        if subset.comparison and len(subset.sources) > 1:
+            said = verdict(subset.comparison, subset.decision, score_label(analysis)).headline
+            yield f"On a subset that more methods have: {said}"
     if analysis.calibration:
         yield "This order takes no account of whether a method keeps the requested rate."
     if pooled := [source for source, labels in analysis.sources.items() if len(labels) > 1]:

@@ -7,6 +7,7 @@ from benchbed.analysis.decision import Decision
 from benchbed.analysis.jobs import JobResult, mean_over
 from benchbed.analysis.ranking import Ranking, Scores
 from benchbed.report.document import Entry, Table
+from benchbed.report.sections.comparison import marks_note, rank_entries
 from benchbed.report.wording import capital, count, describe, level, mean_count, number, score_label
 
 _TESTS = {"paired_t": "paired t-test", "corrected_paired_t": "corrected paired t-test"}
@@ -136,7 +137,10 @@ def sources_table(analysis: Scores) -> Table:
 def methods_table(analysis: Ranking, *kinds: str) -> Table:
     """Each method's means over the data sets where it has a result."""
     comparison = analysis.comparison
-    ranks = comparison.mean_ranks if comparison and len(analysis.sources) > 1 else {}
+    ranked = (
+        comparison if comparison and comparison.mean_ranks and len(analysis.sources) > 1 else None
+    )
+    ranks = rank_entries(ranked) if ranked else {}
     names = dict.fromkeys([*analysis.score_metrics, *analysis.measured(*kinds)])
     metrics = [analysis.metric(name) for name in names]
     rows = []
@@ -145,11 +149,13 @@ def methods_table(analysis: Ranking, *kinds: str) -> Table:
         gap = not all(result.complete for result in results)
         row: list[Entry | str] = [Entry(method + "*" * gap, gap=gap)]
         if ranks:
-            row.append(f"{ranks[method]:.2f}" if method in ranks else "")
+            row.append(ranks.get(method, ""))
         rows.append([*row, *(number(mean_over(results, m.name), m) for m in metrics)])
     caption = "Means over the data sets where the metric applies."
-    if ranks:
-        caption += " Rank 1 is best."
+    if ranked:
+        caption += f" Rank 1 is best. {marks_note(ranked)}"
+    if ranked and ranked.dropped_methods:
+        caption += " A method with no rank lacks data sets, so its means compare with no other."
     if not all(result.complete for result in analysis.results):
         caption += " * Some splits failed or were skipped, so these means cover less."
     header = ["Method", *["Rank"] * bool(ranks), *(capital(metric.label) for metric in metrics)]
