@@ -1,11 +1,16 @@
 """Statistics of censored times, with row weights. `y` has the fields "event" and "time"."""
 
 import math
+import warnings
 
 import numpy as np
 
+from benchbed.tasks import censored
+
 #: Beyond this a hazard ratio would overflow, or vanish.
 _LOG_RANGE = 300.0
+#: lifelines counts pairs in a Python loop, which is too slow for more rows than these.
+_LOOPED_ROWS = 20_000
 
 
 def concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = None) -> float:
@@ -13,10 +18,21 @@ def concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = No
 
     Equal risks count a half, and a pair weighs the product of its weights. NaN if no pair is known.
     """
-    weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=np.float64)
-    # A row censored at the time of an event outlived it.
-    place = np.unique(2 * _ranks(y["time"]) + ~y["event"], return_inverse=True)[1]
-    ended = weights * y["event"]
+    if weights is not None:
+        return _weighted_concordance(y, risk, np.asarray(weights, dtype=np.float64))
+    if len(y) > _LOOPED_ROWS:
+        return _weighted_concordance(y, risk, np.ones(len(y)))
+    from lifelines.utils import concordance_index
+
+    try:
+        return float(concordance_index(y["time"], -_ranks(risk), y["event"]))
+    except ZeroDivisionError:
+        return math.nan
+
+
+def _weighted_concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> float:
+    """lifelines takes no weights."""
+    place, ended = _places(y), weights * y["event"]
     pairs = ended @ (weights.sum() - np.bincount(place, weights).cumsum()[place])
     if not pairs > 1e-9 * weights.max() ** 2:
         return math.nan
@@ -70,8 +86,14 @@ def survival_curves(risk: np.ndarray, log_hazard: np.ndarray | float) -> np.ndar
 
 def kaplan_meier(y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The different times, and the share with no event up to and including each."""
-    sets = RiskSets(y, weights)
-    return sets.times, np.cumprod(1 - sets.events / sets.followed()).clip(0)
+    from lifelines import KaplanMeierFitter
+
+    # Whole numbers add up exactly, so that the weight still at risk cannot fall below 0.
+    counts = None if weights is None else np.ceil(weights / weights.max() * 2**30)
+    times = np.unique(y["time"])
+    with warnings.catch_warnings(action="ignore"):  # Of its intervals, which go unused.
+        fitted = KaplanMeierFitter().fit(y["time"], y["event"], times, weights=counts)
+    return times, fitted.survival_function_.to_numpy()[:, 0]
 
 
 def integrated_brier(
@@ -86,18 +108,24 @@ def integrated_brier(
     A row counts by the inverse of its chance of being uncensored, estimated from these rows.
     NaN if there is no such time.
     """
-    sets = RiskSets(y, weights)
-    # At one time, events come before censoring.
-    lost = np.bincount(sets.place, sets.weights * ~y["event"])
-    left = np.append(sets.followed()[1:], 0)
-    uncensored = np.append(1, np.cumprod(left[:-1] / (left + lost)[:-1]))  # Just before each time.
-    ended, scores = sets.weights * y["event"] / uncensored[sets.place], []
+    from sklearn.metrics import brier_score_loss
+
+    place, weights = _places(y), np.ones(len(y)) if weights is None else weights
+    # The chance of being uncensored just before each place.
+    uncensored = np.append(1, kaplan_meier(censored(place, ~y["event"]), weights)[1])
+    scores = []
     for time, at_zero in zip(times, log_hazard, strict=True):
-        if (after := np.searchsorted(sets.times, time, side="right")) < len(sets.times):
-            curve, lasts = survival_curves(risk, at_zero), y["time"] > time
-            counts = np.where(lasts, sets.weights / uncensored[after], ended)
-            scores.append(counts @ (lasts - curve) ** 2 / sets.weights.sum())
+        if (lasts := y["time"] > time).any():
+            chances = uncensored[np.minimum(place, place[lasts].min())]
+            counts = weights * (lasts | y["event"]) / chances
+            curve = survival_curves(risk, at_zero)
+            scores.append(brier_score_loss(lasts, curve, sample_weight=counts, pos_label=True))
     return float(np.mean(scores)) if scores else math.nan
+
+
+def _places(y: np.ndarray) -> np.ndarray:
+    """Ranks in time, in which a row censored at the time of an event outlived it."""
+    return _ranks(2 * _ranks(y["time"]) + ~y["event"])
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

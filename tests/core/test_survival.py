@@ -1,5 +1,6 @@
 """Censored times: the statistics against lifelines and their definitions, and the models."""
 
+import lifelines
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,7 +32,6 @@ def follow_up(risk, rng):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_concordance_and_kaplan_meier_agree_with_lifelines(seed):
-    lifelines = pytest.importorskip("lifelines")
     y, risk, counts = tied(seed)
     for weights, rows in (None, np.arange(len(y))), (counts / 7, np.repeat(range(len(y)), counts)):
         time, event = y["time"][rows], y["event"][rows]
@@ -39,12 +39,11 @@ def test_concordance_and_kaplan_meier_agree_with_lifelines(seed):
         assert concordance(y, risk, weights) == pytest.approx(expected)
         times, curve = kaplan_meier(y, weights)
         np.testing.assert_allclose(
-            curve, lifelines.KaplanMeierFitter().fit(time, event).predict(times), atol=1e-12
+            curve, lifelines.KaplanMeierFitter().fit(time, event).predict(times), atol=1e-8
         )
 
 
 def test_the_cox_model_and_its_curves_agree_with_lifelines(monkeypatch):
-    lifelines = pytest.importorskip("lifelines")
     monkeypatch.setattr("benchbed.plugins.methods.base.cox._PENALTIES", np.array([1e-9]))
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(200, 3)), rng.integers(1, 4, 200)
@@ -82,6 +81,19 @@ def test_a_weight_in_the_brier_score_acts_as_repeated_rows():
     assert integrated_brier(y, risk, times, hazard, counts / 3) == pytest.approx(
         integrated_brier(y[rows], risk[rows], times, hazard)
     )
+
+
+def test_the_brier_score_of_tied_times_is_grafs_sum():
+    y, curve = censored([1, 1, 2, 3, 4], [1, 0, 0, 1, 0]), np.exp(-np.arange(1.0, 6) / 5)
+    # The chance of being uncensored is 1 for the event at 1, and 3/4 * 2/3 for the rows past 2.
+    expected = (curve[0] ** 2 + 2 * (1 - curve[3]) ** 2 + 2 * (1 - curve[4]) ** 2) / 5
+    assert integrated_brier(y, np.log(-np.log(curve)), [2.5], [0.0]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_weighted_curve_ends_at_zero_with_the_last_event(seed):
+    times, weights = np.random.default_rng(seed).random((2, 50))
+    assert kaplan_meier(censored(times, np.ones(50)), weights)[1][-1] == 0
 
 
 def test_no_known_pair_gives_no_score():
