@@ -11,6 +11,9 @@ from benchbed.errors import UserError, unknown
 
 #: Up to this many different whole numbers are classes.
 MAX_CLASSES = 10
+#: So are up to this many, unless one is rare, as the extremes of a count or a score are.
+MAX_EVEN_CLASSES = 20
+_RARE = 1 / 3
 _POSITIVE_LABELS = ("1", "1.0", "true", "yes")
 
 
@@ -169,7 +172,7 @@ def infer_task(y: ArrayLike, name: str | None = None) -> Task:
     """The task of a target with no missing value.
 
     `name` is what the user said: a task, "classification", or nothing (None or "auto").
-    Text and two values are classes. So are up to ten whole numbers, in at least twice as many rows.
+    Text and two values are classes. So are a few whole numbers, in at least twice as many rows.
     """
     if is_censored(y):
         if name not in (None, "auto", SURVIVAL):
@@ -179,11 +182,12 @@ def infer_task(y: ArrayLike, name: str | None = None) -> Task:
         return as_task(str(name))
     y = np.asarray(y)
     is_number = y.dtype.kind in "iuf" and name != "classification"
-    if is_number and len(pd.unique(y[:1000])) > MAX_CLASSES:
+    if is_number and len(pd.unique(y[:1000])) > MAX_EVEN_CLASSES:
         return REGRESSION
-    if (distinct := len(pd.unique(y))) <= 2:
+    if len(counts := pd.Series(y).value_counts()) <= 2:
         return BINARY
-    are_codes = not is_number or (distinct <= min(MAX_CLASSES, len(y) / 2) and (y % 1 == 0).all())
+    most = MAX_EVEN_CLASSES if counts.min() >= _RARE * counts.mean() else MAX_CLASSES
+    are_codes = not is_number or (len(counts) <= min(most, len(y) / 2) and (y % 1 == 0).all())
     return MULTICLASS if are_codes else REGRESSION
 
 

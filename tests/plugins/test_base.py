@@ -76,6 +76,15 @@ def test_the_task_follows_the_harnesss_rule(y):
     assert TunedSVM(cv=2).fit(table()[0], y).task_ == infer_task(y)
 
 
+def test_even_labels_stay_classes_and_a_count_stays_a_number():
+    X, _ = table()
+    assert TunedSVM(cv=2).fit(X, np.arange(150) % 15).classes_.tolist() == list(range(15))
+    counts = np.random.default_rng(0).poisson(6, 150)
+    assert 10 < len(set(counts)) <= 20
+    with pytest.warns(UserWarning, match='Set task="classification" if they are labels'):
+        assert TunedSVM(cv=2).fit(X, counts).task_ == "regression"
+
+
 @pytest.mark.parametrize(
     "file", sorted(files("benchbed.conf").joinpath("method").iterdir()), ids=lambda f: f.name
 )

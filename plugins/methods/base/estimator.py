@@ -29,7 +29,7 @@ from benchbed.plugins.methods.base.constraints import (
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.scaling import Standardiser, row_blocks
 from benchbed.survival import concordance
-from benchbed.tasks import BINARY, MAX_CLASSES, REGRESSION, SURVIVAL, infer_task, is_censored
+from benchbed.tasks import BINARY, MAX_EVEN_CLASSES, REGRESSION, SURVIVAL, infer_task, is_censored
 
 #: The arguments of `fit` that only some methods can use, by their names in `_handles`.
 _OPTIONAL = {"weights": "sample_weight", "adjust": "adjust"}
@@ -168,8 +168,8 @@ class Method(BaseEstimator, ABC):
         if self.task_ == REGRESSION:
             if self.task == "auto" and _may_be_labels(y):
                 warnings.warn(
-                    f"y has over {MAX_CLASSES} different whole numbers, so it is taken as a "
-                    'quantity. Set task="classification" if they are labels, or "regression".',
+                    "y has a few whole numbers, some of them rare, so it is taken as a quantity. "
+                    'Set task="classification" if they are labels, or "regression".',
                     stacklevel=2,
                 )
             self._target_scaler, scaled = _standardise(y.astype(np.float64)[:, None], "the target")
@@ -308,13 +308,15 @@ class Predictor(Method):
             return tags
         if not self._classifies():
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        elif self.task != "auto" or hasattr(self, "task_"):
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+            return tags
+        tags.classifier_tags = ClassifierTags()
+        if self.task != "auto" or hasattr(self, "task_"):
+            tags.estimator_type = "classifier"
         return tags
 
 
 def _may_be_labels(y: np.ndarray) -> bool:
-    return y.dtype.kind in "iu" and MAX_CLASSES < len(pd.unique(y)) <= 2 * MAX_CLASSES
+    return len(values := pd.unique(y)) <= MAX_EVEN_CLASSES and bool((values % 1 == 0).all())
 
 
 def _standardise(values: np.ndarray, name: str) -> tuple[Standardiser, np.ndarray]:
