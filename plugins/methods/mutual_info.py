@@ -1,32 +1,44 @@
 """Mutual information between each feature and the target."""
 
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
 from benchbed.errors import UnsuitableError
+from benchbed.plugins.methods.base.constraints import COUNT
 from benchbed.plugins.methods.base.estimator import Method
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.size_choice import RankedSelector
 from benchbed.survival import RiskSets
 from benchbed.tasks import SURVIVAL
 
-NEIGHBOURS = 3
 
-
+@dataclass(kw_only=True, eq=False, repr=False)
 class MutualInfo(Method):
     """scikit-learn's nearest-neighbour estimate, in nats. It only ranks.
 
     For censored times the target is the martingale residual: events seen less events expected.
     """
 
+    n_neighbors: int = 3
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Method._parameter_constraints,
+        "n_neighbors": [COUNT],
+    }
     _handles: ClassVar = {"survival"}
 
     def _solve(self, problem: Problem) -> None:
+        self.feature_importances_ = self._per_column(self._information(problem))
+
+    def _information(self, problem: Problem) -> np.ndarray:
         regression = not problem.task.has_classes
-        if len(problem.y) <= max(NEIGHBOURS, problem.n_classes):
+        if len(problem.y) <= max(self.n_neighbors, problem.n_classes):
             raise UnsuitableError(
-                f"Mutual information needs more than {NEIGHBOURS} rows, and more rows than classes."
+                f"Mutual information needs more than {self.n_neighbors} rows, "
+                "and more rows than classes."
             )
         y = problem.y
         if problem.task == SURVIVAL:
@@ -43,12 +55,26 @@ class MutualInfo(Method):
             columns.T,
             y,
             discrete_features=discrete,
-            n_neighbors=NEIGHBOURS,
+            n_neighbors=self.n_neighbors,
             random_state=problem.seed,
         )
         scores = np.zeros(problem.n_features)
         np.maximum.at(scores, features, information)
-        self.feature_importances_ = self._per_column(scores)
+        return scores
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SizedMutualInfo(RankedSelector, MutualInfo):
+    """The features of highest mutual information, as many as inner folds choose."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **MutualInfo._parameter_constraints,
+        **RankedSelector._parameter_constraints,
+    }
+    _handles: ClassVar = set()
+
+    def _rank(self, problem: Problem) -> np.ndarray:
+        return self._information(problem)
 
 
 def _variables(block: np.ndarray) -> list[tuple[np.ndarray, bool]]:

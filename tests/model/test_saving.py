@@ -28,6 +28,8 @@ TASKS = ("binary", "multiclass", "regression")
 #: Settings that make a fit quick.
 QUICK = {
     "Forest": {"n_estimators": 10},
+    "SizedForest": {"n_estimators": 10, "max_size": 3},
+    "STG": {"hidden": 8, "lambdas": 0.01, "steps": 80, "learning_rate": 0.05},
     "LassoMOBJ": {"t1": 4.0, "t2": 8.0, "max_steps": 300},
     "LassoNet": {
         "hidden": [6, 4],

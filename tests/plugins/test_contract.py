@@ -22,8 +22,8 @@ FILES = {
     if path.name.endswith(".yaml")
 }
 CONFIGS = {name: yaml.safe_load(text) for name, text in sorted(FILES.items())}
-#: They take at most two classes, and test_fdr_rivals.py holds their contract.
-TESTED_APART = {"ipss", "knockoffs", "susie"}
+#: The first three take at most two classes, and test_fdr_rivals.py holds their contract.
+TESTED_APART = {"ipss", "knockoffs", "susie", "sieve_panel"}
 #: Less those that only pass another method's features to an estimator tested under its own name.
 ESTIMATORS = [
     name
@@ -33,19 +33,26 @@ ESTIMATORS = [
 
 #: Smaller settings, for the methods whose defaults take seconds a fit.
 QUICK = {
+    "boosting": {"cv": 2, "max_rounds": 15, "learning_rate": 0.3, "max_size": 3},
     "boruta": {"n_estimators": 5, "max_iter": 10},
     "convex_gl": {"cv": 2, "n_knots": 2},
+    "deep_lasso": {"cv": 2, "hidden": 8, "steps": 50, "learning_rate": 0.03},
     "forest": {"n_estimators": 10},
+    "forest_sized": {"n_estimators": 10, "cv": 2, "max_size": 2},
     "gcrnet": {"n_lambdas": 3, "epochs": 200},
+    "hsic_lasso": {"cv": 2, "n_permutations": 1},
     "lasso": {"cv": 2},
     "lasso_mobj": {"t1": [1, 8], "t2": 8, "max_steps": 500, "hidden": 3},
     "lassonet": {"cv": 2, "hidden": 8, "lambda_start": 50.0, "path_multiplier": 2, "epochs": 150},
+    "mrmr": {"cv": 2},
+    "mutual_info_sized": {"cv": 2},
+    "stg": {"hidden": 8, "lambdas": 0.01, "steps": 80, "learning_rate": 0.05},
     "svm": {"cv": 2},
 }
 NOT_CHECKED = {"random": ["score_direction"]}  # It ignores the target by design.
 #: scikit-learn's checks fit some eighty times, which these PyTorch loops make too slow. Their
 #: input handling, which is what those checks probe, is the base class's.
-TOO_SLOW_FOR_SKLEARN = {"gcrnet", "lassonet"}
+TOO_SLOW_FOR_SKLEARN = {"deep_lasso", "gcrnet", "lassonet", "stg"}
 WEIGHTS_ARE_NOT_COUNTS = {
     f"check_sample_weight_equivalence_on_{kind}_data": "A repeated row is more evidence."
     for kind in ("dense", "sparse")

@@ -27,6 +27,7 @@ def at_least(count: int) -> Interval:
 COUNT = at_least(1)
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
+SHARE = Interval(Real, 0, 1, closed="right")
 N_JOBS = [COUNT, Interval(Integral, None, -1, closed="right"), None]
 
 

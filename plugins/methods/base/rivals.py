@@ -1,6 +1,7 @@
 """What the wrappers of other people's packages share."""
 
 import io
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
@@ -55,3 +56,14 @@ def best_column(problem: Problem, per_column: np.ndarray) -> np.ndarray:
     """Each feature's largest value, so a feature is selected when any of its columns is."""
     starts = np.searchsorted(problem.feature_of, np.arange(problem.n_features))
     return np.maximum.reduceat(per_column, starts)
+
+
+def warn_of_dependent_rows(problem: Problem) -> None:
+    """For a method whose tests take the rows for independent, whatever its folds do."""
+    for given, design in (problem.groups, "groups"), (problem.order, "order in time"):
+        if given is not None:
+            warnings.warn(
+                f"Its tests take no account of the rows' {design}, so it may select more "
+                "by chance than it promises.",
+                stacklevel=2,
+            )

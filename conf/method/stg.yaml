@@ -1,0 +1,2 @@
+# Stochastic gates on a network's inputs
+_target_: benchbed.plugins.methods.stg.STG
