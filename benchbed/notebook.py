@@ -79,6 +79,7 @@ def compare(
     """
     if not isinstance(methods, Mapping) or not methods:
         raise UserError("Give the methods by name, such as {'sieve': Sieve()}.")
+    top_k, repeats, seed = map(_plain, (top_k, repeats, seed))
     tables = data if isinstance(data, Mapping) else {"data": data}
     loaders = {name: _loader(name, table, target) for name, table in tables.items()}
     datasets = [DatasetSpec({"_target_": loader}, name) for name, loader in loaders.items()]
@@ -109,20 +110,22 @@ def explain(
         As in `compare`. None is `sieve`.
     top_k : int, default=None
         Keep the ranking's best `top_k` features.
-    repeats : int, default=10
-        The number of 70/30 splits that measure how well the procedure predicts.
+    repeats : int, default=None
+        The number of splits that measure how well the procedure predicts, as in `compare`.
     seed : int, default=0
         Decides the splits and each fit.
     audit : int, default=None
         Check the method on this many outcomes planted on the frame's own columns.
     **columns
-        The keys of `dataset=file` that describe columns, such as `task`, `drop` and `groups`.
+        The keys of `dataset=file` that describe columns, such as `task`, `drop`, `groups`,
+        `event`, `adjust`, `order` and `weights`.
 
     Returns
     -------
     Answer
         It has `findings` and `predict`, and shows as the report in a notebook.
     """
+    top_k, repeats, seed, audit = map(_plain, (top_k, repeats, seed, audit))
     if method is None:
         default = _default("method")
         spec = MethodSpec(default.call, default.name, top_k=top_k)
@@ -200,6 +203,11 @@ def _run(
     for message in _messages(study):
         warnings.warn(message, stacklevel=3)
     return study, runner
+
+
+def _plain(count: Any) -> Any:
+    """A NumPy integer means what the same `int` does."""
+    return int(count) if isinstance(count, np.integer) else count
 
 
 def _default(group: str) -> PluginSpec:

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from statistics import fmean
 from typing import Any, Literal
 
 from benchbed.analysis.jobs import JobResult
+from benchbed.analysis.statistics.intervals import Estimate
 from benchbed.results.explanation import Explanation, Finding, Relation
 
 Verdict = Literal[
@@ -20,6 +22,8 @@ Verdict = Literal[
     "untested",
     "matter",
 ]
+#: By metric, then by split.
+SplitScores = Mapping[str, Mapping[int, float]]
 #: The columns of findings.csv.
 FINDING_COLUMNS = (
     "finding",
@@ -43,13 +47,22 @@ class Answer:
     n_candidates: int = 0
     #: The most important first.
     findings: Sequence[Finding] = ()
-    #: The metric to judge by, and whether it shows that the procedure predicts; None if untested.
+    #: The metric to judge by, and whether it shows that the procedure predicts better than
+    #: guessing, or than the adjusted columns alone if there are any. None if untested.
     metric: str = ""
     predicts: bool | None = None
     #: How the reference on all columns scores against the procedure; None if untested.
     all_columns: Literal["better", "worse", "undecided"] | None = None
     #: The splits in which each kind of model was the reference, the commonest first.
     reference_models: Mapping[str, int] = field(default_factory=dict)
+    #: The scores of the reference on the adjusted columns alone.
+    adjusted_alone: SplitScores = field(default_factory=dict)
+
+    @property
+    def gain(self) -> Estimate | None:
+        """In `metric`, over the adjusted columns alone."""
+        alone = self.adjusted_alone.get(self.metric, {})
+        return self.result and self.result.lead_over(alone, self.metric)
 
     @property
     def explanation(self) -> Explanation | None:
@@ -73,9 +86,9 @@ class Answer:
         for number, each in enumerate(self.findings, 1):
             sizes = each.probability, each.importance, each.importance_low, each.importance_high
             frequency = self.frequency(each)
-            for at, name in enumerate(each.features):
-                direction = None if at else each.direction or None
-                values = number, name, at == 0, *sizes, direction, frequency
+            directions = each.direction, *each.member_directions
+            for at, (name, direction) in enumerate(zip_longest(each.features, directions)):
+                values = number, name, at == 0, *sizes, direction or None, frequency
                 rows.append(dict(zip(FINDING_COLUMNS, values, strict=True)))
         return rows
 
@@ -87,8 +100,12 @@ def find_answer(
     if not candidates:
         return Answer("no_result", reference)
     result = _sparsest_of_the_best(candidates, margin)
-    metric, predicts = _evidence(result, alpha)
     explanation = result.job.explanation
+    alone: dict[str, dict[int, float]] = {}
+    for split, scores in explanation.adjusted_alone.items() if explanation else ():
+        for name, score in scores.items():
+            alone.setdefault(name, {})[int(split)] = score
+    metric, predicts = _evidence(result, alone, alpha)
     findings = explanation.findings if explanation else _found_by_most_splits(result)
     verdict: Verdict
     if findings and predicts is False:
@@ -101,16 +118,15 @@ def find_answer(
         verdict = "unsteady"
     else:
         # A second chance to find a signal, so it is held to a stricter level.
-        verdict = "missed" if _evidence(reference, alpha / 2)[1] else "nothing"
+        verdict = "missed" if _evidence(reference, alone, alpha / 2)[1] else "nothing"
     lead = result.lead_over(reference.values.get(metric, {}), metric)
     all_columns = lead and (
         "undecided" if lead.p_value > alpha else "worse" if lead.mean > 0 else "better"
     )
     kinds = Counter(cell.tuned["model"] for cell in reference.cells if "model" in cell.tuned)
     models = dict(kinds.most_common())
-    return Answer(
-        verdict, reference, result, len(candidates), findings, metric, predicts, all_columns, models
-    )
+    evidence = metric, predicts, all_columns, models, alone
+    return Answer(verdict, reference, result, len(candidates), findings, *evidence)
 
 
 def _frequency(result: JobResult, names: Sequence[str]) -> float:
@@ -157,13 +173,13 @@ def _sets_its_own_size(result: JobResult) -> bool:
     return "top_k" not in result.means and not given
 
 
-def _evidence(result: JobResult, alpha: float) -> tuple[str, bool | None]:
+def _evidence(result: JobResult, alone: SplitScores, alpha: float) -> tuple[str, bool | None]:
     metric = _usual_metric(result)
     if "spearman" not in result.means:
-        return metric, _beats_guessing(result, metric, alpha)
+        return metric, _predicts(result, alone, metric, alpha)
     # A few extreme values can hide any signal from R². The two tests share the level.
-    predicts = _beats_guessing(result, metric, alpha / 2)
-    if not predicts and _beats_guessing(result, "spearman", alpha / 2):
+    predicts = _predicts(result, alone, metric, alpha / 2)
+    if not predicts and _predicts(result, alone, "spearman", alpha / 2):
         return "spearman", True
     return metric, predicts
 
@@ -174,9 +190,10 @@ def _usual_metric(result: JobResult) -> str:
     return next(known, result.info.task.default_metric)
 
 
-def _beats_guessing(result: JobResult, metric: str, alpha: float) -> bool | None:
+def _predicts(result: JobResult, alone: SplitScores, metric: str, alpha: float) -> bool | None:
     """A one-sided test over the splits; None where they allow none."""
-    lead = result.lead_over(result.guesses(metric), metric)
+    to_beat = alone.get(metric, {}) if result.info.adjust else result.guesses(metric)
+    lead = result.lead_over(to_beat, metric)
     if lead is None:
         return None
     # A perfect score in every split has no spread to test.

@@ -1,4 +1,4 @@
-"""One progress bar for the whole command, with each failure shown as it happens."""
+"""Progress bars: for the cells, with each failure shown as it happens, and for an answer."""
 
 import time
 from collections import Counter
@@ -18,6 +18,57 @@ _REFRESH_SECONDS = 0.1
 _LOG_SECONDS = 60
 
 
+def _make_bar(console: Console) -> progress.Progress:
+    # No drawing thread and no captured streams: workers are forked while the bar is up.
+    return progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}"),
+        console=console,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+
+
+def _about_left(seconds: float) -> str:
+    return f" About {timedelta(seconds=round(min(seconds, 1e9)))} left."
+
+
+class Stages:
+    """The steps that follow the cells, such as the fit on all rows. Each has its own time left."""
+
+    def __init__(self, console: Console) -> None:
+        self.console, self._bar, self._stage = console, _make_bar(console), ""
+        self._task = self._bar.add_task("", total=1)
+        self._started = self._drawn = time.monotonic()
+
+    def __enter__(self) -> "Stages":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.console.is_terminal and self._stage:
+            self._bar.stop()
+
+    def observe(self, stage: str, share: float) -> None:
+        now = time.monotonic()
+        if stage != self._stage:
+            self._stage, self._started = stage, now
+            self._bar.start()
+        if now - self._drawn > (_REFRESH_SECONDS if self.console.is_terminal else _LOG_SECONDS):
+            self._drawn = now
+            text = f"{stage}."
+            if share:
+                text += _about_left((now - self._started) * (1 - share) / share)
+            if self.console.is_terminal:
+                self._bar.update(self._task, completed=share, description=text, refresh=True)
+            else:
+                self.console.print(text)
+
+
 class Display:
     def __init__(self, console: Console, plan: Sequence[PlannedJob], total: int) -> None:
         self.console, self.plan, self.total = console, plan, total
@@ -26,19 +77,7 @@ class Display:
         #: The share that is done of each cell being fitted.
         self._running: dict[object, float] = {}
         self._started = self._drawn = time.monotonic()
-        # No drawing thread and no captured streams: workers are forked while the bar is up.
-        self._bar = progress.Progress(
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TimeElapsedColumn(),
-            progress.TextColumn("{task.description}"),
-            console=console,
-            auto_refresh=False,
-            redirect_stdout=False,
-            redirect_stderr=False,
-            transient=True,
-            disable=not console.is_terminal,
-        )
+        self._bar = _make_bar(console)
         self._task = self._bar.add_task("", total=total)
 
     def __enter__(self) -> "Display":
@@ -82,8 +121,7 @@ class Display:
         """At the pace of the fitting so far. A reused cell took no time, and so says nothing."""
         if (fitted := done - self.counts["reused"] - self.counts["skipped"]) <= 0:
             return ""
-        seconds = (time.monotonic() - self._started) * (self.total - done) / fitted
-        return f" About {timedelta(seconds=round(min(seconds, 1e9)))} left."
+        return _about_left((time.monotonic() - self._started) * (self.total - done) / fitted)
 
     def _say_once(self, topic: object, text: str, style: str) -> None:
         if topic not in self._said:

@@ -70,7 +70,7 @@ def _describe(command: Command, composer: Composer, info: str | None, cfg: str |
 
 def _run(command: Command, words: Sequence[str], note: Note) -> int:
     # Imported late, so that a mistyped key is answered before scikit-learn has loaded.
-    from benchbed.cli.progress import Display
+    from benchbed.cli.progress import Display, Stages
     from benchbed.execution.pool import run_on_cores
     from benchbed.execution.sweep import count_cells, run_plan
     from benchbed.explanation.study import Explanations
@@ -101,8 +101,9 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
                 notes=[*study.notes, *experiment.notes],
                 id=uuid.uuid4().hex[:12],
             )
-            explanations = Explanations(runner, cores)
-            study = explanations.add_to(study)
+            with Stages(log) as stages:
+                explanations = Explanations(runner, cores, stages.observe)
+                study = explanations.add_to(study)
             for failure in explanations.failures.values():
                 note(f"Failed: {failure}")
             save_and_show(study, folder, console)

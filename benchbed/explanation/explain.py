@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
 from benchbed.data.dataset import Dataset
 from benchbed.data.encoded import Encoded
+from benchbed.design import at_rows
 from benchbed.errors import UserError
-from benchbed.explanation import relations
+from benchbed.explanation import hazards, relations
 from benchbed.explanation.audit import Auditor
-from benchbed.explanation.held_out import Questions
+from benchbed.explanation.dependence import Noise
+from benchbed.explanation.directions import trend
+from benchbed.explanation.held_out import FoldAnswers, Questions
 from benchbed.explanation.outputs import Outputs
 from benchbed.explanation.procedure import HeldOut, Procedure
 from benchbed.explanation.thresholds import find_thresholds
@@ -22,9 +25,11 @@ from benchbed.model.saving import UnsavableError, to_bytes
 from benchbed.record import Record
 from benchbed.results.explanation import Explanation, Finding
 from benchbed.seeds import best_first
+from benchbed.tasks import SURVIVAL
 
-#: Applies a function that fits to each task, and raises UserError if it fails on any.
-FitEach = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+#: Applies a function that fits to each task, and raises UserError if it fails on any. The text
+#: tells the user what is being done.
+FitEach = Callable[[str, Callable[[Any], Any], Sequence[Any]], list[Any]]
 
 #: A longer table is explained from a sample of its rows. The findings and the model use all.
 _MAX_ROWS = 20_000
@@ -34,6 +39,7 @@ _MAX_EXAMINED = 60
 
 @dataclass(frozen=True, eq=False)
 class FinalFit:
+    #: With no test rows.
     record: Record
     calibration: Calibration
     saved: bytes | None
@@ -45,6 +51,13 @@ class FinalFit:
         return vars(self) | {"model": None}
 
 
+class _Unexplained(NamedTuple):
+    """What held-out models leave of the target, in the rows `data`."""
+
+    data: Encoded
+    residuals: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Explainer:
     procedure: Procedure
@@ -52,34 +65,40 @@ class Explainer:
     data: Encoded
     #: The pooled predictions of the splits' test rows.
     held_out: HeldOut | None
+    #: The cores that the fit on all rows may use.
+    threads: int = 1
 
     def explain(self, fit_each: FitEach) -> tuple[Explanation, FittedModel | None]:
         """The model too, if it was fitted in this process."""
-        [final] = fit_each(self.fit_on_all_rows, [None])
+        [final] = fit_each("Fitting on all rows", self.fit_on_all_rows, [None])
         rng = np.random.default_rng(self.procedure.seed)
         data = self.data.rows(np.sort(rng.permutation(len(self.data.y))[:_MAX_ROWS]))
         outputs, names = Outputs.of(data, self.dataset.target), data.schema.features
-        alone = relations.p_values(data, rankdata(outputs.observed, axis=0))
-        explanation, residuals = self._findings(final, data, outputs, alone, fit_each)
+        target = rankdata(outputs.residuals(outputs.means()), axis=0)
+        alone = relations.p_values(data, target)
+        explanation, left = self._findings(final, outputs, alone, fit_each)
         found = {name for finding in explanation.findings for name in finding.features}
-        rest = [j for j in np.argsort(alone, kind="stable") if names[j] not in found]
-        beyond = alone if residuals is None else relations.p_values(data, residuals)
+        told = found | set(data.schema.adjust)
+        rest = [j for j in np.argsort(alone, kind="stable") if names[j] not in told]
+        beyond = alone if left is None else relations.p_values(*left)
         kinds = relations.classify(alone[rest], beyond[rest])
         explanation = replace(
             explanation,
             others={names[j]: kind for j, kind in zip(rest, kinds, strict=True)},
-            detectable_correlation=relations.detectable_correlation(data),
+            detectable_correlation=relations.detectable_correlation(self.data),
             model=final.saved,
         )
-        if (positive := data.schema.positive) is not None and self.held_out and found:
-            chances = final.calibration.apply(self.held_out.predictions)[:, positive]
-            thresholds = find_thresholds(chances, self.held_out.y == positive)
-            explanation = replace(explanation, thresholds=thresholds)
-        return self._audited(explanation, fit_each), final.model
+        if self.held_out and found:
+            explanation = self._with_predictions(explanation, final.calibration, self.held_out)
+        if self.procedure.spec.dataset.audit:
+            left = left or _Unexplained(data, target - relations.from_adjusted(data, target))
+            explanation = self._audited(explanation, left, fit_each)
+        return explanation, final.model
 
     def fit_on_all_rows(self, _: None) -> FinalFit:
-        fitted, record = self.procedure.select(self.data)
-        model = self.procedure.final_model(fitted, record, self.held_out)
+        procedure = replace(self.procedure, threads=self.threads)
+        fitted, record = procedure.select(self.data)
+        model = procedure.final_model(fitted, record, self.held_out)
         try:
             return FinalFit(record, model.output, to_bytes(model), record.warnings, model)
         except UnsavableError as error:
@@ -87,77 +106,120 @@ class Explainer:
             return FinalFit(record, model.output, None, notes, model)
 
     def _findings(
-        self, final: FinalFit, data: Encoded, outputs: Outputs, alone: np.ndarray, fit_each: FitEach
-    ) -> tuple[Explanation, np.ndarray | None]:
+        self, final: FinalFit, outputs: Outputs, alone: np.ndarray, fit_each: FitEach
+    ) -> tuple[Explanation, _Unexplained | None]:
         """With the held-out residuals, unless there is no model to leave any."""
-        record, names = final.record, data.schema.features
-        sets = _sets(record, alone)
+        record, data, names = final.record, outputs.data, outputs.data.schema.features
         findings = {
             features[0]: Finding([names[j] for j in features], probability)
-            for features, probability in sets
+            for features, probability in _sets(record, alone)
         }
         together = [each for each in record.interactions if set(each) <= findings.keys()]
-        means = (outputs.observed.mean(axis=0) * outputs.unit).tolist()
         explanation = Explanation(
             list(findings.values()) if record.selected is not None else [],
             outputs.names,
-            means,
+            outputs.in_user_units(outputs.means()).tolist(),
             by_importance=record.selected is None,
             interactions=[[names[j] for j in each] for each in together],
             notes=final.notes,
         )
         if not findings:
             return explanation, None
-        read = list(range(len(names))) if record.selected is None else record.selected
+        read = self.procedure.read(record)
         place = {feature: k for k, feature in enumerate(read)}
-        questions = Questions.about(
-            self.procedure,
-            record,
-            final.calibration,
-            data.only(read),
-            outputs,
-            [place[lead] for lead in findings],
-            [[place[j] for j in each] for each in together],
-        )
         try:
-            answers = fit_each(questions.ask, self.procedure.folds(data))
+            questions = Questions.about(
+                self.procedure,
+                record,
+                final.calibration,
+                replace(outputs, data=data.only(read)),
+                [place[lead] for lead in findings],
+                [[place[j] for j in each] for each in together],
+            )
+            answers = fit_each("Measuring importances and effects", questions.ask, questions.folds)
         except UserError as error:
             note = f"Importances and effects could not be estimated. {error}"
             return replace(explanation, notes=[*final.notes, note]), None
-        measured = [
-            replace(
-                each, features=findings[read[k]].features, probability=findings[read[k]].probability
-            )
-            for k, (each, sure) in questions.findings(answers).items()
-            if sure or record.selected is not None
-        ]
-        residuals = questions.residuals(answers)
+        predicted, tested = questions.predicted(answers), data.rows(questions.tested_rows)
+        measured = _measured(questions, answers, tested, {place[j]: f for j, f in findings.items()})
         return replace(
             explanation,
             findings=sorted(measured, key=lambda finding: -(finding.importance or 0)),
-            explained=float(
-                1 - np.mean(residuals**2, axis=0).sum() / outputs.observed.var(0).sum()
-            ),
+            explained=questions.tested.score(predicted),
             pairs=questions.pair_effects(answers),
-        ), residuals
+        ), _Unexplained(tested, questions.tested.residuals(predicted))
 
-    def _audited(self, explanation: Explanation, fit_each: FitEach) -> Explanation:
-        if not (count := self.procedure.spec.dataset.audit):
+    def _with_predictions(
+        self, explanation: Explanation, calibration: Calibration, held_out: HeldOut
+    ) -> Explanation:
+        """With what the splits' test rows say of using the model."""
+        if self.data.schema.task == SURVIVAL:
+            groups = hazards.risk_groups(self.data, held_out.rows, held_out.predictions.values)
+            return replace(explanation, risk_groups=groups)
+        if (positive := self.data.schema.positive) is None:
             return explanation
-        strength = explanation.explained or explanation.detectable_correlation**2
-        n_findings = len(explanation.findings)
-        auditor = Auditor(self.procedure, self.dataset.X, self.data, n_findings, strength)
+        chances = calibration.apply(held_out.predictions)[:, positive]
+        weights = at_rows(self.data.weights, held_out.rows)
+        thresholds = find_thresholds(chances, held_out.y == positive, weights)
+        return replace(explanation, thresholds=thresholds)
+
+    def _audited(
+        self, explanation: Explanation, left: _Unexplained, fit_each: FitEach
+    ) -> Explanation:
+        target = Outputs.of(self.data, self.dataset.target)
+        signal = explanation.detectable_correlation**2
+        if explanation.explained is not None:
+            signal = target.signal(max(explanation.explained, 0))
+        noise, count = Noise.like(left.residuals[:, 0], left.data), len(explanation.findings)
+        auditor = Auditor.like(self.procedure, self.dataset.X, target, count, signal, noise)
         try:
-            return replace(explanation, audit=auditor.summary(fit_each(auditor.run, range(count))))
+            results = fit_each(
+                "Auditing", auditor.run, range(self.procedure.spec.dataset.audit or 0)
+            )
         except UserError as error:
             return replace(explanation, notes=[*explanation.notes, f"The audit failed. {error}"])
+        return replace(explanation, audit=auditor.summary(results))
+
+
+def _measured(
+    questions: Questions, answers: Sequence[FoldAnswers], tested: Encoded, sets: dict[int, Finding]
+) -> list[Finding]:
+    """`sets` are by their leads' positions in the questions. `tested` has every feature."""
+    position = {name: j for j, name in enumerate(tested.schema.features)}
+    data, predicted = questions.outputs.data, questions.predicted(answers)
+    found = {
+        k: replace(each, features=sets[k].features, probability=sets[k].probability)
+        for k, (each, sure) in questions.findings(answers).items()
+        if sure or questions.record.selected is not None
+    }
+    ratios = {}
+    if data.schema.task == SURVIVAL:
+        held = {k: g for k, g in questions.grids.items() if k in found or k not in sets}
+        straight = [k for k, each in found.items() if each.direction != "mixed"]
+        ratios = hazards.hazard_ratios(data, held, straight)
+    target = questions.outputs.residuals(questions.outputs.means())[:, 0]
+    for k, each in found.items():
+        members, alone = [position[name] for name in each.features[1:]], each.direction
+        ways: list[Any] = ["" if tested.schema.is_text[j] else "mixed" for j in members]
+        if members and each.effect and each.direction != "mixed" and predicted.shape[1] == 1:
+            # A member stands in for the lead, beside the model's other features.
+            others = [position[data.schema.features[j]] for j in questions.grids if j != k]
+            left = questions.partial_residuals(k, each.effect, predicted)
+            ways = [trend(tested, j, left, others) for j in members]
+        if each.direction in ("up", "down"):
+            alone = trend(data, k, target)
+        found[k] = replace(
+            each, member_directions=ways, direction_alone=alone, hazard_ratios=ratios.get(k, ())
+        )
+    return list(found.values())
 
 
 def _sets(record: Record, p_values: np.ndarray) -> list[tuple[list[int], float | None]]:
     """Each selected feature, with the set that it leads. With no selection, the likeliest."""
     if record.selected is None:
         scores = -p_values if record.scores is None else np.array(record.scores)
-        return [([j], None) for j in best_first(scores, record.seed)[:_MAX_EXAMINED].tolist()]
+        best = [j for j in best_first(scores, record.seed).tolist() if j not in record.adjusted]
+        return [([j], None) for j in best[:_MAX_EXAMINED]]
     sets, selected = record.sets or [], set(record.selected)
     chances: Sequence[float | None] = record.set_probabilities or [None] * len(sets)
     # Whatever else the model reads is a finding of its own, so that its effect is shown.

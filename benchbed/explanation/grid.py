@@ -1,5 +1,6 @@
 """The values of a feature at which its effect is estimated."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from benchbed.data.encoded import Encoded
 from benchbed.preprocessing import MIN_MISSING
+from benchbed.tasks import SURVIVAL
 
 #: The share of the rows beyond each end of a numeric grid.
 _TAIL = 0.025
-_MAX_LEVELS = 24
+_MAX_LEVELS, _MAX_INTERVALS = 24, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +54,21 @@ class Grid:
         weights[missing] = np.isnan(self.codes)
         # Rare levels, and a few missing cells, count as an average row.
         placed = weights.any(axis=1)
-        weights[~placed] = weights[placed].mean(axis=0)
+        weights[~placed] = weights[placed].mean(axis=0) if placed.any() else 1 / len(self.codes)
         return weights
 
     def _between(self, column: np.ndarray, heights: np.ndarray) -> np.ndarray:
         scale = np.abs(self.knots).max() or 1.0  # A slope in extreme units would overflow.
         inside = np.clip(column, self.knots[0], self.knots[-1])
         return np.asarray(np.interp(inside / scale, self.knots / scale, heights))
+
+
+def grids_for(data: Encoded, features: Sequence[int]) -> dict[int, Grid]:
+    """As fine as the rows allow, for so many features."""
+    rows = data.y["event"].sum() if data.schema.task == SURVIVAL else len(data.y)
+    units = rows if data.groups is None else min(rows, len(np.unique(data.groups)))
+    intervals = min(np.sqrt(units) / 2.5, rows / (4 * max(len(features), 1)))
+    return {j: Grid.of(data, j, int(np.clip(intervals, 2, _MAX_INTERVALS))) for j in features}
 
 
 def _knots(known: np.ndarray, intervals: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchbed.data.encoded import Encoded
+from benchbed.design import at_rows
 from benchbed.estimators.search_space import read_space
 from benchbed.execution import fit
 from benchbed.execution.spec import JobSpec
@@ -15,8 +16,13 @@ from benchbed.model_selection import Split, inner_folds
 from benchbed.record import Record
 from benchbed.results.store import MemoryStore
 from benchbed.seeds import derive_seed
+from benchbed.tasks import SURVIVAL, Task
 
 FOLDS = 5
+#: From this many rows, a model is nearly as good on two thirds of them.
+_LONG, _FOLDS_IF_LONG = 3000, 3
+#: More rows than this add nothing to a calibration.
+ENOUGH_ROWS = 50_000
 
 
 class HeldOut(NamedTuple):
@@ -55,21 +61,31 @@ class Procedure:
         fitted.run()
         return fitted.model()
 
+    @staticmethod
+    def read(record: Record) -> list[int]:
+        """The features that predict: the selected and the adjusted ones."""
+        if record.selected is None:
+            return list(range(len(record.features)))
+        return sorted([*record.selected, *record.adjusted])
+
     def final_model(self, fitted: fit.Fit, record: Record, held_out: HeldOut | None) -> FittedModel:
-        """It reads the selected features alone. `held_out` calibrates it."""
-        data, selected = fitted.request.data, record.selected
-        used = list(range(len(data.schema.features))) if selected is None else selected
+        """It needs only the features that it reads. `held_out` calibrates it."""
+        data, used = fitted.request.data, self.read(record)
         if used and (self._goes_downstream(record) or _reads_others(fitted.model(), data, used)):
             request = replace(self._request(record, data, fitted.request.split), given=used)
             fitted = fit.Fit(request, self.threads)
             fitted.run()
         model = fitted.model(empty=not used).reading(used, data.values)
+        some = np.arange(0, len(data.y), 1 + len(data.y) // ENOUGH_ROWS)
         if not used:
-            held_out = HeldOut(model.predict_encoded(data.values), data.y, np.arange(len(data.y)))
-        return model.calibrated(*(held_out or self._cross_validated(record, data.only(used))))
+            held_out = HeldOut(model.predict_encoded(data.values[some]), data.y[some], some)
+        held_out = held_out or self._cross_validated(record, data.only(used))
+        model = model.calibrated(*held_out, at_rows(data.weights, held_out.rows))
+        return model.with_baseline(data.rows(some))
 
     def folds(self, data: Encoded) -> list[Split]:
-        return inner_folds(data.y, data.groups, FOLDS, self.seed)
+        count = FOLDS if len(data.y) < _LONG else _FOLDS_IF_LONG
+        return inner_folds(data.y, data.groups, count, self.seed, data.order, data.gap)
 
     def _cross_validated(self, record: Record, data: Encoded) -> HeldOut:
         """Where the protocol has no test rows. The selection has seen these rows."""
@@ -78,23 +94,26 @@ class Procedure:
             self.predictor(record, data, f).predict_encoded(data.values[f.test]) for f in folds
         ]
         rows = np.concatenate([fold.test for fold in folds])
-        return HeldOut(pooled(parts), data.y[rows], rows)
+        return HeldOut(pooled(parts, data.schema.task), data.y[rows], rows)
 
     def _goes_downstream(self, record: Record) -> bool:
-        return fit.goes_downstream(record, self.spec.score_with)
+        return record.selected == [] or fit.goes_downstream(record, self.spec.score_with)
 
     def _request(self, record: Record, data: Encoded, split: Split) -> fit.Request:
         if self._goes_downstream(record):
-            return fit.Request(data, split, self.seed, self.spec.downstream.call, self.device)
+            call = self.spec.downstream.call
+            return fit.Request(data, split, self.seed, call, self.device, as_predictor=True)
         method = self.spec.method
         scale = method.prepare == "standard"
         chosen = {name: record.tuned[name] for name in read_space(method.search or {})}
         return fit.Request(data, split, self.seed, method.call, self.device, scale, chosen=chosen)
 
 
-def pooled(parts: list[Predictions]) -> Predictions:
+def pooled(parts: list[Predictions], task: Task) -> Predictions:
     scores = [part.class_scores for part in parts if part.class_scores is not None]
-    values = np.concatenate([part.values for part in parts])
+    # Each model's risks have an origin of their own, which only enough rows can show.
+    origins = [task == SURVIVAL and len(p.values) >= 10 and p.values.mean() for p in parts]
+    values = np.concatenate([p.values - at for p, at in zip(parts, origins, strict=True)])
     return Predictions(values, np.concatenate(scores) if len(scores) == len(parts) else None)
 
 

@@ -1,12 +1,17 @@
-"""How each column relates to the target alone, and how weak a relation these rows could show."""
+"""How each column relates to the target alone, and how weak a relation these rows could show.
+
+"Alone" is beyond the adjusted columns, if there are any.
+"""
 
 import numpy as np
 from scipy.stats import false_discovery_control, norm, rankdata, t
 
 from benchbed.data.encoded import Encoded
-from benchbed.explanation.outputs import sum_by_unit
+from benchbed.explanation.dependence import sum_by_unit, variance_inflation, weights_of
+from benchbed.explanation.grid import grids_for
 from benchbed.preprocessing import Preprocessor
 from benchbed.results.explanation import Relation
+from benchbed.tasks import SURVIVAL
 
 #: The false discovery rate over the columns, and the power of `detectable_correlation`.
 LEVEL, POWER = 0.05, 0.8
@@ -16,7 +21,8 @@ _MIN_ROWS = 5
 
 def p_values(data: Encoded, targets: np.ndarray) -> np.ndarray:
     """For each feature, against `targets` (rows, any): a trend or a bend in its ranks, a level,
-    or being missing. Bonferroni's correction covers those tests. A group counts as its mean."""
+    or being missing. Bonferroni's correction covers those tests. A group counts as its mean, or
+    else a time does."""
     preprocessor = Preprocessor.fit(data.values, data.schema.is_text)
     table = preprocessor.transform(data.values)
     ranks = rankdata(table, axis=0) - (len(table) + 1) / 2
@@ -27,15 +33,42 @@ def p_values(data: Encoded, targets: np.ndarray) -> np.ndarray:
     feature_of = np.concatenate(
         [preprocessor.feature_of[each] for each in (usable, usable & inner)]
     )
-    sizes = sum_by_unit(np.ones((len(table), 1)), data.groups)
-    left, right = (_unit_length(sum_by_unit(m, data.groups) / sizes) for m in (functions, targets))
-    largest = np.minimum(np.abs(left.T @ right).max(axis=1), 1 - 1e-12)
-    freedom = max(len(sizes) - 2, 1)
-    each = 2 * t.sf(largest * np.sqrt(freedom / (1 - largest**2)), freedom)
+    units, weights = _units(data), weights_of(data)[:, None]
+    sizes, shares = (sum_by_unit(each, units) for each in (np.ones_like(weights), weights))
+    unit_weights = shares / sizes
+
+    def standard(columns: np.ndarray) -> np.ndarray:
+        means = sum_by_unit(weights * (columns - from_adjusted(data, columns)), units) / shares
+        means = np.sqrt(unit_weights) * (means - np.average(means, 0, unit_weights[:, 0]))
+        return np.asarray(means / np.maximum(np.linalg.norm(means, axis=0), 1e-9))
+
+    left, right = standard(functions), standard(targets)
+    count = np.full((left.shape[1], right.shape[1]), _effective(unit_weights[:, 0]))
+    if units is not None and data.groups is None:
+        count /= variance_inflation(left, right)
+    size = np.minimum(np.abs(left.T @ right), 1 - 1e-12)
+    freedom = np.maximum(count - 1 - _adjusted_basis(data).shape[1], 1)
+    each = 2 * t.sf(size * np.sqrt(freedom / (1 - size**2)), freedom).min(axis=1)
     smallest = np.ones(len(data.schema.features))
     np.minimum.at(smallest, feature_of, each)
     tests = np.bincount(feature_of, minlength=len(smallest)).clip(1) * targets.shape[1]
     return np.asarray(np.minimum(smallest * tests, 1))
+
+
+def from_adjusted(data: Encoded, columns: np.ndarray) -> np.ndarray:
+    """The part of each of `columns` (rows, any) that curves of the adjusted features give."""
+    basis, roots = _adjusted_basis(data), np.sqrt(weights_of(data))[:, None]
+    return np.asarray(basis @ (np.linalg.pinv(roots * basis, rcond=1e-9) @ (roots * columns)))
+
+
+def _adjusted_basis(data: Encoded) -> np.ndarray:
+    """A constant, and for each adjusted feature its levels, or a broken line and its own slope."""
+    grids = grids_for(data, np.flatnonzero(data.schema.adjusted).tolist())
+    blocks = [grid.weights(data.values[:, j])[:, 1:] for j, grid in grids.items()]
+    if numbers := [j for j, grid in grids.items() if len(grid.knots) > 2 and not grid.is_text]:
+        own = data.only(numbers)
+        blocks.append(Preprocessor.fit(own.values, own.schema.is_text).transform(own.values))
+    return np.hstack([np.ones((len(data.y), 1)), *blocks])
 
 
 def classify(alone: np.ndarray, beyond: np.ndarray) -> list[Relation]:
@@ -53,12 +86,24 @@ def classify(alone: np.ndarray, beyond: np.ndarray) -> list[Relation]:
 
 
 def detectable_correlation(data: Encoded) -> float:
-    """By Fisher's transform, for the trend test of `p_values` with one related column."""
-    units = len(data.y) if data.groups is None else len(np.unique(data.groups))
-    needed = norm.isf(LEVEL / (4 * len(data.schema.features))) + norm.ppf(POWER)
-    return float(np.tanh(needed / np.sqrt(units - 3))) if units > 3 else 1.0
+    """By Fisher's transform, for the trend test of `p_values` with one related column.
+
+    For censored times only the events count. Its inverse tanh is then the log hazard ratio per
+    standard deviation, by Schoenfeld's formula.
+    """
+    units, weights = _units(data), weights_of(data)
+    count = _effective(sum_by_unit(weights, units) / sum_by_unit(np.ones(len(weights)), units))
+    if data.schema.task == SURVIVAL:
+        count *= data.y["event"].mean()
+    candidates = len(data.schema.features) - len(data.schema.adjust)
+    needed = norm.isf(LEVEL / (4 * candidates)) + norm.ppf(POWER)
+    return float(np.tanh(needed / np.sqrt(count - 3))) if count > 3 else 1.0
 
 
-def _unit_length(columns: np.ndarray) -> np.ndarray:
-    centred = columns - columns.mean(axis=0)
-    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-9))
+def _units(data: Encoded) -> np.ndarray | None:
+    return data.order if data.groups is None else data.groups
+
+
+def _effective(weights: np.ndarray) -> float:
+    """Kish's: the number of evenly weighted units that would tell as much."""
+    return float(weights.sum() ** 2 / (weights @ weights))

@@ -9,23 +9,32 @@ _BINS, _POINTS = 10, 100
 ROUND = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
-def find_thresholds(chances: np.ndarray, is_positive: np.ndarray) -> Thresholds | None:
+def find_thresholds(
+    chances: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None = None
+) -> Thresholds | None:
     if not is_positive.any():
         return None
     order = np.argsort(chances, kind="stable")
     chances, is_positive = chances[order], is_positive[order]
+    shares = np.ones(len(order)) if weights is None else weights[order]
+    shares = shares / shares.sum()
+    positives = shares * is_positive
     steps = np.quantile(chances[is_positive], np.linspace(0, 1, _POINTS), method="nearest")
     cuts = np.union1d(steps, ROUND)
     cuts = cuts[cuts <= chances[-1]]
     start = np.searchsorted(chances, cuts)
-    flagged, hits = len(chances) - start, np.cumsum(is_positive[::-1])[::-1][start]
-    curve = np.column_stack(
-        [cuts, flagged / len(chances), hits / flagged, hits / is_positive.sum()]
-    )
-    edges = np.quantile(chances, np.linspace(0, 1, min(_BINS, 2 + len(chances) // 50) + 1)[1:-1])
-    bins = np.searchsorted(edges, chances)
-    calibration = [
-        [chances[bins == k].mean(), is_positive[bins == k].mean(), np.sum(bins == k)]
-        for k in np.unique(bins)
+    flagged, hits = (np.cumsum(each[::-1])[::-1] for each in (shares, positives))
+    curve = np.column_stack([flagged / flagged[0], hits / flagged, hits / hits[0]])[start]
+    # Bins share out the doubt and not the rows, of which most may be near 0 or 1.
+    doubt = np.cumsum(np.sqrt(chances * (1 - chances)) + 1e-9)
+    count = min(_BINS, 2 + len(chances) // 50)
+    edges = chances[np.searchsorted(doubt, doubt[-1] * np.arange(1, count) / count)]
+    bins = np.unique(np.searchsorted(edges, chances), return_inverse=True)[1]
+    means = [
+        np.bincount(bins, each) / np.bincount(bins, shares)
+        for each in (shares * chances, positives)
     ]
-    return Thresholds(float(is_positive.mean()), curve.tolist(), np.array(calibration).tolist())
+    calibration = np.column_stack([*means, np.bincount(bins)])
+    return Thresholds(
+        float(positives.sum()), np.column_stack([cuts, curve]).tolist(), calibration.tolist()
+    )

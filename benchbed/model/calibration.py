@@ -1,4 +1,4 @@
-"""What held-out predictions teach: calibrated probabilities, or conformal intervals.
+"""What held-out predictions teach: calibrated probabilities or risks, or conformal intervals.
 
 All that a model's output owes to its task is here, one class for each kind of target.
 """
@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from benchbed.data.encoded import Schema
+from benchbed.survival import RiskSets, survival_curves
 
 #: The share of new targets that lie between `low` and `high`.
 COVERAGE = 0.9
@@ -19,6 +20,12 @@ COVERAGE = 0.9
 _FLOORS = (1e-9, 1e-4, 1e-2, 1e-1)
 #: Precision of the normal prior on each parameter, which only matters where the rows say nothing.
 _PRIOR = 0.01
+#: The least and greatest factor of a risk, and the times at which a survival curve is summed.
+_SLOPES, _TIMES = (0.05, 5.0), 50
+
+
+#: Of the held-out rows.
+Weights = np.ndarray | None
 
 
 class Predictions(NamedTuple):
@@ -44,12 +51,14 @@ class Probabilities:
     def unfitted(cls, schema: Schema) -> Self:
         return cls("margins", 0.0, 1.0, np.zeros(len(schema.classes)))
 
-    def fit(self, held_out: Predictions, y: np.ndarray, n_rows: int) -> Self:
+    def fit(
+        self, held_out: Predictions, y: np.ndarray, n_rows: int, weights: Weights = None
+    ) -> Self:
         scores, n_classes, y = held_out.class_scores, len(self.offsets), y.astype(int)
         # A row's target is what Laplace's rule expects of a class that was seen so often, so
         # perfect separation leaves doubt in keeping with the number of rows.
-        weight = n_rows / len(y)
-        doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] * weight + 2)
+        weight = _counted(weights, len(y), n_rows)
+        doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] * n_rows / len(y) + 2)
         targets = np.where(np.eye(n_classes, dtype=bool)[y], 1 - doubt, doubt / (n_classes - 1))
         if scores is None:
             trials = [replace(self, source="labels")]
@@ -96,12 +105,14 @@ class Intervals:
     def unfitted(cls, schema: Schema) -> Self:
         return cls(math.nan)
 
-    def fit(self, held_out: Predictions, y: np.ndarray, n_rows: int) -> Self | None:
+    def fit(
+        self, held_out: Predictions, y: np.ndarray, n_rows: int, weights: Weights = None
+    ) -> Self | None:
         level = math.ceil(round(COVERAGE * (n_rows + 1), 9)) / n_rows
         if level > 1:
             return None
         errors = np.abs(y - held_out.values)
-        return type(self)(float(np.quantile(errors, level, method="inverted_cdf")))
+        return type(self)(float(np.quantile(errors, level, weights=weights, method="inverted_cdf")))
 
     def apply(self, predictions: Predictions) -> np.ndarray:
         """(rows, 1)."""
@@ -112,12 +123,70 @@ class Intervals:
         return {"prediction": values, "low": values - reach, "high": values + reach}
 
 
-Calibration = Probabilities | Intervals
+@dataclass(frozen=True, eq=False)
+class Risks:
+    """slope * (prediction - origin): the log hazard ratio to an average training row."""
+
+    slope: float
+    origin: float
+    #: The training rows' last time, and the log cumulative hazard of a risk of 0 in the middle of
+    #: equal steps up to it.
+    horizon: float
+    log_hazard: np.ndarray
+
+    if_unfitted: ClassVar = "The model had no test rows, so its risks are not calibrated."
+
+    @classmethod
+    def unfitted(cls, schema: Schema) -> Self:
+        return cls(1.0, 0.0, math.nan, np.zeros(1))
+
+    def fit(
+        self, held_out: Predictions, y: np.ndarray, n_rows: int, weights: Weights = None
+    ) -> Self:
+        """Cox's slope, with a normal prior. It is never negative, so no ranking is reversed."""
+        sets, spread = RiskSets(y, _counted(weights, len(y), n_rows)), held_out.values.std()
+        if not spread > 0:
+            return self
+        # A third party's risks may be on any scale.
+        unit = 1.0 if 0.05 < spread < 5 else spread
+
+        def loss(slope: float) -> float:
+            return sets.cox_loss(slope * held_out.values / unit)[0] + (slope - 1) ** 2 / 2
+
+        return replace(self, slope=float(minimize_scalar(loss, bounds=_SLOPES).x / unit))
+
+    def with_baseline(self, training: Predictions, y: np.ndarray, weights: Weights) -> Self:
+        """Breslow's, from the model's predictions of its training rows."""
+        centred = replace(self, origin=float(np.average(training.values, weights=weights)))
+        horizon, risks = float(y["time"].max()), centred.apply(training)[:, 0]
+        times = (np.arange(_TIMES) + 0.5) / _TIMES * horizon
+        log_hazard = RiskSets(y, weights).log_hazard(risks, times)
+        return replace(centred, horizon=horizon, log_hazard=log_hazard)
+
+    def apply(self, predictions: Predictions) -> np.ndarray:
+        """(rows, 1)."""
+        return self.slope * (predictions.values[:, None] - self.origin)
+
+    def columns(self, predictions: Predictions, schema: Schema) -> dict[str, np.ndarray]:
+        """The prediction is the mean time without the event, counted up to the horizon."""
+        risks = self.apply(predictions)[:, 0]
+        mean_time = self.horizon * survival_curves(risks, self.log_hazard).mean(axis=1)
+        return {"prediction": mean_time, "risk": risks}
+
+
+Calibration = Probabilities | Intervals | Risks
 #: By `Task.kind`.
 CALIBRATIONS: dict[str, type[Calibration]] = {
     "classification": Probabilities,
     "regression": Intervals,
+    "survival": Risks,
 }
+
+
+def _counted(weights: Weights, n_predictions: int, n_rows: int) -> np.ndarray:
+    """What each prediction counts for, so that all add up to the rows."""
+    weights = np.ones(n_predictions) if weights is None else weights
+    return np.asarray(weights * n_rows / weights.sum())
 
 
 def _are_probabilities(scores: np.ndarray, tolerance: float = 1e-12) -> np.ndarray:
@@ -125,7 +194,7 @@ def _are_probabilities(scores: np.ndarray, tolerance: float = 1e-12) -> np.ndarr
 
 
 def _fit_softmax(
-    evidence: np.ndarray, targets: np.ndarray, weight: float | np.ndarray
+    evidence: np.ndarray, targets: np.ndarray, weight: np.ndarray
 ) -> tuple[float, float, np.ndarray]:
     """The loss, slope and offsets. The slope is never negative, so no ranking is reversed."""
     evidence = evidence - evidence.mean(axis=1, keepdims=True)

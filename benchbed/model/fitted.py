@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from benchbed.data.encoded import Schema
+from benchbed.data.encoded import Encoded, Schema
 from benchbed.errors import UserError
 from benchbed.estimators.reading import as_numbers
-from benchbed.model.calibration import CALIBRATIONS, Calibration, Predictions
+from benchbed.model.calibration import CALIBRATIONS, Calibration, Predictions, Risks
 from benchbed.preprocessing import Preprocessor
 
 
@@ -44,7 +44,11 @@ class FittedModel:
         return unfitted if self.calibration is None or is_shares else self.calibration
 
     def calibrated(
-        self, held_out: Predictions, y: np.ndarray, rows: np.ndarray | None = None
+        self,
+        held_out: Predictions,
+        y: np.ndarray,
+        rows: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> Self:
         """Learn from the same procedure's predictions of rows that it was not fitted on.
 
@@ -53,8 +57,17 @@ class FittedModel:
         if not len(y):
             return self
         n_rows = len(y if rows is None else np.unique(rows))
+        if weights is not None:  # Uneven weights leave less evidence, by Kish's formula.
+            n_rows = max(round(n_rows * weights.mean() ** 2 / np.mean(weights**2)), 1)
         unfitted = replace(self, calibration=None).output
-        return replace(self, calibration=unfitted.fit(held_out, np.asarray(y), n_rows))
+        return replace(self, calibration=unfitted.fit(held_out, np.asarray(y), n_rows, weights))
+
+    def with_baseline(self, training: Encoded) -> Self:
+        """For censored times, learn from the training rows what a risk means in time."""
+        if not isinstance(risks := self.output, Risks):
+            return self
+        own = self.predict_encoded(training.values)
+        return replace(self, calibration=risks.with_baseline(own, training.y, training.weights))
 
     def reading(self, features: Sequence[int], values: np.ndarray) -> Self:
         """Need only `features`, since the predictor ignores the others. `values` trained it."""
@@ -65,7 +78,7 @@ class FittedModel:
         return replace(self, ranges=ranges)
 
     def expected(self, values: np.ndarray) -> np.ndarray:
-        """(rows, classes) calibrated probabilities by class code, or (rows, 1) values."""
+        """(rows, classes) calibrated probabilities by class code, or (rows, 1) values or risks."""
         return self.output.apply(self.predict_encoded(values))
 
     def predict_encoded(self, values: np.ndarray) -> Predictions:

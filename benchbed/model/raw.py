@@ -34,8 +34,9 @@ class Model:
         """A row for each row of `frame`, with its index.
 
         `frame` has the columns in `features`, in any order and of any dtypes; others are ignored.
-        The result has `prediction`, and `probability.<class>` for classes or `low` and `high` for
-        a number. Unseen levels, unreadable cells and values out of range give a `UserWarning`.
+        The result has `prediction`, and `probability.<class>` for classes, `low` and `high` for
+        a number, or `risk` for a censored time. Unseen levels, unreadable cells and values out of
+        range give a `UserWarning`.
         """
         notes: list[str] = []
         predictions = self.predict_with_notes(frame, notes)

@@ -80,7 +80,8 @@ def from_bytes(data: bytes, trusted: Collection[str] = ()) -> Model:
             if _ESTIMATOR in archive.namelist():
                 return _assemble(parts, _load_estimator(archive.read(_ESTIMATOR), trusted))
             model = _assemble(parts, None)
-            model.predict_values(_trial_rows(model.inputs)[:1])
+            row = _trial_rows(model.inputs)[:1]
+            model.predict_values(np.vstack([row, np.nan * row]))
             return model
     except UserError:
         raise

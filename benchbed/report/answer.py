@@ -9,7 +9,7 @@ from benchbed.report.charts import answer as charts
 from benchbed.report.charts.canvas import MAX_PANELS
 from benchbed.report.document import Block
 from benchbed.report.sections import answer as texts
-from benchbed.report.sections import effects, procedure
+from benchbed.report.sections import effects, hazards, procedure
 from benchbed.report.wording import listing
 
 _MAX_ROWS = 48
@@ -27,6 +27,7 @@ def answer_opening(answer: Answer, analysis: Analysis) -> Blocks:
     yield from (f"Note: {note}" for note in notes)
     if answer.findings:
         yield texts.findings_table(answer, _MAX_ROWS)
+    yield hazards.hazard_table(answer, _MAX_ROWS)
     yield from texts.twin_sentences(answer, 5)
     yield texts.audit_sentence(answer)
 
@@ -79,13 +80,16 @@ def _prediction(answer: Answer, analysis: Analysis) -> Blocks:
     if (result := answer.result) is None:
         return
     if answer.metric in result.means:
-        yield procedure.prediction_table(result, answer.reference)
+        yield procedure.prediction_table(answer, result)
     yield from procedure.context_sentences(answer, result)
     words = effects.output_words(answer)
     if words and (thresholds := words.explanation.thresholds):
         yield charts.thresholds_chart(thresholds, words)
         if (table := procedure.thresholds_table(thresholds, words)).rows:
             yield table
+    if words and (groups := words.explanation.risk_groups):
+        yield charts.survival_chart(groups, hazards.group_names(groups), words)
+        yield hazards.risk_table(groups, result.info.target)
     if name := texts.model_file(answer, analysis):
         yield (
             f"The model, fitted on all rows, is {name} in this report's folder. To apply it to "

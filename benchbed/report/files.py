@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from math import isfinite
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -180,6 +181,18 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
         "reference_models": answer.reference_models,
         "columns": [finding.features[0] for finding in answer.findings],
         **details,
+        "hazard_ratios": {
+            each.features[0]: [asdict(ratio) for ratio in each.hazard_ratios]
+            for each in answer.findings
+            if each.hazard_ratios
+        },
+        "risk_groups": [asdict(group) for group in explanation.risk_groups] if explanation else [],
+        "adjusted_alone": {
+            name: fmean(scores.values())
+            for name, scores in answer.adjusted_alone.items()
+            if analysis.metric(name).kind == "prediction"
+        },
+        "gain": answer.gain and [answer.gain.mean, *answer.gain.interval(analysis.alpha)],
         "audit": asdict(explanation.audit) if explanation and explanation.audit else None,
         "model": model_file(answer, analysis) or None,
     }

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from math import floor, log10
+from math import exp, floor, log10
 
 from benchbed.report.wording import percent
 from benchbed.results.explanation import Explanation
 from benchbed.results.study import DatasetInfo
+from benchbed.tasks import SURVIVAL
 
 #: A target with this label needs no label in a sentence: "the chance of churn".
 _AFFIRMATIVE = ("yes", "true")
@@ -20,9 +21,16 @@ class OutputWords:
     info: DatasetInfo
     explanation: Explanation
 
+    @property
+    def is_hazard(self) -> bool:
+        """The outputs are then logarithms, and are shown as ratios."""
+        return self.info.task == SURVIVAL
+
     def subject(self, output: int = 0) -> str:
         """Such as "the chance of churn"."""
         target, name = self.info.target, self.explanation.outputs[output]
+        if self.is_hazard:
+            return "the relative hazard"
         if not self.info.task.has_classes:
             return f"the mean of {target}"
         if len(self.explanation.outputs) == 1 and name.lower() in _AFFIRMATIVE:
@@ -31,6 +39,8 @@ class OutputWords:
 
     def values(self, values: Sequence[float]) -> list[str]:
         """For values that are named together."""
+        if self.is_hazard:
+            return amounts([exp(min(value, 700)) for value in values], digits=2)
         if not self.info.task.has_classes:
             return amounts(values, digits=0)
         shares = [min(max(value, 0), 1) for value in values]
@@ -51,6 +61,8 @@ class OutputWords:
     @property
     def score(self) -> str:
         """What an importance is a part of."""
+        if self.is_hazard:
+            return "concordance"
         return "R² of the probabilities" if self.info.task.has_classes else "R²"
 
 

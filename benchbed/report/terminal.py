@@ -16,6 +16,7 @@ from benchbed.report.sections.calibration import calibration_table
 from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.conditions import levels_tables, pooled
 from benchbed.report.sections.cost import time_sentence
+from benchbed.report.sections.hazards import hazard_table
 from benchbed.report.sections.messages import full_text, where
 from benchbed.report.sections.published import published_tables
 from benchbed.report.sections.tuning import tuning_sentence
@@ -65,6 +66,8 @@ def _answer(answer: Answer, analysis: Analysis, width: int) -> Iterator[Printabl
     yield texts.answer_finding(answer, len(analysis.answers) > 1, analysis.alpha)
     if answer.findings:
         yield texts.brief_findings_table(answer, _MAX_FINDINGS, width)
+    if ratios := hazard_table(answer, _MAX_FINDINGS):
+        yield ratios
     sentences = [*effects.numbered_sentences(answer, 0, _MAX_SENTENCES)]
     if words := effects.output_words(answer):
         sentences += [effects.pair_sentence(pair, words) for pair in words.explanation.pairs[:1]]

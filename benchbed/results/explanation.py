@@ -22,7 +22,8 @@ class Effect:
     points: Sequence[float | str | None]
     #: The share of the rows that lie nearest to each point.
     shares: Sequence[float]
-    #: Each is (outputs, points). See `Explanation.outputs`.
+    #: Each is (outputs, points). See `Explanation.outputs`. For censored times they are log hazard
+    #: ratios to an average row.
     values: Sequence[Sequence[float]]
     low: Sequence[Sequence[float]]
     high: Sequence[Sequence[float]]
@@ -31,18 +32,39 @@ class Effect:
 
 
 @dataclass(frozen=True)
+class HazardRatio:
+    """From one Cox model of all the findings and adjusted columns, with its interval."""
+
+    ratio: float
+    low: float
+    high: float
+    #: It compares the value `point` with `base`, where None stands for missing.
+    point: float | str | None
+    base: float | str | None
+    #: Or else it is for a rise of this much, which is one standard deviation.
+    step: float | None
+
+
+@dataclass(frozen=True)
 class Finding:
     #: At least one of them matters. The first is the lead, which the model reads.
     features: Sequence[str]
     #: None if the method gives none.
     probability: float | None = None
-    #: The held-out R² lost without it, for classes that of the probabilities; and its interval.
+    #: The held-out score lost without it, and its interval. The score is R², for classes that of
+    #: the probabilities, and for censored times the concordance.
     importance: float | None = None
     importance_low: float | None = None
     importance_high: float | None = None
     #: Empty for text.
     direction: Direction = ""
     effect: Effect | None = None
+    #: Of each feature after the lead, if it took the lead's place.
+    member_directions: Sequence[Direction] = ()
+    #: Of the lead, when no other column is held.
+    direction_alone: Direction = ""
+    #: For censored times, unless the direction is mixed or the events are too few.
+    hazard_ratios: Sequence[HazardRatio] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +93,19 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
+class RiskGroup:
+    """Rows of like held-out risk, and their Kaplan-Meier curve."""
+
+    n_rows: int
+    n_events: int
+    #: None if over half are without the event at the last time.
+    median: float | None
+    times: Sequence[float]
+    #: The share with no event up to each time.
+    shares: Sequence[float]
+
+
+@dataclass(frozen=True)
 class Audit:
     """The same method, on outcomes planted on the table's own columns. Means over them."""
 
@@ -96,7 +131,7 @@ class Explanation:
     #: True if the method selects nothing itself, so that the findings are the columns whose
     #: importance is above 0 beyond doubt, and the model reads every column.
     by_importance: bool = False
-    #: The held-out R² of which importances are parts. The findings were chosen on those rows too.
+    #: The held-out score of which importances are parts. The findings were chosen on those rows.
     explained: float | None = None
     #: Tuples of leads that act together, and the effects of the strongest pairs.
     interactions: Sequence[Sequence[str]] = ()
@@ -107,6 +142,10 @@ class Explanation:
     #: show it four times in five.
     detectable_correlation: float = 1.0
     thresholds: Thresholds | None = None
+    #: For censored times, by rising risk.
+    risk_groups: Sequence[RiskGroup] = ()
+    #: By the split's number: the metrics of the reference on the adjusted columns alone.
+    adjusted_alone: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     audit: Audit | None = None
     #: Warnings of the fit on all rows, and what could not be computed or saved.
     notes: Sequence[str] = ()

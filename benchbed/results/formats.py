@@ -11,7 +11,16 @@ import numpy as np
 from benchbed.data.dataset import Roles
 from benchbed.metrics import Metric
 from benchbed.record import Record
-from benchbed.results.explanation import Audit, Effect, Explanation, Finding, PairEffect, Thresholds
+from benchbed.results.explanation import (
+    Audit,
+    Effect,
+    Explanation,
+    Finding,
+    HazardRatio,
+    PairEffect,
+    RiskGroup,
+    Thresholds,
+)
 from benchbed.results.study import Cell, DatasetInfo, Job, Published, Study, Variant
 from benchbed.tasks import as_task, positive_class
 
@@ -35,8 +44,11 @@ _KEYS: Mapping[type, str] = {
     Published: "source method metric value sd dataset where",
     Metric: "name label kind lower_is_better bounds chance is_count description task code",
     Explanation: "findings outputs means by_importance explained interactions pairs others "
-    "detectable_correlation thresholds audit notes",
-    Finding: "features probability importance importance_low importance_high direction effect",
+    "detectable_correlation thresholds risk_groups adjusted_alone audit notes",
+    Finding: "features probability importance importance_low importance_high direction effect "
+    "member_directions direction_alone hazard_ratios",
+    HazardRatio: "ratio low high point base step",
+    RiskGroup: "n_rows n_events median times shares",
     Effect: "points shares values low high change",
     PairEffect: "features points output values",
     Thresholds: "base_rate curve calibration",
@@ -83,7 +95,12 @@ def read_cell(stored: Stored) -> Cell:
 
 def read_explanation(stored: Stored) -> Explanation:
     def finding(each: Stored) -> Finding:
-        return _read(Finding, each, effect=lambda effect: _read(Effect, effect))
+        return _read(
+            Finding,
+            each,
+            effect=lambda effect: _read(Effect, effect),
+            hazard_ratios=lambda ratios: [_read(HazardRatio, ratio) for ratio in ratios],
+        )
 
     return _read(
         Explanation,
@@ -91,6 +108,7 @@ def read_explanation(stored: Stored) -> Explanation:
         findings=lambda findings: [finding(each) for each in findings],
         pairs=lambda pairs: [_read(PairEffect, pair) for pair in pairs],
         thresholds=lambda thresholds: _read(Thresholds, thresholds),
+        risk_groups=lambda groups: [_read(RiskGroup, group) for group in groups],
         audit=lambda audit: _read(Audit, audit),
     )
 

@@ -137,3 +137,27 @@ def test_a_notebook_shows_the_report(shop):
     assert "<h1>What matters for y in data</h1>" in page
     assert "&lt;b&gt;town&lt;/b&gt;" in page
     assert "model.zip" not in page
+
+
+def test_numpy_integers_count_as_integers():
+    table, noise = normal(60, 3)
+    table["y"] = table["x0"] + noise
+    counts = {"seed": 3, "repeats": 2, "top_k": 1, "audit": 1}
+    with pytest.warns(UserWarning, match="data: "):
+        plain, numpy = (
+            explain(table, "y", method=SelectKBest(f_regression, k=2), **given).findings
+            for given in (counts, {key: np.int64(value) for key, value in counts.items()})
+        )
+    pd.testing.assert_frame_equal(plain, numpy)
+
+
+def test_the_final_fit_shows_progress_and_a_second_report_keeps_its_files(quick, monkeypatch):
+    monkeypatch.setattr("benchbed.cli.progress._LOG_SECONDS", -1)
+    table, noise = normal(60, 3)
+    outcome, _, _ = answer(quick, table.assign(y=table["x0"] + noise), "method=probe.py")
+    assert "Fitting on all rows." in outcome.err
+    assert "Measuring importances and effects. About" in outcome.err
+    kept = {name: (outcome.folder / name).read_bytes() for name in ("findings.csv", "model.zip")}
+    for folder in outcome.folder, quick.folder / "copy":
+        quick.run("report", str(outcome.folder), f"out={folder}")
+        assert {name: (folder / name).read_bytes() for name in kept} == kept

@@ -36,3 +36,13 @@ def test_the_time_left_is_known_before_a_cell_has_finished(monkeypatch):
     clock.monotonic = lambda: 100.0
     shown.observe(Advance(["first"], 0.5))
     assert text.getvalue() == "0 of 2 cells: none yet. About 0:05:00 left.\n"
+
+
+def test_the_fit_on_all_rows_has_its_own_time_left(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr(display, "time", clock)
+    with display.Stages(Console(file=(text := io.StringIO()))) as shown:
+        for now, stage, share in (20, "Fitting", 0), (80, "Fitting", 0.25), (90, "Measuring", 0):
+            clock.monotonic = lambda now=now: now
+            shown.observe(stage, share)
+    assert text.getvalue() == "Fitting. About 0:03:00 left.\n"

@@ -1,4 +1,4 @@
-"""Figures of the answer for a user's table: importances, effects, pairs and thresholds."""
+"""Figures of the answer for a user's table: importances, effects, and what the model predicts."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from benchbed.analysis.effects import find_contrast, find_shape, is_numeric
 from benchbed.report.charts.canvas import (
@@ -15,6 +15,7 @@ from benchbed.report.charts.canvas import (
     COLOURS,
     GREY,
     INK,
+    ORANGE,
     cut_note,
     method_styles,
     name_rows,
@@ -24,7 +25,14 @@ from benchbed.report.charts.canvas import (
 from benchbed.report.document import Chart
 from benchbed.report.outputs import OutputWords, amounts, point_names
 from benchbed.report.wording import capital, shortened
-from benchbed.results.explanation import COVERAGE, Effect, Finding, PairEffect, Thresholds
+from benchbed.results.explanation import (
+    COVERAGE,
+    Effect,
+    Finding,
+    PairEffect,
+    RiskGroup,
+    Thresholds,
+)
 from benchbed.scaling import binary_unit
 
 MAX_BARS = 12
@@ -79,7 +87,7 @@ def effects_chart(findings: Sequence[Finding], first: int, words: OutputWords) -
     figure, grid = panels(titles, sharey=True)
     ends = [(e.low[k], e.high[k]) for e, shown in drawn for k in shown]
     bottom, top = min(min(low) for low, _ in ends), max(max(high) for _, high in ends)
-    unit = _scale(grid[0].yaxis, bottom, top, words.ticks)
+    unit = _scale_outputs(grid[0].yaxis, bottom, top, words)
     span = (top / unit - bottom / unit) or 1
     for axes, (effect, shown) in zip(grid, drawn, strict=True):
         _draw_effect(axes, effect, shown, unit)
@@ -92,7 +100,9 @@ def effects_chart(findings: Sequence[Finding], first: int, words: OutputWords) -
         f"Bands and bars cover {COVERAGE:.0%} at each point. Grey shows where the rows lie."
     )
     legend = {}
-    if len(outputs) == 1:
+    if words.is_hazard:
+        caption += " The hazard is relative to that of an average row, the dotted line."
+    elif len(outputs) == 1:
         caption += " The dotted line is the mean of all rows."
     elif len(outputs) <= len(COLOURS):
         legend = {name: Line2D([], [], **style) for name, style in _styles(outputs).items()}
@@ -175,6 +185,19 @@ def _scale(
     return float(unit)
 
 
+def _scale_outputs(axis: Axis, low: float, high: float, words: OutputWords) -> float:
+    """As `_scale`. Log hazard ratios are ticked at round ratios."""
+    if not words.is_hazard:
+        return _scale(axis, low, high, words.ticks)
+    ends = np.exp(np.clip([low, high], -200, 200))
+    subs = (1, 2, 5) if high - low < 5 else (1,)
+    locator = LogLocator(subs=subs, numticks=8) if high - low > 2 else MaxNLocator(4)
+    ratios = np.array(locator.tick_values(*ends))
+    ratios = ratios[(ratios >= ends[0]) & (ratios <= ends[1])]
+    axis.set_ticks(np.log(ratios), [f"{ratio:g}" for ratio in ratios])
+    return 1.0
+
+
 def pair_chart(pair: PairEffect, words: OutputWords) -> Chart | None:
     """A line along the first feature for each of a few values of the second."""
     if (contrast := find_contrast(pair)) is None:
@@ -185,7 +208,8 @@ def pair_chart(pair: PairEffect, words: OutputWords) -> Chart | None:
         lines = list(range(values.shape[1]))
     figure, [axes] = panels([""], (4.6, 2.2))
     x, joined = _place(axes, pair.points[0])
-    unit = _scale(axes.yaxis, np.nanmin(values[:, lines]), np.nanmax(values[:, lines]), words.ticks)
+    drawn = values[:, lines]
+    unit = _scale_outputs(axes.yaxis, np.nanmin(drawn), np.nanmax(drawn), words)
     legend, names = {}, point_names([pair.points[1][at] for at in lines])
     for name, (at, style) in zip(names, _styles(lines).items(), strict=True):
         style |= {"markersize": 5}
@@ -220,3 +244,21 @@ def thresholds_chart(thresholds: Thresholds, words: OutputWords) -> Chart:
         "flatters the second panel a little."
     )
     return render(figure, "thresholds", caption)
+
+
+def survival_chart(groups: Sequence[RiskGroup], names: Sequence[str], words: OutputWords) -> Chart:
+    figure, [axes] = panels([""], (4.6, 2.4))
+    unit = _scale(axes.xaxis, 0, max(group.times[-1] for group in groups) or 1, amounts)
+    legend, styles = {}, [(BLUE, "-"), *[(GREY, "--")] * (len(groups) - 2), (ORANGE, "-.")]
+    for name, group, (colour, dashes) in zip(names, groups, styles, strict=True):
+        curve = np.r_[0, group.times] / unit, np.r_[1, group.shares]
+        [legend[name]] = axes.step(*curve, where="post", color=colour, linestyle=dashes)
+    axes.set(xlabel=shortened(words.info.target, 40), ylabel="With no event yet", ylim=(0, 1.02))
+    axes.set_xlim(left=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    caption = (
+        f"Kaplan-Meier curves of the rows that a split held out, in {len(groups)} groups by their "
+        "predicted risk. A row's risk comes only from models that were selected and fitted "
+        "without it."
+    )
+    return render(figure, "kaplan-meier", caption, legend)

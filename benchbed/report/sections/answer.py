@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import atanh, exp
 from pathlib import PurePath
+from statistics import fmean
 
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
@@ -13,6 +15,8 @@ from benchbed.report.sections.effects import output_words
 from benchbed.report.wording import count, level, listing, number, percent
 from benchbed.results.archive import model_files
 from benchbed.results.explanation import COVERAGE, Finding, Relation
+from benchbed.results.study import DatasetInfo
+from benchbed.tasks import SURVIVAL
 
 _HEADLINES = {
     "no_selection": "{method} uses every column, so it cannot say which matter for {target}. "
@@ -23,15 +27,15 @@ _HEADLINES = {
     "related": "{method} made no finding for {target}, but {related} related to it.",
     "unsteady": "Some columns predict {target}, but these rows are too few to tell which.",
     "unconfirmed": "{method} chose {columns} for {target}: {names}. The splits do not confirm "
-    "that its choice predicts.",
+    "that its choice {predicts}.",
     "given_size": "{method} chose {columns} for {target}: {names}. It was told how many to keep, "
     "so some may not matter.",
     "untested": "{method} chose {columns} for {target}: {names}.",
     "matter": "{n:,} of {total} {matter} for {target}: {names}.",
 }
 _CLAIMS = {
-    True: "predicts better than guessing:",
-    False: "was not shown to predict better than guessing:",
+    True: "predicts better than {}:",
+    False: "was not shown to predict better than {}:",
     None: "scores",
 }
 _ALL_COLUMNS = {
@@ -51,6 +55,15 @@ def table_name(answer: Answer) -> str:
     """The user's file, or else the data set."""
     path = (answer.result or answer.reference).job.config.get("dataset", {}).get("path")
     return PurePath(path).name if isinstance(path, str) else answer.reference.dataset
+
+
+def target_words(info: DatasetInfo) -> str:
+    """Such as "relapse beyond age and sex"."""
+    return info.target + f" beyond {listing(info.adjust, 3)}" * bool(info.adjust)
+
+
+def candidates(info: DatasetInfo) -> str:
+    return count(len(info.features) - len(info.adjust), "column")
 
 
 def model_file(answer: Answer, analysis: Analysis) -> str:
@@ -73,11 +86,12 @@ def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Findin
     headline = _HEADLINES["related" if related and answer.verdict == "nothing" else answer.verdict]
     headline = headline.format(
         method=result.method,
-        target=result.info.target,
+        target=target_words(result.info),
+        predicts="adds to the prediction" if result.info.adjust else "predicts",
         n=n,
         columns=count(n, "column"),
         names=listing((finding.features[0] for finding in answer.findings), 4),
-        total=count(len(result.info.features), "column"),
+        total=candidates(result.info),
         matter="matters" if n == 1 else "matter",
         related=f"{listing(related, 4)} {'is' if len(related) == 1 else 'are'}",
     )
@@ -113,15 +127,22 @@ def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str
     if (interval := result.interval(metric.name, alpha)) is not None:
         low, high = (number(end, metric) for end in interval)
         scores += f" ({level(alpha)} interval {low} to {high})"
-    if (guess := result.guessing(metric.name)) is not None:
-        scores += f", against {number(guess, metric)} for guessing"
-    splits = count(len(result.cells), "split")
-    yield f"On the held-out rows of {splits}, {result.method} {_CLAIMS[answer.predicts]} {scores}."
-    if answer.predicts is None:
+    rival, against = "guessing", result.guessing(metric.name)
+    if alone := answer.adjusted_alone.get(metric.name):
+        rival, against = f"{listing(result.info.adjust, 3)} alone", fmean(alone.values())
+    if against is not None:
+        scores += f", against {number(against, metric)} for {rival}"
+    claim, splits = _CLAIMS[answer.predicts].format(rival), count(len(result.cells), "split")
+    later = "later, " * ("order" in result.info.design)
+    yield f"On the {later}held-out rows of {splits}, {result.method} {claim} {scores}."
+    if gain := answer.gain:
+        low, high = (number(end, metric) for end in gain.interval(alpha))
+        yield f"The gain is {number(gain.mean, metric)} ({low} to {high})."
+    if answer.predicts is None and (alone or not result.info.adjust):
         yield "One test set is too little to tell that from luck."
     if metric.name == "spearman":
         r2 = number(result.means.get("r2"), result.metric("r2"))
-        yield f"That is for the order of the values; R² ({r2}) was not shown to beat guessing."
+        yield f"That is for the order of the values; R² ({r2}) was not shown to beat {rival}."
     if score := number(answer.reference.means.get(metric.name), metric):
         kinds = listing(answer.reference_models, joint="or") or answer.reference.method
         yield f"The reference on all columns ({kinds}) scores {score}" + (
@@ -132,15 +153,21 @@ def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str
 def power_sentence(answer: Answer) -> str:
     """How strong a relation could have been overlooked."""
     info, explanation = answer.reference.info, answer.explanation
-    rows = count(info.n_rows, "row")
+    rows = count(info.n_events, "event") if info.n_events else count(info.n_rows, "row")
     if explanation is None or explanation.detectable_correlation >= 0.995:
         return f"An effect may still exist, with {rows} too few to tell."
     size = explanation.detectable_correlation
-    return (
-        f"With {rows} and {count(len(info.features), 'column')}, a column needs a correlation with "
-        f"{info.target} of about {size:.2g} ({percent(size**2)} of its variance) to be shown four "
-        "times in five. For a weaker effect, these are too few rows to tell."
+    needed = (
+        f"a hazard ratio of about {exp(atanh(size)):.2f} per standard deviation"
+        if info.task == SURVIVAL
+        else f"a correlation with {target_words(info)} of about {size:.2g} ({percent(size**2)} of "
+        "its variance)"
     )
+    stronger = " Rows that follow one another in time tell less, so it may need more."
+    return (
+        f"With {rows} and {candidates(info)}, a column needs {needed} to be shown four times in "
+        "five. For a weaker effect, these are too few rows to tell."
+    ) + stronger * ("order" in info.design)
 
 
 def findings_table(answer: Answer, limit: int, names: int = 8) -> Table:
@@ -216,7 +243,7 @@ def twin_sentences(answer: Answer, limit: int) -> list[str]:
 
 
 def others_table(answer: Answer, limit: int) -> Table:
-    target = answer.reference.info.target
+    target = target_words(answer.reference.info)
     groups = [(*words, answer.others(relation)) for relation, words in _RELATIONS.items()]
     groups = [group for group in groups if group[2]]
     caption = "The columns in no finding, those most related first. " + " ".join(

@@ -30,7 +30,10 @@ def sentence(answer: Answer, finding: Finding) -> str:
     text = _change(lead, effect, shape, words)
     if not shape.clear:
         text += ", a change that is within the uncertainty"
-    return text + (f"; the effect depends on {partners}." if partners else ".")
+    text += f"; the effect depends on {partners}." if partners else "."
+    if {finding.direction, finding.direction_alone} == {"up", "down"}:
+        text += f" That is with the model's other columns held: alone, {lead} goes the other way."
+    return text
 
 
 def _change(lead: str, effect: Effect, shape: Shape, words: OutputWords) -> str:

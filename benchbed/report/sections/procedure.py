@@ -1,25 +1,37 @@
 """How well the procedure behind an answer predicts, and a paragraph that describes it."""
 
 from collections.abc import Iterator, Mapping
+from statistics import fmean
 
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
-from benchbed.report.document import Table
+from benchbed.analysis.statistics.intervals import standard_deviation
+from benchbed.metrics import Metric
+from benchbed.report.document import Entry, Table
 from benchbed.report.outputs import OutputWords
-from benchbed.report.sections.answer import table_name
+from benchbed.report.sections.answer import candidates, table_name
 from benchbed.report.sections.scores import entry
 from benchbed.report.wording import capital, count, listing, number, percent
 from benchbed.results.explanation import COVERAGE, Thresholds
+from benchbed.results.study import DatasetInfo
+from benchbed.tasks import SURVIVAL
 
 _ROUND_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
-def prediction_table(result: JobResult, reference: JobResult) -> Table:
+def prediction_table(answer: Answer, result: JobResult) -> Table:
+    def adjusted_alone(metric: Metric) -> Entry:
+        scores = list(answer.adjusted_alone.get(metric.name, {}).values())
+        mean = fmean(scores) if scores else None
+        return Entry(number(mean, metric), number(standard_deviation(scores), metric))
+
+    adjusted = bool(answer.adjusted_alone)
     rows = [
         (
             capital(metric.label),
             entry(result, metric.name),
-            entry(reference, metric.name),
+            entry(answer.reference, metric.name),
+            *[adjusted_alone(metric)] * adjusted,
             number(result.guessing(metric.name), metric),
         )
         for metric in map(result.metric, result.values)
@@ -29,15 +41,24 @@ def prediction_table(result: JobResult, reference: JobResult) -> Table:
         f"Prediction of held-out rows: mean ± standard deviation over splits. {result.method} "
         "starts anew in each split, so this measures the procedure, not one choice of columns."
     )
-    return Table("prediction", caption, ("Metric", result.method, "Reference", "Guessing"), rows)
+    if adjusted:
+        caption += f" Adjusted only is the reference on {listing(result.info.adjust)} alone."
+    header = "Metric", result.method, "Reference", *["Adjusted only"] * adjusted, "Guessing"
+    return Table("prediction", caption, header, rows)
+
+
+def _reference_kinds(info: DatasetInfo) -> str:
+    if info.task == SURVIVAL:
+        return "the better of a Cox model and a kernel Cox model"
+    return "the best of a linear model, an SVM and boosting"
 
 
 def context_sentences(answer: Answer, result: JobResult) -> Iterator[str]:
     if models := answer.reference_models:
         won = listing(f"{kind} in {count(n, 'split')}" for kind, n in models.items())
         yield (
-            "The reference uses all columns. It is the best of a linear model, an SVM and "
-            f"boosting, chosen within each split's training rows: {won}."
+            f"The reference uses all columns. It is {_reference_kinds(result.info)}, chosen "
+            f"within each split's training rows: {won}."
         )
     if (rare := result.rare_class) is not None:
         yield (
@@ -69,8 +90,9 @@ def method_paragraph(answer: Answer, result: JobResult, versions: Mapping[str, s
     info, explanation = result.info, answer.explanation
     tool = f"benchbed {versions.get('benchbed', '')}".strip()
     parts = [
-        f"We related {info.target} to {count(len(info.features), 'column')} in "
-        f"{count(info.n_rows, 'row')} of {table_name(answer)}, as {info.task.label}, with {tool}."
+        f"We related {info.target} to {candidates(info)} in {count(info.n_rows, 'row')} of "
+        f"{table_name(answer)}, as {info.task.label}, with {tool}.",
+        *_design_sentences(info),
     ]
     if explanation is None:
         parts.append(f"We report the columns that {result.method} chose in most splits.")
@@ -93,17 +115,38 @@ def method_paragraph(answer: Answer, result: JobResult, versions: Mapping[str, s
             f"{COVERAGE:.0%} intervals and bands do not allow for the selection, which used the "
             "same rows."
         )
+    if any(finding.hazard_ratios for finding in answer.findings):
+        parts.append("Hazard ratios are from one Cox model, with Efron's method for tied times.")
     if n_test := result.means.get("n_test"):
-        share = n_test / (n_test + result.means["n_train"])
+        tested = f"with {n_test / (n_test + result.means['n_train']):.0%} of the rows held out"
+        if "order" in info.design:
+            tested = f"that each tested {n_test / info.n_rows:.0%} of the rows on earlier ones"
         parts.append(
             "To measure prediction, the whole procedure, selection included, was repeated on "
-            f"{count(len(result.cells), 'split')} with {share:.0%} of the rows held out."
+            f"{count(len(result.cells), 'split')} {tested}."
         )
     if answer.predicts is not None:
         parts.append("Scores were compared by Nadeau and Bengio's corrected t-test.")
     if answer.reference_models:
         parts.append(
-            "The reference was the best of a linear model, an SVM and boosting on all columns, "
-            "chosen within the training rows."
+            f"The reference was {_reference_kinds(info)} on all columns, chosen within the "
+            "training rows."
         )
     return " ".join(parts)
+
+
+def _design_sentences(info: DatasetInfo) -> Iterator[str]:
+    by = {part: f" by {name}" if name else "" for part, name in info.design.items()}
+    if info.n_events is not None:
+        censored = percent(1 - info.n_events / info.n_rows)
+        yield f"There were {count(info.n_events, 'event')}; {censored} of the times were censored."
+    if info.adjust:
+        yield f"Every model was adjusted for {listing(info.adjust, 20)}."
+    if "weights" in by:
+        yield f"Rows were weighted{by['weights']} in fits, scores and intervals."
+    if "order" in by:
+        yield f"Rows were ordered{by['order']}, and models were tested on later rows only."
+    if "groups" in by:
+        yield f"Rows were grouped{by['groups']}, and intervals count a group as one observation."
+    elif "order" in by:
+        yield "Intervals count a stretch of time as one observation."
