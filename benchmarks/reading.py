@@ -1,69 +1,81 @@
-"""How well the separator of a file is found, and what loading a table costs as it grows.
+"""What reading a user's table costs, with every check of it, against pandas.read_csv.
 
-python benchmarks/reading.py [separators | sizes]
+python benchmarks/reading.py [long | wide]
 """
 
-import csv
-import multiprocessing
 import resource
-import sys
 import tempfile
 import time
-from collections import Counter
-from itertools import product
+from collections.abc import Iterator
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+from table import Row, main
+from yardstick import in_fresh_process, table
 
-from benchbed.data.tables.delimited import sniff_separator
-from benchbed.plugins.datasets.file import file
-
-SHAPES = [(10_000, 50), (100_000, 50), (70, 5_000), (200, 2_000), (200, 20_000)]
-
-
-def separators(folder: Path) -> None:
-    rng = np.random.default_rng(0)
-    right: Counter[str] = Counter()
-    cases = list(
-        product(",;\t ", ".,", [2, 6], [True, False], ["", "Sales, 2024\n"], [None, "Paris, TX"])
-    )
-    for separator, decimal, width, header, title, label in cases:
-        frame = pd.DataFrame(rng.normal(size=(30, width)).round(2)).add_prefix("x")
-        if label:
-            frame["town"] = rng.choice([label, "Rome"], 30)
-        text = title + frame.to_csv(sep=separator, decimal=decimal, header=header, index=False)
-        (folder / "case.csv").write_text(text)
-        # pandas gives csv.Sniffer the first line when sep=None.
-        right["pandas"] += csv.Sniffer().sniff(text.splitlines(True)[0]).delimiter == separator
-        found = duckdb.execute("SELECT Delimiter FROM sniff_csv(?)", [str(folder / "case.csv")])
-        right["DuckDB"] += found.fetchall() == [(separator,)]
-        right["DuckDB as benchbed asks it"] += sniff_separator(text) == separator
-    for reader, count in right.items():
-        print(f"{reader}: {count} of {len(cases)}")
+KINDS = {
+    "short": "four decimals",
+    "full": "all digits",
+    "untidy": "a text column, classes and 5% missing cells",
+}
+TARGET = "at most 2, in 1 GB"
 
 
-def sizes(folder: Path) -> None:
-    for rows, columns in SHAPES:
-        path = folder / "table.csv"
-        values = np.random.default_rng(0).normal(size=(rows, columns))
-        names = ",".join(f"x{column}" for column in range(columns))
-        np.savetxt(path, values, "%.4f", ",", header=names, comments="")
-        # A fresh process, so that its peak memory is this table's.
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            seconds, megabytes = pool.apply(_load, [path])
-        print(f"{rows:,} x {columns:,}: {seconds:.1f} s of CPU, peak {megabytes:,.0f} MB")
+def write(path: Path, kind: str, rows: int, columns: int) -> None:
+    X, y, _ = table("skewed", rows, columns - 1)
+    rng, digits = np.random.default_rng(1), 17 if kind == "full" else 4
+    cells = {
+        f"x{j}": pa.array(
+            X[:, j].round(digits), mask=rng.random(rows) < 0.05 if kind == "untidy" else None
+        )
+        for j in range(columns - 1)
+    }
+    cells["y"] = pa.array(y.round(digits))
+    if kind == "untidy":
+        cells["x0"] = pa.array(["Lyon", "Paris, TX", "Rome"]).take(rng.integers(0, 3, rows))
+        cells["y"] = pa.array(["no", "yes"]).take((y > np.median(y)).astype(int))
+    csv.write_csv(pa.table(cells), path)
 
 
-def _load(path: Path) -> tuple[float, float]:
+def cost(path: Path) -> tuple[float, float, float]:
+    """Our CPU seconds, our peak megabytes with the libraries, and pandas's CPU seconds."""
+    from benchbed.plugins.datasets.file import file
+
     start = time.process_time()
-    file(str(path), -1)
-    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    file(str(path), "y")
+    ours = time.process_time() - start
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    start = time.process_time()
+    pd.read_csv(path)
+    return ours, megabytes, time.process_time() - start
+
+
+def measured(kind: str, rows: int, columns: int, target: str) -> Row:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        # A new process starts with the peak memory of its parent, so this one stays small.
+        in_fresh_process(write, path, kind, rows, columns)
+        ours, megabytes, theirs = in_fresh_process(cost, path)
+    return (
+        f"Reading and checking a CSV file, {rows:,} x {columns:,}, {KINDS[kind]}, against "
+        "`pandas.read_csv`",
+        f"{ours / theirs:.2f} times as long ({ours:.2f} s, {theirs:.2f} s); {megabytes:,.0f} MB",
+        target,
+    )
+
+
+def long() -> Iterator[Row]:
+    for kind in KINDS:
+        yield measured(kind, 1_000_000, 20, TARGET)
+    yield measured("untidy", 100_000, 20, "a tenth of the last row's time and memory, or more")
+
+
+def wide() -> Iterator[Row]:
+    yield measured("short", 200, 20_000, "none")
 
 
 if __name__ == "__main__":
-    parts = {"sizes": sizes, "separators": separators}
-    with tempfile.TemporaryDirectory() as scratch:
-        for part in sys.argv[1:] or parts:
-            parts[part](Path(scratch))
+    main({"long": long, "wide": wide})

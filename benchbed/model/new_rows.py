@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchbed.data.tables.cells import folded, listed
-from benchbed.data.tables.delimited import SEPARATORS
+from benchbed.data.tables.delimited import SEPARATORS, Delimited
 from benchbed.data.tables.formats import open_table
 from benchbed.data.tables.labelled import with_known_labels
 from benchbed.data.tables.layout import SAMPLE, Row, import_rows, without_extra_headers
@@ -39,7 +39,8 @@ def load_new_rows(
             if isinstance(content, pd.DataFrame):
                 content = with_unwritten_zeros(with_known_labels(content, levels or {}), needed)
             else:
-                content = _as_frame(content, needed, header, said)
+                rows = content.rows() if isinstance(content, Delimited) else content
+                content = _as_frame(rows, needed, header, said)
         except UserError as error:
             attempts.append(error)
         else:

@@ -151,7 +151,8 @@ def test_random_tables_survive_random_dialects(load, seed):
     frame = pd.DataFrame(rng.normal(0, 50, shape).round(rng.integers(1, 5)))
     sep, header = rng.choice(list(",;\t| ")), bool(rng.integers(2))
     written = text(frame.add_prefix("c"), sep=sep, header=header, decimal=rng.choice([".", ","]))
-    data = load(written, -1, decimal=None if "." in written else "comma")
+    keys = {} if "." in written else {"decimal": "comma", "separator": sep if sep == " " else None}
+    data = load(written, -1, **keys)
     assert np.array_equal(np.column_stack([data.X, data.y]), frame)
     assert data.X.columns[0] == ("c0" if header else "0")
 
@@ -242,6 +243,7 @@ GOOD = "a,b,outcome\n" + "1,2,x\n3,5,y\n" * 5
         (GOOD + '1,2,"x\n' + "1,2,x\n", {}, "line 12.*stray"),
         (GOOD.replace("2", "2,5").replace("3", "3,5"), {}, "Line 2 has 4 cell"),
         ("1,rare\n" + "2,x\n3,y\n" * 5, {"target": -1}, r"dataset\.header"),
+        ("1,5 2,25\n3,5 4,75\n" * 5, {"target": -1}, r"mark decimals.*dataset\.separator"),
         (GOOD.partition("\n")[2], {}, "no header"),
         (GOOD.replace("y", "x"), {}, "single class"),
         (GOOD, {"target": None}, "Columns: 'a', 'b', 'outcome'"),

@@ -50,6 +50,10 @@ class Numbers:
     def present(self) -> np.ndarray:
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
+    @property
+    def transposed(self) -> "Numbers":
+        return Numbers(self.point.T, self.comma.T, self.word.T)
+
 
 def read_numbers(text: pa.Array, shape: tuple[int, ...]) -> Numbers:
     """`text` holds trimmed cells. Plain numbers are read in bulk, and other texts once each."""

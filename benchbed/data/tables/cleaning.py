@@ -218,18 +218,24 @@ def _groups_or_copies(found: Features, X: pd.DataFrame, y: np.ndarray | None) ->
 
 
 def _target(column: pd.Series, task: str | None, notes: list[str]) -> tuple[np.ndarray, Task]:
-    name, distinct = column.name, column.nunique()
-    resolved = infer_task(column.to_numpy(), task)
+    if column.dtype.kind == "f":
+        y = column.to_numpy()
+        values = np.unique(y)
+    else:  # One string for each label, not for each row.
+        codes, labels = pd.factorize(column)
+        y, values = labels.to_numpy()[codes], np.sort(labels.to_numpy())
+    name, distinct, resolved = column.name, len(values), infer_task(y, task)
     if resolved.has_classes and distinct > max(MAX_CLASSES, len(column) / 2):
         raise UserError(
             f"The target '{name}' has {distinct:,} different values in {len(column):,} rows "
             f"({listed(column.unique(), 3)}), too many to be classes. Choose another target; "
             "or, for a quantity, give plain numbers and dataset.task=regression."
         )
-    is_whole = column.dtype.kind == "f" and ((column % 1 == 0) & (column.abs() < 1e15)).all()
-    y = column.to_numpy(int if is_whole and resolved.has_classes else None)
+    are_codes = resolved.has_classes and y.dtype.kind == "f"
+    if are_codes and ((values % 1 == 0) & (np.abs(values) < 1e15)).all():
+        y, values = y.astype(int), values.astype(int)
     if task is None:
-        kind = f"classes ({listed(np.unique(y))})" if resolved.has_classes else "values"
+        kind = f"classes ({listed(values)})" if resolved.has_classes else "values"
         notes.append(
             f"The task is {resolved}: '{name}' has {distinct:,} {kind}. "
             "dataset.task overrides this."

@@ -2,14 +2,16 @@
 
 import io
 import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import pandas as pd
 
 from benchbed.data.tables.cells import as_text
 from benchbed.data.tables.compressed import COMPRESSIONS, is_workbook, unpacked
-from benchbed.data.tables.delimited import split_rows
+from benchbed.data.tables.delimited import Delimited, as_separator, sniff_separator
 from benchbed.data.tables.labelled import LABELLED_FORMATS, read_labelled
 from benchbed.data.tables.layout import Row, transposed
 from benchbed.data.tables.limits import check_size
@@ -17,6 +19,9 @@ from benchbed.data.tables.matrices import LIBSVM, read_libsvm, read_matlab
 from benchbed.data.tables.signatures import format_of
 from benchbed.errors import UserError
 
+Content: TypeAlias = pd.DataFrame | Delimited | list[Row]
+
+BLOCK_CHARACTERS = 2**21
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
 _FORMATS = (
     "The formats are CSV and its relatives, Excel, Parquet, ARFF, Stata, SPSS, SAS, MATLAB and "
@@ -32,13 +37,13 @@ def open_table(
     known_name: str | None,
     notes: list[str],
     transpose: bool = False,
-) -> pd.DataFrame | list[Row]:
-    """A data frame where the format names its columns; otherwise rows of text."""
+) -> Content:
+    """A data frame where the format names its columns; otherwise text, or rows of it."""
     if not path.is_file():
         cause = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"'{path.absolute()}' {cause}. Give the path of a table.")
     check_size(n_bytes=path.stat().st_size)
-    content: pd.DataFrame | list[Row]
+    content: Content
     with path.open("rb") as file:
         stream, kind = _plain_stream(file, str(path))
         if kind == "MATLAB":
@@ -51,12 +56,9 @@ def open_table(
             content = _parquet(stream, path)
         elif kind in LABELLED_FORMATS:
             content = read_labelled(stream, kind, path, encoding, notes)
-        elif _ARFF.match(text := _text(stream, path, encoding)):
-            content = _arff(path, text)
-        elif separator is None and LIBSVM.match(text):
-            content = read_libsvm(text, str(path))
         else:
-            content = split_rows(text, separator)
+            unpacked_bytes = stream.getvalue() if isinstance(stream, io.BytesIO) else None
+            content = _text_table(partial(_blocks, path, unpacked_bytes, encoding), path, separator)
     return transposed(_as_rows(content), notes) if transpose else content
 
 
@@ -74,28 +76,47 @@ def _plain_stream(stream: IO[bytes], name: str) -> tuple[IO[bytes], str]:
     return stream, kind
 
 
-def _as_rows(content: pd.DataFrame | list[Row]) -> list[Row]:
+def _as_rows(content: Content) -> list[Row]:
     if not isinstance(content, pd.DataFrame):
-        return content
+        return content.rows() if isinstance(content, Delimited) else content
     lines = [content.columns, *content.to_numpy(object, na_value=None)]
     return [Row(number, list(map(as_text, cells))) for number, cells in enumerate(lines, 1)]
 
 
-def _text(stream: IO[bytes], path: Path, encoding: str) -> str:
+def _text_table(blocks: Callable[[], Iterator[str]], path: Path, separator: str | None) -> Content:
+    start = next(blocks(), "")
+    if _ARFF.match(start):
+        return _arff(path, "".join(blocks()))
+    if separator is None and LIBSVM.match(start):
+        return read_libsvm(blocks(), str(path))
+    return Delimited(
+        blocks, sniff_separator(start) if separator is None else as_separator(separator)
+    )
+
+
+def _blocks(path: Path, unpacked_bytes: bytes | None, encoding: str) -> Iterator[str]:
+    """The text in blocks of whole lines, with every line end as a newline."""
     advice = (
         "Name its encoding: dataset.encoding=cp1252 is usual on Windows, and "
         f"dataset.encoding=utf-16 for Excel's Unicode text. {_FORMATS}"
     )
     try:
-        with io.TextIOWrapper(stream, encoding=str(encoding)) as decoded:
-            text = decoded.read().removeprefix("\ufeff")
+        with (
+            path.open("rb") if unpacked_bytes is None else io.BytesIO(unpacked_bytes) as stream,
+            io.TextIOWrapper(stream, encoding=str(encoding)) as text,
+        ):
+            block = text.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
+            while block := block + text.readline():
+                if "\0" in block:
+                    raise UserError(
+                        f"'{path}' holds NUL characters, so is not {encoding} text. {advice}"
+                    )
+                yield block
+                block = text.read(BLOCK_CHARACTERS)
     except UnicodeError as error:
         raise UserError(f"'{path}' is not {encoding} text. {advice}") from error
     except LookupError as error:
         raise UserError(f"dataset.encoding '{encoding}' is unknown. {advice}") from error
-    if "\0" in text:
-        raise UserError(f"'{path}' holds NUL characters, so is not {encoding} text. {advice}")
-    return text
 
 
 def _parquet(stream: IO[bytes], path: Path) -> pd.DataFrame:

@@ -31,10 +31,19 @@ class Row(NamedTuple):
         return [cell for cell in map(str.strip, self.cells) if cell]
 
 
+class Layout(NamedTuple):
+    names: list[str]
+    #: The cases. Their cells in `span` stand under `names`.
+    rows: list[Row]
+    span: slice
+    #: The header's cells as written, if there is one.
+    header: list[str] | None
+
+
 def find_table(
     rows: list[Row], header: bool | None, known_name: str | None, notes: list[str]
-) -> tuple[list[str], list[list[str]]]:
-    """The column names, and rows of that many cells. `known_name` is expected in the header."""
+) -> Layout:
+    """`known_name` is expected in the header."""
     rows, width, filled = _measured(rows)
     check_size(columns=width)
     rows = _without_remarks(rows, width, filled, notes)
@@ -68,7 +77,7 @@ def find_table(
             "The file has no header, so columns are named by position, from 0. "
             "If its first row holds names, set dataset.header=true."
         )
-    return names, [row.cells[start:stop] for row in body]
+    return Layout(names, body, slice(start, stop), rows[0].cells if header else None)
 
 
 def transposed(rows: list[Row], notes: list[str]) -> list[Row]:

@@ -20,3 +20,14 @@ def check_size(*, n_bytes: int = 0, cells: int = 0, columns: int = 0) -> None:
                 f"The table is too large: it has about {size:,} {unit}, and the limit is "
                 f"{limit:,}. Use a sample of its rows, or fewer columns."
             )
+
+
+def check_sparse(rows: int, columns: int, name: str) -> None:
+    """A table is held with its zeros, so a small file may stand for a large one."""
+    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+        raise UserError(
+            f"The table is too large: '{name}' has {rows:,} rows and {columns:,} columns, which "
+            f"with their zeros would take {8 * rows * columns / 1e9:,.2f} GB of memory. The limits "
+            f"are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns. Use a sample of its rows, or "
+            "leave out its rarest columns."
+        )

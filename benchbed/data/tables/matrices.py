@@ -3,14 +3,14 @@
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from benchbed.data.tables.cells import listed
-from benchbed.data.tables.limits import check_size
+from benchbed.data.tables.limits import check_size, check_sparse
 from benchbed.errors import UserError
 
 #: A line of a label and index:value pairs, after any comments and labels that stand alone.
@@ -21,19 +21,22 @@ LIBSVM = re.compile(
 _SPARSE = "sparse"
 
 
-def read_libsvm(text: str, name: str) -> pd.DataFrame:
+def read_libsvm(blocks: Iterable[str], name: str) -> pd.DataFrame:
     """The columns are `label`, then `x1` for index 1, and so on."""
     from sklearn.datasets import load_svmlight_file
 
+    content = io.BytesIO()
+    content.writelines(block.encode() for block in blocks)
+    content.seek(0)
     try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+        X, y = load_svmlight_file(content, zero_based=True)
     except (ValueError, OverflowError) as error:
         raise UserError(
             f"'{name}' starts like a libsvm file, but is not valid ({error}). Each line needs one "
             "label, then index:value pairs with rising indices."
         ) from error
-    check_size(cells=math.prod(X.shape), columns=X.shape[1])
     first = 0 if 0 in X.indices else 1
+    check_sparse(X.shape[0], X.shape[1] - first, name)
     names = ["label", *(f"x{index}" for index in range(first, X.shape[1]))]
     frame = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), columns=names)
     frame.attrs[_SPARSE] = True

@@ -1,6 +1,7 @@
 """Reading a user's file into a data frame of typed columns."""
 
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from benchbed.data.tables.cells import columns_of
+from benchbed.data.tables.delimited import Delimited
 from benchbed.data.tables.formats import open_table
 from benchbed.data.tables.joining import joined
 from benchbed.data.tables.labelled import with_value_labels
-from benchbed.data.tables.layout import find_table
+from benchbed.data.tables.layout import Row, find_table
+from benchbed.data.tables.long_file import read_long
 from benchbed.data.tables.missing import Codes, as_codes
 from benchbed.data.tables.names import distinct_names
-from benchbed.data.tables.typed import typed_columns, typed_frame
+from benchbed.data.tables.typed import Cells, frame_of, typed_frame
 from benchbed.errors import UserError, unknown
 
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
@@ -62,20 +65,18 @@ def load_table(
         raise unknown("dataset.decimal", decimal, ["point", "comma"])
     mark = None if decimal is None else _DECIMAL_MARKS[decimal]
     codes, notes = as_codes(missing), list[str]()
-    file, usual_marks = Path(path).expanduser(), codes is None
+    # Path's own expanduser raises for `~name.csv`.
+    file, usual_marks = Path(os.path.expanduser(path)), codes is None  # noqa: PTH111
     try:
         content = open_table(file, encoding, separator, sheet, known_name, notes, bool(transpose))
-    except (OSError, RuntimeError) as error:
+        if isinstance(content, pd.DataFrame):
+            frame = typed_frame(with_value_labels(content, codes or (), notes), mark, usual_marks)
+        else:
+            frame, mark = frame_of(
+                _cells(content, header, known_name, mark, notes), mark, usual_marks
+            )
+    except OSError as error:
         raise UserError(f"Cannot read '{path}': {error}") from error
-    if isinstance(content, pd.DataFrame):
-        frame = typed_frame(with_value_labels(content, codes or (), notes), mark, usual_marks)
-    else:
-        names, rows = find_table(content, header, known_name, notes)
-        cells = dict(enumerate(columns_of(rows, len(names))))
-        del content, rows
-        columns, shown = typed_columns(cells, names, mark, usual_marks)
-        frame = pd.DataFrame(columns).sort_index(axis=1).set_axis(names, axis="columns")
-        mark = mark or shown
     if join is not None:
         try:
             second = load_table(
@@ -87,3 +88,20 @@ def load_table(
         notes += [f"In '{name}': {note}" for note in second.notes]
         frame = joined(frame, second.frame, name, notes)
     return LoadedTable(frame, notes, mark)
+
+
+def _cells(
+    content: Delimited | list[Row],
+    header: bool | None,
+    known_name: str | None,
+    decimal: str | None,
+    notes: list[str],
+) -> Cells:
+    if isinstance(content, Delimited):
+        if cells := read_long(content, header, known_name, decimal, notes):
+            return cells
+        content = content.rows()
+    names, rows, span, _ = find_table(content, header, known_name, notes)
+    return Cells(
+        names, dict(enumerate(columns_of([row.cells[span] for row in rows], len(names)))), {}
+    )

@@ -1,6 +1,7 @@
 """Deciding which columns are numbers, and under which decimal mark. The rest are text."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,29 @@ from benchbed.errors import UserError
 
 #: From here on, float64 would merge long codes that differ in their last digits.
 HUGE = 1e15
+
+
+class Cells(NamedTuple):
+    """A file's columns, by position."""
+
+    names: list[str]
+    #: Trimmed.
+    text: dict[int, pa.Array]
+    #: Those that are already read as numbers, and the decimal mark that they show.
+    numbers: dict[int, np.ndarray]
+    shown: str | None = None
+
+
+def frame_of(
+    cells: Cells, decimal: str | None, usual_marks: bool
+) -> tuple[pd.DataFrame, str | None]:
+    """Also the decimal mark, if the user named one or a cell needed one."""
+    columns, needed = _typed(cells.text, cells.names, decimal, usual_marks, shown=cells.shown)
+    columns |= cells.numbers
+    # pandas handles many columns well only once it has copied them into one block.
+    frame = pd.DataFrame(dict(sorted(columns.items())), copy=len(columns) > 200)
+    mark = decimal or ("," if needed == "," else cells.shown or needed)
+    return frame.set_axis(cells.names, axis="columns"), mark
 
 
 def typed_frame(
@@ -44,11 +68,11 @@ def typed_frame(
     rest = [j for j, each in enumerate(dtypes) if each != "float64" and j not in changed]
     categories = {j for j in rest if isinstance(dtypes[j], pd.CategoricalDtype)}
     cells = {j: text_of(frame[j]) for j in rest}
-    changed |= typed_columns(cells, names, decimal, usual_marks, categories)[0]
+    changed |= _typed(cells, names, decimal, usual_marks, categories)[0]
     return with_columns(frame, changed).set_axis(names, axis="columns")
 
 
-def typed_columns(
+def _typed(
     cells: Mapping[int, pa.Array],
     names: Sequence[str],
     decimal: str | None,
@@ -68,8 +92,7 @@ def typed_columns(
     if not (rest := [position for position in cells if position not in columns]):
         return columns, None
     text = pa.concat_arrays([cells[position] for position in rest])
-    numbers = read_numbers(text, (len(rest), len(text) // len(rest)))
-    numbers = Numbers(numbers.point.T, numbers.comma.T, numbers.word.T)
+    numbers = read_numbers(text, (len(rest), len(text) // len(rest))).transposed
     mostly_numbers = numbers.present.sum(axis=0) > numbers.word.sum(axis=0)
     mostly_numbers &= ~np.isin(rest, list(categories))
     if decimal is not None:
