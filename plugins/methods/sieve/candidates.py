@@ -54,6 +54,12 @@ class Draw(NamedTuple):
             root = np.linalg.inv(np.linalg.cholesky(self.fit.inverse[own, own]))
             yield root @ self.fit.inverse[own], root @ self.fit.coefficients[own]
 
+    def strongest_features(self) -> np.ndarray:
+        """Its features, from those of the term that it could least do without."""
+        strengths = [-np.square(parts).sum() for _, parts in self.removals()]
+        ranked = dict.fromkeys(self.terms[np.argsort(strengths), FEATURES].ravel().tolist())
+        return np.array([j for j in ranked if j >= 0], int)
+
     def shares(self, terms: np.ndarray) -> tuple[float, float]:
         """The shares of the variance that `terms`, a mask, explain alone and beyond the others."""
         own, fit = np.repeat(terms, self.widths), self.fit
@@ -69,9 +75,9 @@ class Draw(NamedTuple):
 class Nominator:
     """Scans the whole table around the chains' draws."""
 
-    def __init__(self, basis: Basis, response: Response) -> None:
+    def __init__(self, basis: Basis, response: Response, budget: int | None = None) -> None:
         self._basis, self._response = basis, response
-        self._budget = int(np.clip(np.sqrt(WORK / basis.n_rows), *FUNCTIONS))
+        self._budget = budget or int(np.clip(np.sqrt(WORK / basis.n_rows), *FUNCTIONS))
         self._scanned: list[np.ndarray] = []
         #: What the scans of all pairs and triples found, which is too dear to find again.
         self._products = lines_on(basis.candidates[:0])
@@ -83,13 +89,21 @@ class Nominator:
         terms, widths, log_odds = self._log_odds(draws, terms)
         known = set(map(tuple, kept.tolist()))
         stays = np.array([term in known for term in map(tuple, terms.tolist())])
-        order = np.argsort(np.log(widths) - log_odds)
-        order = order[~stays[order] & (log_odds[order] > LOWEST_LOG_ODDS)]
+        log_odds_of_new = np.where(stays, -np.inf, log_odds)
         # A wide term, such as a text column, must not crowd out all the others.
+        costs = np.minimum(widths, 50)
         chosen = stays.copy()
-        chosen[order[np.minimum(widths[order], 50).cumsum() <= self._budget]] = True
+        for order, budget in self._queues(draws, terms, widths, log_odds_of_new):
+            chosen[order[costs[order].cumsum() <= budget]] = True
         chosen[log_odds.argmax()] = True
         return terms[chosen], log_odds[chosen]
+
+    def _queues(
+        self, draws: Sequence[Draw], terms: np.ndarray, widths: np.ndarray, log_odds: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, int]]:
+        """Indices of `terms` in order of preference, and how many functions they may fill."""
+        order = np.argsort(np.log(widths) - log_odds)
+        yield order[log_odds[order] > LOWEST_LOG_ODDS], self._budget
 
     def promise(self, draw: Draw) -> np.ndarray:
         """(features,) approximate -log p of each alone, against the residual of `draw`."""
@@ -101,9 +115,7 @@ class Nominator:
         basis, outputs = self._basis, self._scan_outputs(draw.fit.residuals)
         if not len(outputs):
             return
-        strengths = [-np.square(parts).sum() for _, parts in draw.removals()]
-        ranked = dict.fromkeys(draw.terms[np.argsort(strengths), FEATURES].ravel().tolist())
-        anchors = np.array([j for j in ranked if j >= 0][:MAX_ANCHORS], int)
+        anchors = draw.strongest_features()[:MAX_ANCHORS]
         if len(anchors):
             for features, degree in scan_partners(basis, outputs, anchors):
                 yield terms_on(basis, features, curved=degree > 1)
@@ -118,10 +130,10 @@ class Nominator:
         """The features that do best as straight lines, or as curves in a residual."""
         basis, everyone = self._basis, self._basis.candidates
         lines, _, log_odds = self._log_odds(draws, lines_on(everyone))
-        best = lines[_top(log_odds, self._budget // 2), FEATURES.start]
+        best = lines[top(log_odds, self._budget // 2), FEATURES.start]
         yield terms_on(basis, best[:, None], curved=False)
         count = self._budget // 30
-        curved = everyone[_top(self.promise(draws[0])[everyone], count)]
+        curved = everyone[top(self.promise(draws[0])[everyone], count)]
         yield terms_on(basis, np.union1d(best[:count], curved)[:, None])
 
     def _rivals(self, draws: Sequence[Draw]) -> Iterator[np.ndarray]:
@@ -149,7 +161,7 @@ class Nominator:
         terms = distinct(np.vstack([draw.terms for draw in draws[:SEARCHED_DRAWS]]))
         used = np.setdiff1d(terms[:, FEATURES], -1)
         for feature, similarity in zip(used, basis.similarity(used, everyone), strict=True):
-            nearest = _top(similarity, RIVALS + 1)
+            nearest = top(similarity, RIVALS + 1)
             rivals = everyone[nearest[similarity[nearest] > 0.25]]
             singles.append(rivals)
             own = terms[(terms[:, FEATURES] == feature).any(axis=1) & (terms[:, -2] >= 0)]
@@ -170,11 +182,19 @@ class Nominator:
         if not len(weighted):
             return members[:0]
         promise = scan_singles(basis, weighted, degrees).max(axis=0)[basis.candidates]
-        return np.asarray(basis.candidates[_top(promise, RIVALS)])
+        return np.asarray(basis.candidates[top(promise, RIVALS)])
 
     def _scan_outputs(self, residuals: np.ndarray) -> np.ndarray:
         scores = self._response.unwhiten(residuals)
         return orthonormal(scores / (np.abs(scores).max() + 1e-300), 1e-12)
+
+    def _cross_products(
+        self, terms: np.ndarray, known: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, ...]]:
+        """Batches of terms, their widths, and their functions' products with selves and `known`."""
+        for batch in expand(self._basis, terms):
+            white = self._response.whiten(batch.functions)
+            yield batch.terms, batch.widths, np.vecdot(white, white), white @ known.T
 
     def _log_odds(self, draws: Sequence[Draw], terms: np.ndarray) -> tuple[np.ndarray, ...]:
         """The terms that exist, their widths, and their best odds of joining or replacing.
@@ -183,10 +203,7 @@ class Nominator:
         """
         basis = self._basis
         known = np.vstack([part for d in draws for part in (d.fit.functions, _standard(d.fit))])
-        known, batches = known.astype(np.float32), []
-        for batch in expand(basis, terms):
-            white = self._response.whiten(batch.functions)
-            batches.append((batch.terms, batch.widths, np.vecdot(white, white), white @ known.T))
+        batches = self._cross_products(terms, known.astype(np.float32))
         terms, widths, squares, cross = map(np.concatenate, zip(*batches, strict=True))
         cross, starts = np.ascontiguousarray(cross.T), widths.cumsum() - widths
         n_outputs = len(self._response.outputs)
@@ -236,6 +253,6 @@ def _renamed(basis: Basis, term: np.ndarray, feature: int, rivals: np.ndarray) -
     return np.asarray(terms[terms[:, 0] == term[0]])
 
 
-def _top(values: np.ndarray, count: int) -> np.ndarray:
+def top(values: np.ndarray, count: int) -> np.ndarray:
     best = np.argpartition(-values, min(count, len(values)) - 1)[:count]
     return np.asarray(best[np.argsort(-values[best])])

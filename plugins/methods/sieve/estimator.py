@@ -6,12 +6,13 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from benchbed.errors import UserError
 from benchbed.model import steps as s
-from benchbed.plugins.methods.base.constraints import Interval, StrOptions
+from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptions
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve import findings
@@ -19,7 +20,7 @@ from benchbed.plugins.methods.sieve.basis import Basis
 from benchbed.plugins.methods.sieve.blend import Blend
 from benchbed.plugins.methods.sieve.interactions import find_interactions
 from benchbed.plugins.methods.sieve.panel import Panel
-from benchbed.plugins.methods.sieve.posterior import infer
+from benchbed.plugins.methods.sieve.posterior import basis_for, infer
 from benchbed.plugins.methods.sieve.sets import Finding, choose_sets
 
 #: A column is fine if it has this many distinct values, and one for every two distinct rows.
@@ -44,6 +45,8 @@ class Sieve(Selector, Predictor):
     goal : {"discover", "predict"}, default "discover"
         Select the leads of the findings, or the smallest panel that predicts as well as any. A
         panel makes no claim, so it has no `sets_`, `set_probabilities_` or `interactions_`.
+    n_jobs : int or None, default -1
+        Threads for the passes over a long table, -1 for all cores. They change no result.
     task : {"auto", "classification", "regression", "survival"}, default "auto"
     random_state : int, RandomState or None, default None
         Seeds the chains, the folds and the networks.
@@ -70,6 +73,7 @@ class Sieve(Selector, Predictor):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "fdr": [_SHARE],
+        "n_jobs": N_JOBS,
         "goal": [StrOptions({"discover", "predict"})],
     }
     _handles: ClassVar = {"survival", "weights", "adjust"}
@@ -79,11 +83,13 @@ class Sieve(Selector, Predictor):
         *,
         fdr: float = 0.1,
         goal: str = "discover",
+        n_jobs: int | None = -1,
         task: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.fdr = fdr
         self.goal = goal
+        self.n_jobs = n_jobs
         self.task = task
         self.random_state = random_state
 
@@ -96,7 +102,10 @@ class Sieve(Selector, Predictor):
 
     def _solve(self, problem: Problem) -> None:
         problem = _with_repeats_grouped(problem)
-        basis = Basis(problem.X, problem.feature_of)
+        with basis_for(problem, effective_n_jobs(self.n_jobs)) as basis:
+            self._solve_on(problem, basis)
+
+    def _solve_on(self, problem: Problem, basis: Basis) -> None:
         posterior = infer(problem, basis)
         importance = findings.importances(posterior, basis)
         self.converged_ = posterior.settled
@@ -118,7 +127,7 @@ class Sieve(Selector, Predictor):
                 vars(self).pop(name, None)
         else:
             if not self.converged_:
-                warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=3)
+                warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)
             self._predictor = Blend(problem, selected)
             self.sets_, self.set_probabilities_ = self._as_columns(found)
             first_column = np.unique(self._feature_of_input, return_index=True)[1]

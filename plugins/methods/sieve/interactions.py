@@ -9,6 +9,7 @@ from benchbed.nn.network import Data, Network
 from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.basis import Basis
+from benchbed.plugins.methods.sieve.long.bins import BinnedBasis
 from benchbed.plugins.methods.sieve.posterior import Posterior
 from benchbed.plugins.methods.sieve.sets import Finding
 from benchbed.plugins.methods.sieve.terms import FEATURES, expand
@@ -41,24 +42,26 @@ def find_interactions(
     if problem.n_classes <= 2 or not ranked:
         return ranked
     # The chains add effects on the classes' probabilities, where any two strong ones interact.
+    rows = np.sort(np.random.default_rng(problem.seed).permutation(len(problem.y))[:MAX_ROWS])
+    if isinstance(basis, BinnedBasis):
+        basis = basis.at(rows)
     singles = np.unique([*lead_of.values()])
     functions = basis.stack(singles, int(np.clip(basis.n_rows // (10 * len(singles)), 1, 6)))
-    deviance, confirmed = _deviance(problem, functions), []
+    deviance, confirmed = _deviance(problem, rows, functions), []
     for leads in ranked:
         likeliest = np.argmax(held.mean(axis=(0, 1)) * terms_of[leads])
         (product,) = expand(basis, posterior.terms[[likeliest]])
         wider = np.vstack([functions, product.functions * np.sqrt(product.widths)])
-        gain = deviance - _deviance(problem, wider)
+        gain = deviance - _deviance(problem, rows, wider)
         if gain > chi2.isf(LEVEL, len(product.functions) * (problem.n_classes - 1)):
             functions, deviance = wider, deviance - gain
             confirmed.append(leads)
     return confirmed
 
 
-def _deviance(problem: Problem, functions: np.ndarray) -> float:
-    """Of a multinomial logistic regression on (functions, rows)."""
-    data = Data(functions.T, problem.y, loss_for(problem))
-    rows = np.random.default_rng(problem.seed).permutation(len(problem.y))[:MAX_ROWS]
+def _deviance(problem: Problem, rows: np.ndarray, functions: np.ndarray) -> float:
+    """Of a multinomial logistic regression on (functions, `rows`)."""
+    data = Data(functions.T, problem.y[rows], loss_for(problem))
     start = Network.random(len(functions), [], data.n_outputs, problem.seed)
-    network = fit(Job(data, start, Prox(learning_rate=0.1), 0.3 / len(rows), rows=rows)).network
-    return 2 * float(data.losses(network, rows).sum())
+    network = fit(Job(data, start, Prox(learning_rate=0.1), 0.3 / len(rows))).network
+    return 2 * float(data.losses(network, np.arange(len(rows))).sum())

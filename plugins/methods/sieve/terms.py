@@ -11,6 +11,7 @@ import numpy as np
 
 from benchbed.plugins.methods.sieve.basis import (
     CUTS,
+    FINE_CUTS,
     NORMAL_SCORE,
     QUANTILE,
     RANK_CURVE,
@@ -23,7 +24,7 @@ from benchbed.plugins.methods.sieve.basis import (
 MAX_ORDER = 3
 #: A product of text columns with more functions than this is left out.
 MAX_PRODUCT_WIDTH = 150
-CELLS_PER_BATCH = 2**20
+CELLS_PER_BATCH = 2**18
 
 
 class Shape(NamedTuple):
@@ -69,8 +70,23 @@ SHAPES = (
     Shape(3, RANK_CURVE[:1], 0.6),
 )
 STEP = [shape.layers for shape in SHAPES].index((QUANTILE,))
-#: The columns of an array of terms. `CUT` indexes `CUTS` for a step, and is 0 otherwise.
+#: The columns of an array of terms. `CUT` is a step's quantile in `FINE_CUTS`, and else 0.
 SHAPE, CUT, FEATURES = 0, 1, slice(2, None)
+
+
+class Factors(NamedTuple):
+    """Terms of one shape, and which functions of the basis multiply to each of their functions."""
+
+    shape: Shape
+    terms: np.ndarray
+    #: (terms,) the number of functions of each.
+    widths: np.ndarray
+    #: (order, functions) both.
+    layers: np.ndarray
+    columns: np.ndarray
+    #: (functions,) the quantile of a step or else 0, and the relative prior variance.
+    cuts: np.ndarray
+    variances: np.ndarray
 
 
 class Expansion(NamedTuple):
@@ -112,42 +128,58 @@ def distinct(terms: np.ndarray) -> np.ndarray:
     return terms[np.diff(terms, axis=0, prepend=-2).any(axis=1)]
 
 
-def expand(basis: Basis, terms: np.ndarray) -> Iterator[Expansion]:
-    """The functions of `distinct` terms, in batches. Terms that have none are left out."""
+def factors_of(basis: Basis, terms: np.ndarray, batch_size: int) -> Iterator[Factors]:
+    """Of `distinct` terms, about so many functions at a time. Terms with none are left out."""
     for index in np.unique(terms[:, SHAPE]).tolist():
         shape, own = SHAPES[index], terms[terms[:, SHAPE] == index]
-        columns, layers = np.nonzero(basis.exists[list(shape.layers)].T)
+        columns, degrees = np.nonzero(basis.exists[list(shape.layers)].T)
         counts = np.bincount(basis.feature_of[columns], minlength=len(basis.original))
         widths = counts[own[:, FEATURES][:, : shape.order]].prod(axis=1)
         kept = (widths > 0) & ((widths <= MAX_PRODUCT_WIDTH) | (shape.order == 1))
         own, widths = own[kept], widths[kept]
         first = counts.cumsum() - counts
-        batches = widths.cumsum() * basis.n_rows // CELLS_PER_BATCH
+        batches = widths.cumsum() // batch_size
         for batch in np.unique(batches):
             some, sizes = own[batches == batch], widths[batches == batch]
             each, place = np.repeat(some, sizes, axis=0), places(sizes)
-            functions, degree = np.ones(1, np.float32), 0
-            for feature in each[:, FEATURES].T[: shape.order]:
+            at = np.empty((shape.order, len(each)), int)
+            for position, feature in enumerate(each[:, FEATURES].T[: shape.order]):
                 place, within = np.divmod(place, counts[feature])
-                at = first[feature] + within
-                functions = functions * basis.values[np.take(shape.layers, layers[at]), columns[at]]
-                degree += layers[at]
-            if shape.squared:
-                functions *= functions
-            if index == STEP:
-                np.greater(functions, CUTS[each[:, CUT], None], out=functions)
-            yield Expansion(some, sizes, _scaled(functions, sizes, shape.decay**degree))
+                at[position] = first[feature] + within
+            layers, cuts = np.take(shape.layers, degrees[at]), each[:, CUT] / FINE_CUTS
+            variances = shape.decay ** degrees[at].sum(axis=0)
+            yield Factors(shape, some, sizes, layers, columns[at], cuts, variances)
+
+
+def expand(basis: Basis, terms: np.ndarray) -> Iterator[Expansion]:
+    """The functions of `distinct` terms, in batches. Terms that have none are left out."""
+    for batch in factors_of(basis, terms, max(CELLS_PER_BATCH // basis.n_rows, 1)):
+        functions = basis.functions(batch.layers[0], batch.columns[0])
+        for layers, columns in zip(batch.layers[1:], batch.columns[1:], strict=True):
+            functions *= basis.functions(layers, columns)
+        if batch.shape.squared:
+            functions *= functions
+        if batch.shape == SHAPES[STEP]:
+            np.greater(functions, batch.cuts.astype(np.float32)[:, None], out=functions)
+        scaled = _scaled(functions, batch.widths, batch.variances)
+        yield Expansion(batch.terms, batch.widths, scaled)
+
+
+def steps_on(features: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    return _rows(STEP, cuts, features[:, None])
 
 
 def log_shares_of_cuts(basis: Basis, terms: np.ndarray) -> np.ndarray:
     """For a step, the log of the prior share of its cut. 0 for other terms."""
-    shares = basis.cut_shares[basis.main[terms[:, FEATURES.start]], terms[:, CUT]]
+    place, between = np.divmod(terms[:, CUT], CUTS[0])
+    shares = basis.cut_shares[basis.main[terms[:, FEATURES.start]], place - 1]
+    shares = np.where((between > 0) | (shares == 0), 1 / FINE_CUTS, shares)
     return np.log(np.where(terms[:, SHAPE] == STEP, shares, 1))
 
 
 def _steps(basis: Basis, features: np.ndarray) -> np.ndarray:
     which, cuts = np.nonzero(basis.cut_shares[basis.main[features]])
-    return _rows(STEP, cuts, features[which, None])
+    return steps_on(features[which], CUTS[cuts])
 
 
 def _rows(shape: int, cuts: int | np.ndarray, features: np.ndarray) -> np.ndarray:

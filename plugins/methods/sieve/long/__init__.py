@@ -1,0 +1,1 @@
+"""`sieve` on long tables: binned columns, and sums over blocks of rows."""
