@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchbed.errors import UserError, unknown
-from benchbed.execution.spec import DatasetSpec, MethodSpec, PluginSpec
+from benchbed.execution.spec import DECOY_KEYS, DatasetSpec, MethodSpec, PluginSpec
 from benchbed.loading.targets import DIRECTIVES, locate
 
 _HARNESS_KEYS = {
     "method": MethodSpec.harness_keys(),
-    "dataset": DatasetSpec.harness_keys(),
+    "dataset": (*DatasetSpec.harness_keys(), *DECOY_KEYS),
     **dict.fromkeys(("protocol", "downstream"), PluginSpec.harness_keys()),
 }
 #: What the harness fills in, from the top-level keys and the data.

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from benchbed.data.dataset import Dataset
+from benchbed.data.decoys import with_decoys
 from benchbed.data.encoded import Encoded, encode
 from benchbed.errors import UserError
 from benchbed.execution.protocol import Protocol
-from benchbed.execution.spec import JobSpec
+from benchbed.execution.spec import DECOY_KEYS, JobSpec
 from benchbed.loading.targets import build, locate
 from benchbed.model_selection import Split
 from benchbed.results.study import DatasetInfo
@@ -35,14 +36,20 @@ class Loader:
         if _takes(spec, "seed"):
             extra["seed"] = derive_seed(spec.seed, spec.dataset.name, "draw", repeat)
             memory = self._last_draw
-        key = digest(spec.dataset.call, extra)
+        call = dict(spec.dataset.call)
+        decoys = {k: call.pop(k) for k in DECOY_KEYS if k in call and not _takes(spec, k)}
+        if decoys:
+            decoys["seed"] = derive_seed(spec.seed, spec.dataset.name, "decoys", extra.get("seed"))
+        key = digest(call, extra, decoys)
         if key not in memory:
-            dataset = build(spec.dataset.call, **extra)
+            dataset = build(call, **extra)
             if not isinstance(dataset, Dataset):
                 raise UserError(
                     f"Its function returned {type(dataset).__name__}. "
                     "It must return a benchbed.data.Dataset."
                 )
+            if decoys:
+                dataset = with_decoys(dataset, **decoys)
             self._last_draw.clear()
             memory[key] = dataset, encode(dataset)
         dataset, data = memory[key]

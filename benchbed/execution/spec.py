@@ -11,6 +11,8 @@ from benchbed.errors import UserError, unknown
 
 Config = Mapping[str, Any]
 MAX_TRIALS = 10_000
+#: Keys of every data set. They stay in its `call`, since a plugin may take them itself.
+DECOY_KEYS = ("decoys", "decoy_kind")
 ADAPTABLE = frozenset({"protocol", "protocol.repeats", "protocol.test_size"})
 
 

@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.estimators import reading as answer
+from benchbed.estimators.search_space import read_space
 from benchbed.execution.spec import MethodSpec
 from benchbed.loading.targets import build
 from benchbed.testing import check_method
@@ -30,6 +31,9 @@ ESTIMATORS = [
     for name, config in CONFIGS.items()
     if "features_from" not in config and name not in TESTED_APART
 ]
+#: Our own methods and the controls, which have no rival's advice to follow.
+NO_RIVALS = ("agl", "convex_gl", "erm", "gl", "lasso_mobj", "oracle", "random", "sieve", "svm")
+RIVALS = [name for name in CONFIGS if not name.startswith(NO_RIVALS)]
 
 #: Smaller settings, for the methods whose defaults take seconds a fit.
 QUICK = {
@@ -80,6 +84,16 @@ def test_the_file_describes_itself_and_repeats_no_default(name):
     defaults = type(estimator)().get_params()
     assert not [key for key, value in CONFIGS[name].items() if defaults.get(key, ...) == value]
     assert set(defaults) <= set(estimator._parameter_constraints)
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_a_rival_has_a_valid_search_space_that_starts_at_its_defaults(name):
+    estimator = make(name)
+    defaults = type(estimator)().get_params()
+    for key, values in read_space(CONFIGS[name]["search"]).items():
+        assert values.as_suggested(defaults[key]) is not None
+        for value in values.examples:
+            estimator.set_params(**{key: value})._validate_params()
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

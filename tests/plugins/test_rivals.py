@@ -1,5 +1,7 @@
+import importlib
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +11,12 @@ from benchbed.errors import UnsuitableError, UserError
 from benchbed.plugins.methods.base import rivals
 from benchbed.plugins.methods.boruta import Boruta
 from benchbed.plugins.methods.gcrnet import GCRNet
+from benchbed.plugins.methods.hsic_lasso import HSICLasso
 from benchbed.plugins.methods.lasso import Lasso
 from benchbed.plugins.methods.lassonet import LassoNet
 from benchbed.plugins.methods.mutual_info import MutualInfo
 from benchbed.plugins.methods.random_ranking import RandomRanking
+from benchbed.tasks import censored
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(300, 5))
@@ -39,6 +43,70 @@ def test_lassonet_gives_its_tuned_model_not_the_empty_end_of_its_path():
     assert model.score(X, Y) > 0.85
     assert torch.equal(torch.get_rng_state(), state)
     assert torch.get_num_threads() == threads
+
+
+QUICK_PATH = {"hidden": 8, "lambda_start": 5.0, "path_multiplier": 1.5, "epochs": 200}
+
+
+@pytest.mark.slow
+def test_lassonet_selects_by_stability_and_predicts_from_its_selection():
+    pytest.importorskip("lassonet")
+    model = LassoNet(n_models=3, random_state=0, **QUICK_PATH).fit(X, Y)
+    assert set(np.argsort(model.feature_importances_)[-2:]) == {1, 3}
+    assert model.get_support()[1]
+    assert not model.get_support()[[0, 2, 4]].any()
+    assert model.predict(X * model.get_support()) == pytest.approx(model.predict(X))
+    with pytest.raises(UserError, match="cv or n_models"):
+        LassoNet(cv=2, n_models=3).fit(X, Y)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "model",
+    [
+        GCRNet(n_lambdas=5, epochs=500),
+        LassoNet(cv=2, **QUICK_PATH | {"lambda_start": 0.5}),
+        LassoNet(n_models=2, **QUICK_PATH | {"lambda_start": 0.5}),
+    ],
+    ids=["gcrnet", "folds", "stability"],
+)
+def test_the_networks_take_censored_times_and_predict_a_risk(model):
+    pytest.importorskip(model._package)
+    times = censored(np.exp(-Y).round(2) + 0.01, np.arange(300) % 4 > 0)
+    model.set_params(random_state=0).fit(X, times)
+    assert model.feature_importances_.argmax() == 1
+    assert np.corrcoef(model.predict(X), Y)[0, 1] > 0.7
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return importlib.import_module("rivals")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    ["boosting", "deep_lasso", "forest_sized", "hsic_lasso", "mrmr", "products", "stg"],
+)
+def test_a_rival_solves_a_problem_of_its_authors_kind(examples, name):
+    if name == "boosting":
+        pytest.importorskip("lightgbm")
+    top_p, recall, fdr, _ = examples.trial(name, examples.EXAMPLES[name][0], seed=0)
+    assert top_p == 1
+    assert recall >= 0.75
+    assert fdr <= 0.2
+
+
+@pytest.mark.slow
+def test_hsic_lasso_ranks_as_its_authors_package_does(examples):
+    package = pytest.importorskip("pyHSICLasso").HSICLasso()
+    # One block, so that no random deal of the rows differs.
+    table, y, _ = examples.CURVES._replace(shape=(100, 40)).draw(0)
+    package.input(table, y)
+    package.regression(8, B=0, M=1, n_jobs=1)
+    ours = HSICLasso(block_size=100, n_permutations=1, cv=2, random_state=0).fit(table, y)
+    assert set(np.argsort(ours.feature_importances_)[-8:]) == set(package.get_index())
 
 
 def test_gcrnet_refuses_three_classes():
