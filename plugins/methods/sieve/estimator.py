@@ -10,6 +10,7 @@ from joblib import effective_n_jobs
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from benchbed import progress
 from benchbed.errors import UserError
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptions
@@ -25,6 +26,8 @@ from benchbed.plugins.methods.sieve.sets import Finding, choose_sets
 
 #: A column is fine if it has this many distinct values, and one for every two distinct rows.
 FINE_VALUES = 20
+#: For each goal, about this share of a fit passes before its predictor is trained.
+SEARCH_SHARES = {"discover": 0.7, "predict": 0.3}
 UNSETTLED = (
     "sieve's inference has not settled, so its probabilities may be too high, and another seed "
     "may give other findings. Trust those that several seeds share, or give it fewer columns."
@@ -106,7 +109,9 @@ class Sieve(Selector, Predictor):
             self._solve_on(problem, basis)
 
     def _solve_on(self, problem: Problem, basis: Basis) -> None:
-        posterior = infer(problem, basis)
+        searching = SEARCH_SHARES[self.goal]
+        with progress.part(0, searching):
+            posterior = infer(problem, basis)
         importance = findings.importances(posterior, basis)
         self.converged_ = posterior.settled
         # The chains may give an adjusted feature further terms, such as a step or a product.
@@ -120,7 +125,8 @@ class Sieve(Selector, Predictor):
         scores = findings.scores(problem, basis, posterior, found, importance)
         self._predictor: Blend | Panel
         if self.goal == "predict":
-            self._predictor = panel = Panel(problem, selected, scores)
+            with progress.part(searching, 1):
+                self._predictor = panel = Panel(problem, selected, scores)
             selected, scores = panel.features, panel.scores
             # An earlier fit may have had the other goal.
             for name in ("sets_", "set_probabilities_", "interactions_"):
@@ -128,7 +134,8 @@ class Sieve(Selector, Predictor):
         else:
             if not self.converged_:
                 warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)
-            self._predictor = Blend(problem, selected)
+            with progress.part(searching, 1):
+                self._predictor = Blend(problem, selected)
             self.sets_, self.set_probabilities_ = self._as_columns(found)
             first_column = np.unique(self._feature_of_input, return_index=True)[1]
             self.interactions_ = [

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import ExtraTreesRegressor
 
+from benchbed import progress
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.panel_model import (
@@ -75,7 +76,8 @@ class Panel:
         # The data was checked once already; checking it again is much of a small fit's cost.
         with config_context(assume_finite=True, skip_parameter_validation=True):
             search = _Search(problem, target)
-            chosen = search.choose(ordered_leads)
+            with progress.part(0, 0.7):
+                chosen = search.choose(ordered_leads)
             order = search.ranking()
             if chosen.of_leads:
                 order = np.concatenate([ordered_leads, order[~np.isin(order, ordered_leads)]])
@@ -135,7 +137,9 @@ class _Search:
             yield _Candidate(0, False, None, self.held_out.losses(np.vstack(means)))
         # Each fold eliminates for itself, so its held-out rows have had no say in its features.
         paths = [self._eliminate(train, SEARCH_TREES) for train, _ in self.folds]
-        for stages in zip(*paths, strict=True):
+        count = len([*_sizes(self.problem.n_features)])
+        for done, stages in enumerate(zip(*paths, strict=True), 1):
+            progress.report(done, count)
             yield _Candidate(len(stages[0][0]), False, *self._judge(stages))
         for size in _sizes(len(leads)):
             recipe, losses = self._judge_fixed(leads[:size])

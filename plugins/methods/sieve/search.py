@@ -75,13 +75,13 @@ class Search:
             held = last.states >= 0
             kept = (held.mean(axis=(0, 1)) > self.kept_share) | held[:, -1].any(axis=0)
             sampler = self._sampler(*self.candidates(last.terms[kept]))
+            progress.report(count + 0.8, max(count, self.min_rounds) + 2)
             heated = sampler.run(_carried(last, sampler.terms), n_draws // 3, rng, POWER)
             states = sampler.run(heated[:, -1], n_draws, rng)
             before, last = last, Sample(sampler.terms, states[:, n_draws // 4 :])
             moved = np.abs(last.probabilities(n_features) - before.probabilities(n_features)).max()
             if count == self.max_rounds or (count >= self.min_rounds and moved < SETTLED):
                 break
-            progress.report(count + 1, max(count, self.min_rounds) + 2)
             self.advance(sampler, states, heated, count)
         return sampler, last, float(moved)
 
