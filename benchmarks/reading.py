@@ -40,17 +40,20 @@ def write(path: Path, kind: str, rows: int, columns: int) -> None:
     csv.write_csv(pa.table(cells), path)
 
 
-def cost(path: Path) -> tuple[float, float, float]:
-    """Our CPU seconds, our peak megabytes with the libraries, and pandas's CPU seconds."""
-    from benchbed.plugins.datasets.file import file
+def cost(path: Path) -> tuple[float, float, float, float]:
+    """CPU seconds: our reading, that with our checks, and pandas's. Then our peak megabytes."""
+    from benchbed.data.tables import load_table, to_dataset
 
     start = time.process_time()
-    file(str(path), "y")
-    ours = time.process_time() - start
+    frame = load_table(str(path), known_name="y").frame
+    read = time.process_time() - start
+    to_dataset(frame, "y")
+    checked = time.process_time() - start
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    del frame
     start = time.process_time()
     pd.read_csv(path)
-    return ours, megabytes, time.process_time() - start
+    return read, checked, time.process_time() - start, megabytes
 
 
 def measured(kind: str, rows: int, columns: int, target: str) -> Row:
@@ -58,11 +61,12 @@ def measured(kind: str, rows: int, columns: int, target: str) -> Row:
         path = Path(folder, "table.csv")
         # A new process starts with the peak memory of its parent, so this one stays small.
         in_fresh_process(write, path, kind, rows, columns)
-        ours, megabytes, theirs = in_fresh_process(cost, path)
+        read, ours, theirs, megabytes = in_fresh_process(cost, path)
     return (
         f"Reading and checking a CSV file, {rows:,} x {columns:,}, {KINDS[kind]}, against "
         "`pandas.read_csv`",
-        f"{ours / theirs:.2f} times as long ({ours:.2f} s, {theirs:.2f} s); {megabytes:,.0f} MB",
+        f"{ours / theirs:.2f} times as long ({ours:.2f} s, {theirs:.2f} s), and "
+        f"{read / theirs:.2f} without the checks; {megabytes:,.0f} MB",
         target,
     )
 
