@@ -5,6 +5,7 @@ mean loss + sum over features k of penalty[k] * norm(k's first-layer weights)
           + first_ridge / 2 * (sum of the squared weights of the first layer).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -35,6 +36,8 @@ class Job:
     seed: int = 0
     #: Like `ridge`, for the first layer.
     first_ridge: float = 0.0
+    #: Indices of the rows whose losses are wanted afterwards.
+    held_out: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         # The kernels check no bounds.
@@ -44,6 +47,8 @@ class Job:
         rows = self.row_indices()
         if len(rows) == 0 or rows.max() >= len(self.data.X):
             raise ValueError("rows must hold one or more indices into the data, none negative.")
+        if self.held_out is not None and self.held_out.astype(np.uint32).max() >= len(self.data.X):
+            raise ValueError("held_out must hold indices into the data, none negative.")
         if isinstance(self.solver, Prox) and not 1 <= self.solver.batches <= len(rows):
             raise ValueError("Each batch needs a row.")
 
@@ -80,11 +85,25 @@ class Fit:
     steps: int
     #: The mean loss on the training rows, without the penalties.
     loss: float
+    #: `Data.losses` at the job's `held_out` rows, if it has some and has not diverged.
+    held_out_losses: np.ndarray | None = None
 
 
-def checked_fit(job: Job, network: Network, loss: float, steps: int, converged: bool) -> Fit:
-    """Give a back end's raw answer its status."""
+def checked_fit(
+    job: Job,
+    network: Network,
+    loss: float,
+    steps: int,
+    converged: bool,
+    outputs: Callable[[Data, Network, np.ndarray], np.ndarray],
+) -> Fit:
+    """Give a back end's raw answer its status. `outputs` gives a network's at some rows."""
     finite = all(np.isfinite(part).all() for part in network.weights + network.biases)
     if not (finite and loss <= 10 * (1 + job.data.loss.at_zero(job.data.y))):
         return Fit(network, Status.DIVERGED, steps, loss)
-    return Fit(network, Status.CONVERGED if converged else Status.STEP_LIMIT, steps, loss)
+    data, rows, losses = job.data, job.held_out, None
+    if rows is not None:
+        losses = data.loss.per_row(
+            outputs(data, network, rows), data.y[rows], data.weights_of(rows)
+        )
+    return Fit(network, Status.CONVERGED if converged else Status.STEP_LIMIT, steps, loss, losses)

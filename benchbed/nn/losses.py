@@ -40,6 +40,10 @@ class Loss(ABC):
         """`per_row` for the best prediction that uses no input."""
 
     @abstractmethod
+    def residuals(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
+        """Shape (rows, outputs): what that prediction leaves unexplained, with a mean of 0."""
+
+    @abstractmethod
     def at_zero(self, y: np.ndarray) -> float:
         """The mean loss when every output is zero, or a bound above it."""
 
@@ -61,6 +65,9 @@ class SquaredError(Loss):
 
     def of_best_constant(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
         return (y - np.average(y, weights=weights)) ** 2
+
+    def residuals(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
+        return np.asarray(y - np.average(y, weights=weights))[:, None]
 
     def at_zero(self, y: np.ndarray) -> float:
         return float(y @ y) / len(y)
@@ -88,6 +95,10 @@ class CrossEntropy(Loss):
         codes = y.astype(int)
         totals = np.bincount(codes, weights)
         return -np.log(np.maximum(totals / totals.sum(), _TINY))[codes]
+
+    def residuals(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
+        indicators = y[:, None] == np.arange(self.n_classes)[-self.n_outputs :]
+        return np.asarray(indicators - np.average(indicators, axis=0, weights=weights))
 
     def at_zero(self, y: np.ndarray) -> float:
         return math.log(self.n_classes)
@@ -155,6 +166,10 @@ class Cox(Loss):
 
     def of_best_constant(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
         return self.per_row(np.zeros(len(y)), y, weights)
+
+    def residuals(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
+        _, expected, event = self.terms(np.zeros(len(y)), y, weights)
+        return np.asarray(event - expected)[:, None]
 
     def at_zero(self, y: np.ndarray) -> float:
         return 0.0

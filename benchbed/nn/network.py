@@ -105,9 +105,12 @@ class Data:
         renumbered = np.cumsum(np.diff(features, prepend=-1) != 0) - 1
         return Data(np.take(self.X, columns, axis=1), self.y, self.loss, renumbered, self.weights)
 
+    def outputs(self, network: Network, rows: np.ndarray | slice) -> np.ndarray:
+        return network.outputs(self.X[rows])
+
     def losses(self, network: Network, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The loss at each of `rows`, not yet multiplied by their weights."""
-        return self.loss.per_row(network.outputs(self.X[rows]), self.y[rows], self.weights_of(rows))
+        return self.loss.per_row(self.outputs(network, rows), self.y[rows], self.weights_of(rows))
 
     def mean_loss(self, network: Network, rows: np.ndarray | slice = slice(None)) -> float:
         losses, weights = self.losses(network, rows), self.weights_of(rows)

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from joblib import effective_n_jobs
 
+from benchbed import progress
 from benchbed.errors import UserError
 from benchbed.nn.backends import numba_backend
 from benchbed.nn.jobs import Fit, Job
@@ -35,9 +36,13 @@ def train(
         return fit_all(jobs, device)
     threads = min(effective_n_jobs(n_jobs), len(jobs))
     if threads <= 1:
-        return [numba_backend.fit(job) for job in jobs]
+        return [numba_backend.fit(job) for job in progress.steps(jobs)]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(numba_backend.fit, jobs))
+        futures = [pool.submit(numba_backend.fit, job) for job in jobs]
+        try:
+            return [future.result() for future in progress.steps(futures)]
+        finally:
+            pool.shutdown(cancel_futures=True)  # So that an interrupt waits for no further job.
 
 
 def choose_backend(hidden: Sequence[int], activation: str, backend: str, device: str) -> str:

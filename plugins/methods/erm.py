@@ -2,8 +2,9 @@
 
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.group_lasso.network import NetworkMethod
+from benchbed.plugins.methods.group_lasso.plans import Plan
 from benchbed.plugins.methods.group_lasso.recipe import Recipe
-from benchbed.plugins.methods.group_lasso.tuning import Plan, Trainer
+from benchbed.plugins.methods.group_lasso.tuning import Trainer
 
 
 class ERM(NetworkMethod):

@@ -1,15 +1,18 @@
-"""The lasso: L1-penalised linear or logistic regression."""
+"""The lasso: L1-penalised linear, logistic or Cox regression."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, log_expit
-from sklearn.linear_model import LogisticRegression, lasso_path
+from sklearn import config_context
+from sklearn.linear_model import lasso_path
 
 from benchbed.model import steps as s
+from benchbed.nn.losses import Cox, CrossEntropy, Loss, SquaredError
 from benchbed.plugins.methods.base.constraints import at_least
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.margins import drop_single_output, signed_targets
 from benchbed.plugins.methods.base.penalty_choice import RULES, choose_penalty
 from benchbed.plugins.methods.base.problem import Problem
@@ -17,19 +20,25 @@ from benchbed.plugins.methods.base.rivals import best_column
 from benchbed.tasks import MULTICLASS
 
 N_LAMBDAS = 25
-# scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
-_L1 = {"penalty": "l1"} if LogisticRegression().l1_ratio is None else {"l1_ratio": 1.0}
+#: Newton's method stops at this many steps, or when one lowers the objective by less than that.
+_NEWTON_STEPS, _LEAST_GAIN = 30, 1e-6
+#: A row's second derivative is raised to this, since its step is divided by it.
+_LEAST_CURVATURE = 1e-4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Lasso(Selector, Predictor):
     """Selects the features with a nonzero coefficient at the cross-validated `lambda_`.
 
+    Each of several classes is fitted against the rest. An adjusted column gets a cubic spline with
+    a knot at its median, and no penalty.
+
     Parameters
     ----------
-    cv : number of inner folds.
-    rule : "lowest" for the lowest validation loss, "one_se" for the largest lambda within one
-        standard error of it.
+    cv : int, default=5
+        Inner folds.
+    rule : {"lowest", "one_se"}, default="lowest"
+        The lambda of lowest validation loss, or the largest within one standard error of it.
     """
 
     cv: int = 5
@@ -40,68 +49,167 @@ class Lasso(Selector, Predictor):
         "cv": [at_least(2)],
         "rule": [RULES],
     }
+    _handles: ClassVar = {"survival", "weights", "adjust"}
 
     def _solve(self, problem: Problem) -> None:
-        X, targets = problem.X, signed_targets(problem)
-        linear = not problem.task.has_classes
-        means = targets if linear else (targets + 1) / 2
-        emptying = np.abs(X.T @ (means - means.mean(axis=0))).max() / len(X) or 1.0
+        X, adjusted = problem.X, problem.adjusted[problem.feature_of]
+        splines = [_spline(X, j) for j in np.flatnonzero(adjusted & X.any(axis=0))]
+        self._unpenalised = s.Join([s.constant(np.ones(1)), *([each] for each in splines)])
+        regressions = _regressions(problem, X * ~adjusted if splines else X, self._unpenalised(X))
+
+        emptying = max(each.pulls(each.without_candidates()).max() for each in regressions) or 1.0
         depth = 1e-3 if len(X) > X.shape[1] else 1e-2
         lambdas = 1.01 * emptying * np.geomspace(1, depth, N_LAMBDAS)
-        losses = []
-        for fit, held in problem.folds(self.cv):
-            weights, offsets = _paths(X[fit], targets[fit], lambdas, linear, problem.seed)
-            outputs = X[held] @ weights + offsets[:, None]
-            loss = (outputs - targets[held]) ** 2 if linear else -log_expit(outputs * targets[held])
-            losses.append(loss.mean(axis=(1, 2)))
-        self.lambda_ = float(lambdas[choose_penalty(np.array(losses), self.rule)])
-        (self._weights,), (self._offsets,) = _paths(
-            X, targets, np.array([self.lambda_]), linear, problem.seed
-        )
-        outputs = X @ self._weights + self._offsets
-        pull = np.abs(X.T @ (means - (outputs if linear else expit(outputs)))) / len(X)
+        losses = [
+            np.mean([each.held_out_losses(*fold, lambdas) for each in regressions], axis=0)
+            for fold in problem.folds(self.cv)
+        ]
+        chosen = choose_penalty(np.array(losses), self.rule)
+        self.lambda_ = float(lambdas[chosen])
+
+        fitted = np.array([each.path(lambdas[: chosen + 1])[-1] for each in regressions])
+        self._weights, self._free_weights = np.split(fitted.T, [X.shape[1]])
+        pulls = np.array(list(map(_Regression.pulls, regressions, fitted))).T
         # The gradient equals lambda on selected columns, and orders the others by how nearly
         # they enter.
-        scores = np.abs(self._weights) + np.minimum(pull, self.lambda_)
+        scores = np.abs(self._weights) + np.minimum(pulls, self.lambda_)
         self._answer(
             best_column(problem, self._weights.any(axis=1)),
             best_column(problem, scores.max(axis=1)),
         )
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        outputs = X @ self._weights + self._offsets
+        outputs = X @ self._weights + self._unpenalised(X) @ self._free_weights
         return log_expit(outputs) if self.task_ == MULTICLASS else drop_single_output(outputs)
 
     def _output_steps(self) -> list[s.Step]:
-        steps = s.network([self._weights], [self._offsets])
+        steps = s.network([self._weights], [self._free_weights[0]])
+        if splines := self._unpenalised.branches[1:]:
+            steps = [s.Sum([steps, [s.Join(splines), s.Linear(self._free_weights[1:])]])]
         return [*steps, s.Apply("log_sigmoid")] if self.task_ == MULTICLASS else steps
 
 
-def _paths(
-    X: np.ndarray, targets: np.ndarray, lambdas: np.ndarray, linear: bool, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (lambdas, columns, outputs) and offsets (lambdas, outputs)."""
-    if linear:
-        centre, y = X.mean(axis=0), targets[:, 0]
-        weights = lasso_path(
-            X - centre, y - y.mean(), alphas=lambdas, max_iter=10_000, random_state=seed
-        )[1].T
-        return weights[:, :, None], (y.mean() - weights @ centre)[:, None]
-    weights = np.zeros((len(lambdas), X.shape[1], targets.shape[1]))
-    offsets = np.zeros((len(lambdas), targets.shape[1]))
-    for output, signs in enumerate(targets.T):
-        if np.ptp(signs) == 0:
-            offsets[:, output] = signs[0] * np.log(len(X) + 1)
-            continue
-        for step, penalty in enumerate(lambdas):
-            # liblinear penalises the intercept; a large constant column makes that negligible.
-            model = LogisticRegression(
-                C=1 / (penalty * len(X)),
-                solver="liblinear",
-                intercept_scaling=30,
-                max_iter=1000,
-                random_state=seed,
-                **_L1,
-            ).fit(X, signs)
-            weights[step, :, output], offsets[step, output] = model.coef_[0], model.intercept_[0]
-    return weights, offsets
+def _spline(X: np.ndarray, column: int) -> s.Spline:
+    """Less one basis function, which the intercept stands for. Few values each get their own."""
+    knots, degree = np.unique(X[:, column]), 1
+    if len(knots) > 5:
+        knots, degree = np.unique(np.quantile(X[:, column], [0, 0.5, 1])), 3
+    return s.Spline(int(column), knots, degree, np.eye(len(knots) + degree - 1)[:, 1:])
+
+
+def _regressions(problem: Problem, X: np.ndarray, free: np.ndarray) -> list["_Regression"]:
+    weights = np.ones(len(X)) if problem.weights is None else problem.weights
+    if problem.task.has_classes:
+        indicators = (signed_targets(problem).T + 1) / 2
+        return [_Regression(X, free, y, weights, CrossEntropy(2)) for y in indicators]
+    loss = loss_for(problem)
+    return [_Regression(X, free, loss.encode(problem.y), weights, loss)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Regression:
+    """One output. Its coefficients are those of `X`, then those of `free`, with no penalty."""
+
+    X: np.ndarray
+    free: np.ndarray
+    y: np.ndarray
+    #: With a mean of 1.
+    weights: np.ndarray
+    loss: Loss
+
+    def rows(self, rows: np.ndarray) -> "_Regression":
+        weights = self.weights[rows] / self.weights[rows].mean()
+        return _Regression(self.X[rows], self.free[rows], self.y[rows], weights, self.loss)
+
+    def held_out_losses(self, fit: np.ndarray, held: np.ndarray, lambdas: np.ndarray) -> list[float]:
+        held_out = self.rows(held)
+        return [held_out._mean_loss(each) for each in self.rows(fit).path(lambdas)]
+
+    def pulls(self, coefficients: np.ndarray) -> np.ndarray:
+        """The size of the gradient by each coefficient of `X`."""
+        slopes = self._derivatives(self._outputs(coefficients))[0]
+        return np.asarray(np.abs((self.weights * slopes) @ self.X) / len(self.X))
+
+    def without_candidates(self) -> np.ndarray:
+        return self._newton(np.zeros(self.X.shape[1] + self.free.shape[1]), np.inf)
+
+    def path(self, lambdas: np.ndarray) -> list[np.ndarray]:
+        """The coefficients at each of the descending `lambdas`."""
+        path = [self.without_candidates()]
+        if self.loss == SquaredError():
+            return self._quadratic_path(path[0], lambdas, np.arange(self.X.shape[1]))
+        for penalty in lambdas:
+            path.append(self._newton(path[-1], penalty))
+        return path[1:]
+
+    def _outputs(self, coefficients: np.ndarray) -> np.ndarray:
+        count = self.X.shape[1]
+        return np.asarray(self.X @ coefficients[:count] + self.free @ coefficients[count:])
+
+    def _mean_loss(self, coefficients: np.ndarray) -> float:
+        losses = self.loss.per_row(self._outputs(coefficients), self.y, self.weights)
+        return float(losses @ self.weights) / len(losses)
+
+    def _derivatives(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and second by each row's output. Cox's second is a bound from above."""
+        if isinstance(self.loss, Cox):
+            _, expected, event = self.loss.terms(outputs, self.y, self.weights)
+            return expected - event, expected
+        if isinstance(self.loss, CrossEntropy):
+            return (chance := expit(outputs)) - self.y, chance * (1 - chance)
+        return outputs - self.y, np.ones_like(outputs)
+
+    def _newton(self, coefficients: np.ndarray, penalty: float) -> np.ndarray:
+        """Proximal Newton steps, on the columns that are in the model or pull hard enough."""
+        count = self.X.shape[1]
+
+        def objective(at: np.ndarray) -> float:
+            size = np.abs(at[:count]).sum()
+            return self._mean_loss(at) + (penalty * size if size else 0.0)
+
+        value = objective(coefficients)
+        for _ in range(_NEWTON_STEPS):
+            working = (coefficients[:count] != 0) | (self.pulls(coefficients) > penalty)
+            [goal] = self._quadratic_path(coefficients, np.array([penalty]), working.nonzero()[0])
+            for _ in range(10):
+                if (lower := objective(goal)) <= value:
+                    break
+                goal = (goal + coefficients) / 2
+            else:
+                break
+            coefficients, gain, value = goal, value - lower, lower
+            if gain < _LEAST_GAIN:
+                break
+        return coefficients
+
+    def _quadratic_path(
+        self, start: np.ndarray, lambdas: np.ndarray, columns: np.ndarray
+    ) -> list[np.ndarray]:
+        """The lasso on `columns`, for the loss's quadratic approximation at `start`.
+
+        It is weighted least squares, so the free columns can be projected out first.
+        """
+        outputs, count = self._outputs(start), self.X.shape[1]
+        slopes, curvatures = self._derivatives(outputs)
+        curvatures = np.maximum(curvatures, _LEAST_CURVATURE)
+        root = np.sqrt(self.weights * curvatures)
+        table = np.vstack([self.X.T[columns], outputs - slopes / curvatures]) * root
+        free = self.free.T * root
+        explained = table @ free.T @ np.linalg.pinv(free @ free.T, 1e-10, hermitian=True)
+        table -= explained @ free
+        path = np.zeros((len(lambdas), len(start)))
+        if len(columns):
+            gram = len(columns) < len(outputs) and table[:-1] @ table[:-1].T
+            with config_context(skip_parameter_validation=True):
+                path[:, columns] = lasso_path(
+                    table[:-1].T,
+                    table[-1],
+                    alphas=lambdas,
+                    precompute=gram,
+                    Xy=None if gram is False else table[:-1] @ table[-1],
+                    coef_init=start[columns],
+                    max_iter=10_000,
+                    check_input=False,
+                )[1].T
+        path[:, count:] = explained[-1] - path[:, columns] @ explained[:-1]
+        return list(path)

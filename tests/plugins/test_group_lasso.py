@@ -11,6 +11,7 @@ from benchbed.methods import ERM, AdaptiveGroupLasso, ERMAdaptiveGroupLasso, Gro
 from benchbed.plugins.datasets.papers import divorce
 from benchbed.plugins.datasets.regressions import nn
 from benchbed.plugins.methods.group_lasso import network, tuning
+from benchbed.plugins.methods.group_lasso.lambda_path import LambdaPath
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*edge of the grid")
 SHORT_ADAM = {"solver": "adam", "epochs": 300, "learning_rate": 0.003}
@@ -68,7 +69,7 @@ def test_pure_noise_mostly_gives_an_empty_selection():
 )
 def test_lambdas_tie_within_one_row_and_a_share_of_the_gain(rows, one_mistake, best, expected):
     errors = np.repeat(best + np.array([[0.1], [0.005], [0.0005], [0]]), rows, axis=1)
-    assert tuning.LambdaPath([], errors, 0.25, one_mistake / rows).largest_tied(0.03) == expected
+    assert LambdaPath([], errors, 0.25, one_mistake / rows).largest_tied(0.03) == expected
 
 
 def test_the_selection_on_divorce_is_steady(shared_data):

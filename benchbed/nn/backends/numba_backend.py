@@ -7,7 +7,7 @@ import numpy as np
 
 from benchbed.nn.backends.kernels.batches import batch_gradient, kernel_problem, run_of
 from benchbed.nn.backends.kernels.cox import sort_latest_first
-from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack
+from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack, write_outputs
 from benchbed.nn.backends.kernels.losses import COX
 from benchbed.nn.backends.kernels.narrow import narrow_gradient, narrow_table
 from benchbed.nn.backends.kernels.simd import (
@@ -22,6 +22,7 @@ from benchbed.nn.backends.kernels.simd import (
 )
 from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.jobs import Fit, Job, checked_fit
+from benchbed.nn.network import Data, Network
 from benchbed.nn.solvers.adam import ADAM_MEMORY, EPSILON, MOMENTUM, Adam
 from benchbed.nn.solvers.prox import FULL_STEP_COLUMNS, PATIENCE, PROX_MEMORY, ROUND
 
@@ -61,7 +62,16 @@ def fit(job: Job) -> Fit:
             int(solver.batches),
         )
         loss, steps, converged = _prox(problem, objective, state, working, rate, *limits)
-    return checked_fit(job, unpack(theta, job.start), loss, steps, converged)
+    return checked_fit(job, unpack(theta, job.start), loss, steps, converged, _outputs)
+
+
+def _outputs(data: Data, network: Network, rows: np.ndarray) -> np.ndarray:
+    """`Data.outputs`, from the columns in use alone and with no copy of the rows."""
+    theta, outputs = pack(network), np.empty((data.n_outputs, len(rows)))
+    columns = np.flatnonzero(network.weights[0].any(axis=1)).astype(np.uint32)
+    arguments = rows.astype(np.uint32), columns, theta, new_scratch(theta, data.n_outputs)
+    write_outputs(data.X, not network.hidden, *arguments, outputs)
+    return outputs[0] if data.n_outputs == 1 else outputs.T
 
 
 @inline

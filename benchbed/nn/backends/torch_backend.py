@@ -12,9 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchbed import progress
 from benchbed.errors import UserError
 from benchbed.nn.backends.torch_batch import Batch
 from benchbed.nn.jobs import Fit, Job, checked_fit
+from benchbed.nn.network import Data
 from benchbed.nn.solvers.adam import ADAM_MEMORY, EPSILON, MOMENTUM, Adam
 from benchbed.nn.solvers.prox import FULL_STEP_COLUMNS, PATIENCE, PROX_MEMORY, ROUND, Prox
 
@@ -32,6 +34,7 @@ def fit_all(jobs: Sequence[Job], device: str) -> list[Fit]:
             chunk = waiting.pop()
             with suppress(torch.OutOfMemoryError):
                 fits.update(zip(chunk, _fit_batch(chunk, device), strict=True))
+                progress.report(len(fits), len(jobs))
                 continue
             # Other programs may take memory at any time. By here the failed batch is released.
             if len(chunk) == 1:
@@ -51,7 +54,7 @@ def _fit_batch(jobs: Sequence[Job], device: str) -> Iterator[Fit]:
     for i, (job, network) in enumerate(zip(jobs, batch.networks(), strict=True)):
         with np.errstate(all="ignore"):
             loss = job.data.mean_loss(network, job.row_indices())
-        yield checked_fit(job, network, loss, steps[i], converged[i])
+        yield checked_fit(job, network, loss, steps[i], converged[i], Data.outputs)
 
 
 def chunks(jobs: Sequence[Job], memory: int) -> Iterator[list[Job]]:

@@ -130,6 +130,8 @@ class Method(BaseEstimator, ABC):
         for part, refusal in _REFUSALS.items():
             if given[part] and part not in self._handles:
                 raise UnsuitableError(f"{type(self).__name__} {refusal}.")
+        if isinstance(y, np.recarray):  # As `DataFrame.to_records` gives. scikit-learn fails on it.
+            y = y.view((np.void, y.dtype), np.ndarray)
         table, target = validate_data(self, X, y, ensure_min_samples=2, **_TABLE)
         table = _dense(table)
         weights, units, ranks = _read_rows(len(table), sample_weight, groups, order, gap)

@@ -17,9 +17,10 @@ from benchbed.plugins.methods.base.constraints import (
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.group_lasso.network import NetworkMethod
+from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
 from benchbed.plugins.methods.group_lasso.recipe import Recipe
 from benchbed.plugins.methods.group_lasso.stage import Stage, tuned_stage
-from benchbed.plugins.methods.group_lasso.tuning import Plan, Trainer
+from benchbed.plugins.methods.group_lasso.tuning import Trainer, effective_rows
 
 #: With weights scaled to 1 for the strongest feature, these span from keeping only that one to
 #: keeping those a hundred times weaker.
@@ -98,23 +99,26 @@ class GroupLasso(Selector, NetworkMethod):
         problem = trainer.problem
         weights = [_size_weights(problem)] * len(trainer.parts)
         # Chance gradients shrink with the root of the rows. Well below them, nothing is dropped.
-        floor = 0.03 / np.sqrt(len(problem.y))
+        floor = 0.03 / np.sqrt(effective_rows(problem))
         lambdas = _given_lambdas(trainer)
         if lambdas is None:
             lambdas = np.array([np.inf, *np.geomspace(0.2, floor, 8)])
         if trainer.recipe.warm:
             # From a dense network: at zero weights the gradient is blind to interactions.
-            dense = yield from trainer.fresh_fits(min(floor, lambdas[-1]) * weights[0])
+            dense = yield from as_part(
+                0, 0.3, trainer.fresh_fits(min(floor, lambdas[-1]) * weights[0])
+            )
             starts = [fit.network for fit in dense]
         else:
             starts = trainer.random_starts()
-        return (yield from tuned_stage(trainer, lambdas, weights, starts, screening))
+        stage = tuned_stage(trainer, lambdas, weights, starts, screening)
+        return (yield from as_part(0.3 * trainer.recipe.warm, 1, stage))
 
     def _conclude(self, trainer: Trainer, stage: Stage, visited: Sequence[Network]) -> None:
         problem, network = trainer.problem, stage.fit.network
         norms = network.norms(problem.feature_of)
-        selected = norms > trainer.recipe.cut_off
-        kept_weights = network.weights[0] * selected[problem.feature_of, None]
+        selected = (norms > trainer.recipe.cut_off) & ~problem.adjusted
+        kept_weights = network.weights[0] * (selected | problem.adjusted)[problem.feature_of, None]
         self._keep(replace(stage.fit, network=network.with_first_layer(kept_weights)))
         self.lambda_ = float(stage.lambdas[stage.chosen] * _target_variance(problem))
         elsewhere = np.mean([each.norms(problem.feature_of) for each in visited], axis=0)
@@ -122,7 +126,7 @@ class GroupLasso(Selector, NetworkMethod):
         self._answer(selected, np.where(selected, norms, faint))
         stage.warn(bool(selected.any()))
 
-    def _recipe(self, n_rows: int) -> Recipe:
+    def _recipe(self, n_rows: float) -> Recipe:
         recipe = super()._recipe(n_rows)
         lambdas = recipe.lambdas if self.lambdas is None else tuple(np.unique(self.lambdas)[::-1])
         return replace(
@@ -159,14 +163,14 @@ class AdaptiveGroupLasso(GroupLasso):
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
         trainer = Trainer(problem, recipe, recipe.folds)
-        first, visited = yield from self._first_networks(trainer)
+        first, visited = yield from as_part(0, 0.6, self._first_networks(trainer))
         if trainer.recipe.warm:
             # Weights from all rows would have seen each fold's validation rows, and would
             # make the columns that fit their noise look useful.
             starts = first
         else:
             first, starts = first[-1:] * len(trainer.parts), trainer.random_starts()
-        norms = [network.norms(problem.feature_of) for network in first]
+        norms = [network.norms(problem.feature_of) * ~problem.adjusted for network in first]
         lambdas = _given_lambdas(trainer)
         units = [(each.max() or 1.0) if lambdas is None else 1.0 for each in norms]
         with np.errstate(divide="ignore", over="ignore"):
@@ -176,7 +180,7 @@ class AdaptiveGroupLasso(GroupLasso):
             ]
         if lambdas is None:
             lambdas = ADAPTIVE_LAMBDAS
-        stage = yield from tuned_stage(trainer, lambdas, weights, starts)
+        stage = yield from as_part(0.6, 1, tuned_stage(trainer, lambdas, weights, starts))
         self._conclude(trainer, stage, visited)
         self.lambda_ *= float(units[-1] ** self.gamma)
 

@@ -11,9 +11,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from benchbed.devices import DEVICES, may_have_gpu, resolve_device
+from benchbed.errors import UserError
 from benchbed.model import steps as s
 from benchbed.nn.jobs import Fit, Status
 from benchbed.nn.network import ACTIVATIONS
+from benchbed.nn.solvers.prox import Prox
 from benchbed.nn.train import prefers_gpu, train
 from benchbed.plugins.methods.base.constraints import (
     COUNT,
@@ -25,8 +27,10 @@ from benchbed.plugins.methods.base.constraints import (
 )
 from benchbed.plugins.methods.base.estimator import Predictor
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.group_lasso.plans import Plan, run_together
 from benchbed.plugins.methods.group_lasso.recipe import Recipe, default_recipe, paper_recipe
-from benchbed.plugins.methods.group_lasso.tuning import Plan, run_together
+from benchbed.plugins.methods.group_lasso.tuning import effective_rows
+from benchbed.tasks import SURVIVAL
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,7 +41,7 @@ class NetworkMethod(Predictor):
     hidden: int | Sequence[int] | None = None
     activation: str = "tanh"
     epochs: int | None = None
-    batch_size: int = 200
+    batch_size: int | None = None
     learning_rate: float | None = None
     ridge: float | None = None
     backend: str = "auto"
@@ -50,13 +54,14 @@ class NetworkMethod(Predictor):
         "hidden": [COUNT, ListOf(COUNT, may_be_empty=True), None],
         "activation": [StrOptions(set(ACTIVATIONS))],
         "epochs": [COUNT, None],
-        "batch_size": [COUNT],
+        "batch_size": [COUNT, None],
         "learning_rate": [POSITIVE, None],
         "ridge": [NON_NEGATIVE, None],
         "backend": [StrOptions({"auto", "numba", "torch"})],
         "device": [StrOptions(set(DEVICES))],
         "n_jobs": N_JOBS,
     }
+    _handles: ClassVar = {"survival", "weights", "adjust"}
 
     @abstractmethod
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
@@ -98,15 +103,17 @@ class NetworkMethod(Predictor):
         )
 
     def _plan_in_solver_units(self, problem: Problem) -> Plan[None]:
-        recipe, scale = self._recipe(len(problem.y)), problem.target_scale
+        if problem.task == SURVIVAL and self.batch_size == 1:
+            raise UserError("The Cox loss compares the rows of a batch. Use a batch_size above 1.")
+        recipe, scale = self._recipe(effective_rows(problem)), problem.target_scale
         self._spread = spread = float(np.clip(scale, *recipe.spreads))
         if spread != 1:
             problem = replace(problem, y=problem.y * spread, target_scale=scale / spread)
         return self._plan(problem, recipe)
 
-    def _recipe(self, n_rows: int) -> Recipe:
+    def _recipe(self, n_rows: float) -> Recipe:
         if self.solver == "prox":
-            recipe = default_recipe(n_rows, self.epochs, self.learning_rate)
+            recipe = default_recipe(n_rows, self.batch_size, self.epochs, self.learning_rate)
         else:
             recipe = paper_recipe(self.batch_size, self.epochs, self.learning_rate)
         hidden = recipe.hidden if self.hidden is None else tuple(np.ravel(self.hidden).tolist())
@@ -118,7 +125,10 @@ class NetworkMethod(Predictor):
 
     def _prefers_gpu(self, n_splits: int, n_rows: int, n_columns: int) -> bool:
         recipe = self._recipe(n_rows)
-        rows = min(n_rows, getattr(recipe.solver, "batch_size", n_rows))
+        solver = recipe.solver_for(n_rows)
+        rows = (
+            n_rows // solver.batches if isinstance(solver, Prox) else min(n_rows, solver.batch_size)
+        )
         # An activation costs about as much as ten more columns.
         work = 2 * rows * (n_columns + 10) * max(sum(recipe.hidden), 1)
         work *= n_splits * self._models_at_once(recipe)

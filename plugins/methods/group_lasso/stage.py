@@ -8,7 +8,9 @@ import numpy as np
 
 from benchbed.nn.jobs import Fit
 from benchbed.nn.network import Network
-from benchbed.plugins.methods.group_lasso.tuning import LambdaPath, Plan, Trainer, unless_diverged
+from benchbed.plugins.methods.group_lasso.lambda_path import LambdaPath
+from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
+from benchbed.plugins.methods.group_lasso.tuning import Trainer, unless_diverged
 
 #: The share of the gain over a constant predictor within which a first stage's lambdas may tie.
 SCREENING_TIE = 0.03
@@ -74,10 +76,13 @@ def tuned_stage(
     ]
     path, chosen, rule = None, 0, trainer.recipe.rule
     if trainer.folds:
-        path = yield from trainer.cross_validate(penalties, starts, bounded=rule == "one_se")
+        path = yield from as_part(
+            0, 0.9, trainer.cross_validate(penalties, starts, bounded=rule == "one_se")
+        )
         if rule == "lowest":
             chosen = path.lowest()
         else:
             chosen = path.largest_tied(SCREENING_TIE) if screening else path.within_one_se()
-    [fit] = yield from trainer.fits([trainer.job(-1, starts[-1], penalties[chosen][-1])])
+    final = trainer.job(-1, starts[-1], penalties[chosen][-1])
+    [fit] = yield from as_part(0.9 if path else 0, 1, trainer.fits([final]))
     return Stage(lambdas, path, chosen, unless_diverged(fit))

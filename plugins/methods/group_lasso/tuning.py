@@ -1,45 +1,34 @@
-"""Choosing lambda by inner cross-validation, for the network methods.
+"""The jobs of the network methods: from random weights, and for each lambda and inner fold."""
 
-The work is written as *plans*: generators that yield the jobs they need and are sent the fits. So
-one piece of code serves a single estimator, and all the splits of a study in one GPU batch.
-"""
-
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import TypeVar
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from benchbed.design import at_rows
 from benchbed.errors import UserError
+from benchbed.model_selection import Split
 from benchbed.nn.jobs import Fit, Job, Status
 from benchbed.nn.network import Data, Network
 from benchbed.nn.solvers.prox import Prox
 from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.group_lasso.lambda_path import LambdaPath
+from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
 from benchbed.plugins.methods.group_lasso.recipe import Recipe
-
-Result = TypeVar("Result")
-Plan = Generator[list[Job], list[Fit], Result]
 
 #: The first layer's share of the ridge. A full share makes curved boundaries harder to find.
 FIRST_LAYER_RIDGE = 0.3
-#: The share of a constant predictor's error below which a difference in error is not worth having.
-NEGLIGIBLE = 0.01
 #: With over twice this many rows, a proximal fit takes most of its steps on a sample of this size.
 PILOT_ROWS = 8000
+#: With over twice as many features as this and as rows, a penalised fit starts on that many.
+PILOT_FEATURES = 500
 
 
-def run_together(plans: Sequence[Plan[None]], train: Callable[[list[Job]], list[Fit]]) -> None:
-    """Run plans side by side, with each round of their jobs in one call of `train`."""
-    waiting = {plan: next(plan) for plan in plans}
-    while waiting:
-        fits = iter(train(list(chain.from_iterable(waiting.values()))))
-        answered, waiting = waiting, {}
-        for plan, jobs in answered.items():
-            with suppress(StopIteration):
-                waiting[plan] = plan.send(list(islice(fits, len(jobs))))
+def effective_rows(problem: Problem) -> float:
+    """Kish's count: as many rows of equal weight would give a mean of the same precision."""
+    weights = problem.weights
+    return len(problem.y) if weights is None else float(weights.sum() ** 2 / (weights @ weights))
 
 
 def unless_diverged(fit: Fit) -> Fit:
@@ -51,68 +40,22 @@ def unless_diverged(fit: Fit) -> Fit:
     return fit
 
 
-@dataclass(frozen=True, eq=False)
-class LambdaPath:
-    """Each lambda, tried on each fold."""
-
-    #: By lambda from the largest, then by fold.
-    networks: list[list[Network]]
-    #: (lambdas, rows): each row's error while it was held out. Infinite after a divergence.
-    errors: np.ndarray
-    #: The mean error of a constant predictor.
-    constant_error: float
-    #: What one misclassified row adds to the mean error. 0 for regression.
-    resolution: float
-
-    @property
-    def negligible(self) -> float:
-        return NEGLIGIBLE * self.constant_error
-
-    def lowest(self) -> int:
-        return int(self.errors.mean(axis=1).argmin())
-
-    def largest_tied(self, share: float) -> int:
-        """The largest lambda that is worse than the best by neither a row nor `share` of its gain.
-
-        On classes that are nearly separable, the error hardly depends on lambda. Its lowest point
-        is then decided by two or three rows, and their standard error is too small to show that.
-        """
-        means = self.errors.mean(axis=1)
-        margin = np.clip(share * (self.constant_error - means.min()), 0, self.resolution)
-        return int(np.argmax(means <= means.min() + margin))
-
-    def within_one_se(self) -> int:
-        """The largest lambda that is tied, or is worse by neither chance's margin nor much.
-
-        "Nor much" matters with few rows, where one standard error is a lot to give up. It is
-        waived for a network that uses no input, so that noise yields an empty selection.
-        """
-        best, tied = self.lowest(), self.largest_tied(NEGLIGIBLE)
-        for index in range(tied):
-            gap, standard_error = self.gap(index, best)
-            if gap <= standard_error and (gap <= self.negligible or self.is_empty(index)):
-                return index
-        return tied
-
-    def gap(self, worse: int, better: int) -> tuple[float, float]:
-        """The mean of the row-by-row differences in error, and its standard error."""
-        if not np.isfinite(self.errors[worse]).all():
-            return np.inf, 0.0
-        gaps = self.errors[worse] - self.errors[better]
-        return float(gaps.mean()), float(gaps.std() / np.sqrt(len(gaps)))
-
-    def is_empty(self, index: int) -> bool:
-        return not any(network.weights[0].any() for network in self.networks[index])
-
-
 class Trainer:
     """Makes the jobs for one problem. A *part* is a fold's training rows or, last, all rows."""
 
     def __init__(self, problem: Problem, recipe: Recipe, folds: int = 0) -> None:
         self.problem, self.recipe = problem, recipe
-        self.data = Data(problem.X, problem.y, loss_for(problem), problem.feature_of)
+        n_rows, X, y, weights = len(problem.y), problem.X, problem.y, problem.weights
         self.folds = problem.folds(folds) if folds else []
-        self.parts = [*(training for training, _ in self.folds), None]
+        solver = recipe.solver_for(n_rows)
+        if isinstance(solver, Prox) and (solver.batches > 1 or n_rows > 2 * PILOT_ROWS):
+            # Shuffled once, any run of rows is a random sample, and is read from memory in order.
+            shuffled = np.random.default_rng(problem.seed).permutation(n_rows)
+            X, y = X.astype(np.float32).take(shuffled, axis=0), y[shuffled]
+            weights = at_rows(weights, shuffled)
+            self.folds = [Split(*(_places(rows, shuffled) for rows in fold)) for fold in self.folds]
+        self.data = Data(X, y, loss_for(problem), problem.feature_of, weights)
+        self.parts = [*(training for training, _ in self.folds), np.arange(n_rows)]
 
     def random_starts(self) -> list[Network]:
         """One per part. A constant column starts at zero, and having no gradient, stays there."""
@@ -122,34 +65,54 @@ class Trainer:
         networks = [Network.random(*shape, seed, self.recipe.activation) for seed in seeds]
         return [each.with_first_layer(each.weights[0] * varies) for each in networks]
 
-    def job(self, part: int, start: Network, penalty: float | np.ndarray) -> Job:
-        solver, ridge, rows = self.recipe.solver, self.recipe.ridge, self.parts[part]
+    def job(
+        self,
+        part: int,
+        start: Network,
+        penalty: float | np.ndarray,
+        held_out: np.ndarray | None = None,
+    ) -> Job:
+        """Adjusted features get no `penalty`."""
+        ridge, rows = self.recipe.ridge, self.parts[part]
+        solver, penalty = (
+            self.recipe.solver_for(len(rows)),
+            np.where(self.problem.adjusted, 0, penalty),
+        )
         seed, first_ridge = self.problem.seed, ridge * FIRST_LAYER_RIDGE
-        return Job(self.data, start, solver, penalty, ridge, rows, seed, first_ridge)
+        return Job(self.data, start, solver, penalty, ridge, rows, seed, first_ridge, held_out)
 
     def fits(self, jobs: list[Job]) -> Plan[list[Fit]]:
         """Each job's fit on all its rows. On a tall table it starts from one on a sample."""
-        n_rows = len(self.data.y)
-        if not self.recipe.warm or n_rows <= 2 * PILOT_ROWS:
+        if not self.recipe.warm or len(self.data.y) <= 2 * PILOT_ROWS:
             return (yield jobs)
-        ranks = np.random.default_rng(self.problem.seed).permutation(n_rows)
 
         def on_sample(job: Job) -> Job:
-            rows = job.row_indices()
-            return replace(job, rows=np.sort(rows[np.argsort(ranks[rows])[:PILOT_ROWS]]))
+            rows = job.row_indices()[:PILOT_ROWS].copy()
+            solver = replace(self.recipe.solver_for(len(rows)), tolerance=job.solver.tolerance)
+            return replace(job, rows=rows, solver=solver, held_out=None)
 
-        pilots = yield [on_sample(job) for job in jobs]
-        gentle = replace(self.recipe.solver, learning_rate=self.recipe.solver.learning_rate / 4)
-        pairs = zip(jobs, pilots, strict=True)
-        return (yield [replace(job, start=pilot.network, solver=gentle) for job, pilot in pairs])
+        def from_pilot(job: Job, pilot: Fit) -> Job:
+            gentle = replace(
+                job.solver,
+                learning_rate=job.solver.learning_rate / 4,
+                tolerance=self.recipe.solver.tolerance,
+            )
+            return replace(job, start=pilot.network, solver=gentle)
+
+        share = 5 * PILOT_ROWS / (5 * PILOT_ROWS + len(self.data.y))
+        pilots = yield from as_part(0, share, _trained([on_sample(job) for job in jobs]))
+        return (yield from as_part(share, 1, _trained(list(map(from_pilot, jobs, pilots)))))
 
     def fresh_fits(self, penalty: float | np.ndarray) -> Plan[list[Fit]]:
         """One fit per part, from a random start."""
         jobs = [self.job(part, start, penalty) for part, start in enumerate(self.random_starts())]
         if isinstance(solver := self.recipe.solver, Prox):
             # An interaction is often found only after a plateau.
-            patient = replace(solver, tolerance=solver.tolerance / 10)
-            jobs = [replace(job, solver=patient) for job in jobs]
+            patient = solver.tolerance / 10
+            jobs = [replace(job, solver=replace(job.solver, tolerance=patient)) for job in jobs]
+            count = max(PILOT_FEATURES, len(self.data.y))
+            if np.any(penalty) and self.data.n_features > 2 * count:
+                jobs = [_on_strongest(job, count) for job in jobs]
         fits = yield from self.fits(jobs)
         return [unless_diverged(fit) for fit in fits]
 
@@ -157,19 +120,61 @@ class Trainer:
         self, penalties: Sequence[Sequence[np.ndarray]], starts: Sequence[Network], bounded: bool
     ) -> Plan[LambdaPath]:
         """`penalties` is by lambda, then by part. With `bounded`, errors are `Loss.bounded`."""
-        to_errors = self.data.loss.bounded if bounded else np.asarray
-        folds = range(len(self.folds))
-        jobs = [self.job(k, starts[k], by_part[k]) for by_part in penalties for k in folds]
+        data, held_out = self.data, [rows for _, rows in self.folds]
+        to_errors = data.loss.bounded if bounded else np.asarray
+        jobs = [
+            self.job(k, starts[k], by_part[k], rows)
+            for by_part in penalties
+            for k, rows in enumerate(held_out)
+        ]
         fits = yield from self.fits(jobs)
-        table = [fits[first : first + len(folds)] for first in range(0, len(fits), len(folds))]
-        errors = np.full((len(table), len(self.data.y)), np.inf)
-        for row, by_fold in zip(errors, table, strict=True):
-            for fit, (_, held_out) in zip(by_fold, self.folds, strict=True):
-                if fit.status != Status.DIVERGED:
-                    row[held_out] = to_errors(self.data.losses(fit.network, held_out))
+        errors = np.concatenate(
+            [
+                np.full(len(rows), np.inf)
+                if fit.held_out_losses is None
+                else to_errors(fit.held_out_losses)
+                for fit, rows in zip(fits, held_out * len(penalties), strict=True)
+            ]
+        ).reshape(len(penalties), -1)
+        if (weights := data.weights_of(np.concatenate(held_out))) is not None:
+            errors *= weights
         if not np.isfinite(errors).all(axis=1).any():
             unless_diverged(next(fit for fit in fits if fit.status == Status.DIVERGED))
-        networks = [[fit.network for fit in by_fold] for by_fold in table]
-        constant_error = to_errors(self.data.loss.of_best_constant(self.problem.y)).mean()
-        resolution = self.data.loss.one_mistake / len(self.data.y)
-        return LambdaPath(networks, errors, float(constant_error), resolution)
+        networks = [
+            [fit.network for fit in fits[first : first + len(held_out)]]
+            for first in range(0, len(fits), len(held_out))
+        ]
+        constant_error = data.loss.unit(data.y) or np.average(
+            to_errors(data.loss.of_best_constant(data.y, data.weights)), weights=data.weights
+        )
+        resolution = data.loss.one_mistake / errors.shape[1]
+        candidates = ~self.problem.adjusted[data.feature_of]
+        return LambdaPath(networks, errors, float(constant_error), resolution, candidates)
+
+
+def _trained(jobs: list[Job]) -> Plan[list[Fit]]:
+    return (yield jobs)
+
+
+def _places(rows: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
+    """Where `rows` are in `shuffled`, ascending."""
+    among = np.zeros(len(shuffled), bool)
+    among[rows] = True
+    return np.flatnonzero(among[shuffled])
+
+
+def _on_strongest(job: Job, count: int) -> Job:
+    """`job` on the `count` features that alone, or by their size, say most of its own rows' target.
+
+    Those with no penalty stay too. The later fits that start from this one may take any feature.
+    """
+    data, rows = job.data, job.row_indices()
+    X, weights = data.X[rows], data.weights_of(rows)
+    residuals = data.loss.residuals(data.y[rows], weights).T * (1 if weights is None else weights)
+    squares = sum(
+        np.square(residuals.astype(np.float32) @ values).sum(axis=0) / (values.var(axis=0) + 1e-6)
+        for values in (X, np.abs(X))
+    )
+    strengths = np.bincount(data.feature_of, squares) / np.bincount(data.feature_of) ** 0.5
+    kept = (np.argsort(np.argsort(-strengths)) < count) | (job.penalties() == 0)
+    return replace(job, penalty=np.where(kept, job.penalty, np.inf))
