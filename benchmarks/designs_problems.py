@@ -162,7 +162,7 @@ STUDIES: dict[str, Callable[[int], Study]] = {
     "ordered-binary": partial(ordered, kind="binary"),
     "ordered-classes": partial(ordered, kind="classes"),
     "ordered-times": partial(ordered, kind="times"),
-    "ordered-ties": partial(ordered, days=200, per_day=3),
+    "ordered-ties": partial(ordered, per_day=2),
     "ordered-groups": repeated,
     "weighted-binary": partial(surveyed, kind="binary"),
     "weighted-times": partial(surveyed, kind="times"),

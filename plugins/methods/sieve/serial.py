@@ -55,8 +55,8 @@ class Series(NamedTuple):
 class SerialFilter:
     """Fitted by restricted maximum likelihood. It keeps the residuals' sum of squares.
 
-    `residuals` are (outputs, rows), and `fixed` the (functions, rows) that are in every model. The
-    first of those is the constant as the rows are scaled, which is how a shared error shows.
+    `residuals` are (outputs, rows), and `fixed` the (functions, rows) that are in every model.
+    `loadings` (rows,) are how much of an error in time shows in each row.
     """
 
     def __init__(
@@ -64,10 +64,11 @@ class SerialFilter:
         series: Series,
         residuals: np.ndarray,
         fixed: np.ndarray,
+        loadings: np.ndarray,
         earlier: "SerialFilter | None",
     ) -> None:
         self._series = series
-        loadings = fixed[0] / np.sqrt(np.mean(fixed[0] ** 2))
+        loadings = loadings / np.sqrt(np.mean(loadings**2))
         some = series.sample()
         table = np.vstack([fixed[:, some.rows], _most_persistent(residuals[:, some.rows])])
         local = some._replace(rows=np.arange(len(some.rows)))

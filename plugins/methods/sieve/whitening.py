@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.grouped import GroupEffect
@@ -31,6 +32,8 @@ class Whitening:
             series = [] if self._groups is None else [Series.of(order, groups)]
             series.append(Series.of(order))
         self._series = [each for each in series if each.moves]
+        #: Whether a group has rows at several times.
+        self._followed = len(self._series) > 1
         self._filters: list[SerialFilter] = []
 
     def adapt(self, outcome: Outcome, errors: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
@@ -43,9 +46,8 @@ class Whitening:
         #: The number of independent rows that these are worth, before their weights.
         self.units = float(len(early))
         if self._groups is not None:
-            self._effect = GroupEffect(
-                self._groups, outcome.values, early, errors, bool(self._series)
-            )
+            own = [(self._less_shared(self._groups, r, early), pull) for r, pull in errors]
+            self._effect = GroupEffect(self._groups, outcome.values, early, own, bool(self._series))
             self.units = self._effect.units
         earlier, self._filters = iter(self._filters), []
         #: Each row's factor, apart from its bearing on other rows.
@@ -54,8 +56,10 @@ class Whitening:
             return
         residuals = np.mean([each for each, _ in errors], axis=0)
         for series in self._series:
-            parts = self._independent(residuals), self._independent(self._fixed)
-            self._filters.append(SerialFilter(series, *parts, next(earlier, None)))
+            left, fixed = self._independent(residuals), self._independent(self._fixed)
+            # A group at one time takes a shock as a whole, so its loading is that of the constant.
+            loadings = self._before if self._followed else fixed[0]
+            self._filters.append(SerialFilter(series, left, fixed, loadings, next(earlier, None)))
         if self._weights is not None:
             scores = np.square(self(residuals) * self.scale).sum(axis=0) + 1e-100
             # Weights over their design effect, so that a weighted score has the variance assumed.
@@ -101,6 +105,22 @@ class Whitening:
 
         for part in map(slice, starts, [*starts[1:], n_rows]):
             yield rows[part], partial(weigh, part)
+
+    def _less_shared(
+        self, groups: np.ndarray, residuals: np.ndarray, precisions: np.ndarray
+    ) -> np.ndarray:
+        """Without what the filters allow for, which would otherwise pass for the groups' effect."""
+        if not self._series:
+            return residuals
+        if self._followed:
+            return np.asarray(residuals - (residuals @ precisions / precisions.sum())[:, None])
+        totals = np.array([np.bincount(groups, each * precisions) for each in residuals])
+        means = totals / np.maximum(np.bincount(groups, precisions), 1e-300)
+        # Groups that follow each other in time share all but their own effects.
+        in_turn = pd.unique(groups[self._series[0].rows])
+        own = np.zeros_like(means)
+        own[:, in_turn[1:]] = np.diff(means[:, in_turn]) / np.sqrt(2)
+        return np.asarray(residuals + (own - means)[:, groups])
 
     def _scaled(self, functions: np.ndarray, rows: np.ndarray | slice) -> np.ndarray:
         if self._effect:
