@@ -121,7 +121,9 @@ class _Regression:
         weights = self.weights[rows] / self.weights[rows].mean()
         return _Regression(self.X[rows], self.free[rows], self.y[rows], weights, self.loss)
 
-    def held_out_losses(self, fit: np.ndarray, held: np.ndarray, lambdas: np.ndarray) -> list[float]:
+    def held_out_losses(
+        self, fit: np.ndarray, held: np.ndarray, lambdas: np.ndarray
+    ) -> list[float]:
         held_out = self.rows(held)
         return [held_out._mean_loss(each) for each in self.rows(fit).path(lambdas)]
 
