@@ -5,13 +5,17 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from table import HEADER
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "speed.md"
-COMMANDS = ("engine.py", "ellipsoid.py", "peers.py", "scaling.py", "sieve.py time", "harness.py")
+COMMANDS = (
+    *("long_tables.py", "reading.py long", "scaling.py", "peers.py"),
+    *("engine.py", "ellipsoid.py", "harness.py"),
+)
 START, END = "<!-- make bench writes from here -->", "<!-- to here -->"
 
 
@@ -34,7 +38,9 @@ def measure(command: str) -> list[str]:
 
 if __name__ == "__main__":
     print(HEADER)
-    table = "\n".join([HEADER, *(row for command in COMMANDS for row in measure(command))])
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["BENCH_YARDSTICKS"] = folder
+        table = "\n".join([HEADER, *(row for command in COMMANDS for row in measure(command))])
     page = PAGE.read_text()
     before, after = page.partition(START)[0], page.partition(END)[2]
     PAGE.write_text(f"{before}{START}\nMeasured on {hardware()}.\n\n{table}\n{END}{after}")

@@ -7,14 +7,12 @@ The public data sets come from BENCHBED_DATA, or else are downloaded.
 """
 
 import argparse
-import io
 import itertools
 import json
 import os
 import pickle
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +22,7 @@ from typing import Any, NamedTuple
 import calibration_fit
 import yaml
 from calibration_summary import summarise
+from release import RELEASE, unpack_release
 
 from benchbed.data.dataset import Dataset
 from benchbed.data.encoded import encode
@@ -35,7 +34,7 @@ from benchbed.preprocessing import Preprocessor
 from benchbed.seeds import derive_seed
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE, RELEASE_TARGET = "c568fbb", "benchbed.methods.Sieve"
+RELEASE_TARGET = "benchbed.methods.Sieve"
 TABLES = {
     "dev": ["wdbc", "sonar", "prostate", "spambase", "colon"],
     "final": [
@@ -101,12 +100,8 @@ def arrays(data: Dataset) -> dict[str, Any]:
 @contextmanager
 def release() -> Iterator[Callable[..., dict[str, Any]]]:
     """`calibration_fit.fit`, in a process that imports the release."""
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, stdout=subprocess.PIPE)
-    if archive.returncode:
-        raise SystemExit(f"The method `release` needs a clone that holds the commit {RELEASE}.")
     with tempfile.TemporaryDirectory() as folder:
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder, filter="data")
+        unpack_release(Path(folder))
         command = [sys.executable, calibration_fit.__file__]
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": folder}, **pipes) as child:

@@ -41,7 +41,7 @@ def growth(name: str, estimator: Any) -> list[Row]:
 
 SECTIONS = {
     "agl": partial(growth, "agl", AdaptiveGroupLasso(n_jobs=1, device="cpu", random_state=0)),
-    "sieve": partial(growth, "sieve", Sieve(random_state=0)),
+    "sieve": partial(growth, "sieve", Sieve(n_jobs=1, random_state=0)),
 }
 
 if __name__ == "__main__":

@@ -3,8 +3,6 @@
 The public data sets come from BENCHBED_DATA, or else are downloaded.
 """
 
-import time
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from itertools import count, takewhile
@@ -14,14 +12,12 @@ import pandas as pd
 import sieve_problems
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from table import Row, main, side_by_side
-from threadpoolctl import threadpool_limits
+from table import Row, main
 
 from benchbed.data.dataset import Dataset
 from benchbed.methods import Sieve
 from benchbed.notebook import compare
 from benchbed.plugins.datasets import decoys, papers, regressions, standard
-from benchbed.plugins.methods.forest import Forest
 
 #: The defaults were chosen on other seeds.
 SEED = 90_000
@@ -151,46 +147,6 @@ def limits() -> list[Row]:
     return [selection_row(*problem, draws=10, target="") for problem in sieve_problems.LIMITS]
 
 
-def cost(n_rows: int, n_columns: int) -> tuple[float, float]:
-    """Processor seconds and peak megabytes of a fit on Friedman's problem."""
-    data = regressions.friedman1(SEED, n_rows, n_columns)
-    X = data.X.to_numpy()
-    start = time.process_time()
-    Sieve(random_state=SEED).fit(X, data.y)
-    seconds = time.process_time() - start
-    # Apart, since tracing slows small fits most.
-    tracemalloc.start()
-    Sieve(random_state=SEED).fit(X, data.y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return seconds, peak / 1e6
-
-
-def size() -> list[Row]:
-    cost(100, 10)  # Loads the compiled code.
-    rows = []
-    for small, large in (((10_000, 50), (100_000, 50)), ((200, 2000), (200, 20_000))):
-        (time_0, memory_0), (time_1, memory_1) = cost(*small), cost(*large)
-        rows.append(
-            (
-                "{:,} x {:,} against {:,} x {:,}".format(*large, *small),
-                f"{time_1 / time_0:.1f} times the time ({time_1:.1f} s), "
-                f"{memory_1 / memory_0:.1f} times the memory ({memory_1:.0f} MB)",
-                "at most 12",
-            )
-        )
-    return rows
-
-
-def time_against_forest() -> list[Row]:
-    data = decoys.decoy_ring_xor_sum(SEED, n_samples=1000, n_features=1024)
-    methods = Sieve(random_state=SEED), Forest(n_jobs=1, random_state=SEED)
-    with threadpool_limits(1):
-        sieve, forest = side_by_side(*(partial(m.fit, data.X, data.y) for m in methods), rounds=2)
-    measured = f"{sieve / forest:.2f} times as long ({sieve:.1f} s, {forest:.1f} s)"
-    return [("`sieve` against `forest` at 1,000 x 1,024, one core each", measured, "at most 1")]
-
-
 SECTIONS: dict[str, Callable[[], list[Row]]] = {
     "widths": widths,
     "widest": widest,
@@ -200,8 +156,6 @@ SECTIONS: dict[str, Callable[[], list[Row]]] = {
     "coelho": coelho,
     "general": general,
     "limits": limits,
-    "size": size,
-    "time": time_against_forest,
 }
 
 if __name__ == "__main__":
