@@ -212,6 +212,7 @@ class _Regression:
                     coef_init=start[columns],
                     max_iter=10_000,
                     check_input=False,
+                    random_state=0,  # Unused, but None would draw from the global generator.
                 )[1].T
         path[:, count:] = explained[-1] - path[:, columns] @ explained[:-1]
         return list(path)

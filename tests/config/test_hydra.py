@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hydra import compose, initialize_config_module
+from omegaconf import open_dict
 
 from benchbed.cli.main import main
 
@@ -43,6 +44,8 @@ def test_an_experiment_file_gives_what_hydra_composes(write, jobs, bench, word):
     with initialize_config_module("benchbed.conf", version_base="1.3"):
         path = f"hydra.searchpath=['{bench.folder / 'conf'}']"
         theirs = compose("config", ["+experiment=study", path])
+    with open_dict(theirs):
+        del theirs.method.search  # A job keeps it only under a tuning budget.
     for section in ("method", "dataset", "protocol", "downstream", "stats"):
         assert dict(theirs[section]).items() <= job[section].items()
     assert (job["seed"], job["method"]["name"]) == (3, "mutual_info")
@@ -325,8 +328,9 @@ def test_the_manuals_examples_give_jobs(write, jobs):
     for name, text in re.findall(r"<!-- file: (\S+) -->\n```yaml\n(.*?)```", page, re.DOTALL):
         write(name, text)
     commands = re.findall(r"```sh\nbenchbed (.*)", page)
-    splitter, sizes, designs, lab = (jobs(*shlex.split(line)) for line in commands)
+    splitter, tuned, sizes, designs, lab = (jobs(*shlex.split(line)) for line in commands)
     assert column(splitter, "protocol.n_repeats") == [2]
     assert column(sizes, "method.top_k") == [2, 4, 8] * 2
+    assert set(tuned[0]["method"]["search"]) == {"C", "class_weight"}
     assert len(designs) == 8
     assert (lab[0]["downstream"]["name"], lab[0]["metrics"]) == ("linear", ["f1_macro"])

@@ -148,7 +148,7 @@ def test_ordered_rows_are_explained_from_the_past_and_with_wider_bands(monkeypat
         widths.append(np.mean(np.subtract(found["a"].effect.high, found["a"].effect.low)))
     assert min(gaps) > 0
     assert widths[1] > 1.2 * widths[0]
-    assert "On the later, held-out rows of 3 splits" in words(answer)
+    assert "On the later, held-out rows of 15 splits" in words(answer)
 
 
 @pytest.mark.slow

@@ -55,7 +55,7 @@ def test_leads_that_fit_by_luck_are_not_believed(seed):
     X, y = normal(40, 500, seed), normal(40, 1, 50)[:, 0]
     lucky = np.argsort(-np.abs(y @ X))[:3].tolist()
     problem = Problem(X, y, REGRESSION, np.arange(500), None, 1.0, 0)
-    mean, *others = panel._Search(problem, y[:, None]).candidates(np.array(lucky))
+    mean, *others = panel._Search(problem, Target.of(problem)).candidates(np.array(lucky))
     assert min(each.loss for each in others if each.of_leads) > mean.loss
 
 
@@ -65,7 +65,7 @@ def test_columns_that_only_identify_a_group_get_no_credit():
 
     def least_relative_loss(labels):
         problem = Problem(table[:, 1:], table[:, 0], REGRESSION, np.arange(2), labels, 1.0, 0)
-        mean, *others = panel._Search(problem, table[:, :1]).candidates(np.array([]))
+        mean, *others = panel._Search(problem, Target.of(problem)).candidates(np.array([]))
         return min(each.loss for each in others) / mean.loss
 
     assert least_relative_loss(None) < 0.3

@@ -81,14 +81,14 @@ def test_a_higher_fdr_buys_more_of_many_weak_effects():
 
 
 def test_xor_among_thousands_of_columns_without_a_square_matrix():
-    X, _ = normal(150, 6000)
+    X, _ = normal(100, 10_000)
     tracemalloc.start()
     fitted = fit(X, X[:, 10] * X[:, 5000] > 0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_finds(fitted, {10, 5000})
     assert fitted.interactions_ == [(10, 5000)]
-    assert peak < 4 * 6000**2
+    assert peak < 4 * 10_000**2
 
 
 def test_parity_of_three_columns():
@@ -161,9 +161,10 @@ def test_skew_and_one_wild_value_hide_nothing(mixed):
 
 def test_one_of_each_copy_is_kept_and_the_other_ranks_next(mixed):
     X, y, _ = mixed
-    near = X[:, 1] + 0.05 * normal(300, 1, seed=1)[1]
+    near = X[:, 1] + 0.005 * normal(300, 1, seed=1)[1]
     fitted = fit(np.column_stack([X, -X[:, 0], near, np.ones(300)]), y)
     assert [len(selected(fitted) & same) for same in ({0, 12}, {1, 13}, {2}, {14})] == [1, 1, 1, 0]
+    assert sorted(sorted(each) for each in fitted.sets_) == [[0, 12], [1, 13], [2]]
     scores = fitted.feature_importances_
     assert scores[[0, 1, 2, 12, 13]].min() > scores[3:12][~fitted.support_[3:12]].max()
     assert scores[14] == 0

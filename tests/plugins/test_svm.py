@@ -63,7 +63,7 @@ def test_tuning_sees_few_rows_yet_every_class_and_never_splits_a_group(monkeypat
         assert not set(sample.X[fit, 0]) & set(sample.X[held, 0])
 
 
-@pytest.mark.parametrize("y", [[0, 1], [0, 0, 0, 0, 1], [0, 0, 0, 1, 1], [0, 1, 2]])
+@pytest.mark.parametrize("y", [[0, 1], [0, 0, 0, 0, 1], [0, 0, 0, 1, 1], list("abc")])
 def test_classes_too_small_to_cross_validate(y):
     X = np.arange(len(y))[:, None]
     assert np.isfinite(TunedSVM(random_state=0).fit(X, y).decision_function(X)).all()
