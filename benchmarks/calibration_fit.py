@@ -59,6 +59,6 @@ def _features(arrays: dict[str, Any], columns: np.ndarray) -> list[int]:
 
 
 if __name__ == "__main__":
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         pickle.dump(fit(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
         sys.stdout.flush()

@@ -16,6 +16,7 @@ from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary
 from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
+from benchbed.tasks import BINARY
 
 #: Methods, data sets, splits and features.
 SHAPES = [(1, 1, 10, 54), (5, 20, 10, 50), (5, 200, 10, 50), (5, 20, 100, 50), (15, 20, 10, 5000)]
@@ -31,7 +32,7 @@ def invented_study(n_methods: int, n_datasets: int, n_splits: int, n_features: i
         metrics |= {"n_selected": selected.sum(), "fit_seconds": rng.random()}
         return Cell(split, "ok", metrics=metrics, selected=selected, scores=scores)
 
-    info = DatasetInfo("binary", 100, [f"x{at}" for at in range(n_features)])
+    info = DatasetInfo(BINARY, 100, [f"x{at}" for at in range(n_features)])
     datasets = {f"set{at}": info for at in range(n_datasets)}
     jobs = [
         Job(Variant(f"method{at}"), Variant(name), [cell(split) for split in range(n_splits)])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
-from table import Row, main
+from table import Row, Sections, main
 
 from benchbed.data.planting import SHAPES, Planting, plant
 from benchbed.methods import Sieve
@@ -68,7 +68,7 @@ def small_effects() -> Iterator[Row]:
     yield work, f"{np.sum(found < 8)} of 8 true columns, {np.sum(found >= 8)} false", "all 8"
 
 
-SECTIONS = {
+SECTIONS: Sections = {
     "magic": partial(outcomes, "magic", None, 0.7),
     "strong": partial(outcomes, "wdbc", 100_000, 0.7),
     "faint": partial(outcomes, "wdbc", 100_000, 0.01),

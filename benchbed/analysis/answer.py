@@ -62,12 +62,12 @@ class Answer:
     def gain(self) -> Estimate | None:
         """In `metric`, over the adjusted columns alone."""
         alone = self.adjusted_alone.get(self.metric, {})
-        return self.result and self.result.lead_over(alone, self.metric)
+        return self.result.lead_over(alone, self.metric) if self.result else None
 
     @property
     def explanation(self) -> Explanation | None:
         """None where there was no fit on all rows. The findings are then those of most splits."""
-        return self.result and self.result.job.explanation
+        return self.result.job.explanation if self.result else None
 
     def frequency(self, finding: Finding) -> float | None:
         """The share of the splits that found any of its features, if they select."""
@@ -120,9 +120,11 @@ def find_answer(
         # A second chance to find a signal, so it is held to a stricter level.
         verdict = "missed" if _evidence(reference, alone, alpha / 2)[1] else "nothing"
     lead = result.lead_over(reference.values.get(metric, {}), metric)
-    all_columns = lead and (
-        "undecided" if lead.p_value > alpha else "worse" if lead.mean > 0 else "better"
-    )
+    all_columns: Literal["better", "worse", "undecided"] | None = None
+    if lead:
+        all_columns = (
+            "undecided" if lead.p_value > alpha else "worse" if lead.mean > 0 else "better"
+        )
     kinds = Counter(cell.tuned["model"] for cell in reference.cells if "model" in cell.tuned)
     models = dict(kinds.most_common())
     evidence = metric, predicts, all_columns, models, alone

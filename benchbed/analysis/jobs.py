@@ -104,7 +104,7 @@ class JobResult:
 
     def interval(self, metric: str, alpha: float) -> tuple[float, float] | None:
         found = estimate(list(self.values.get(metric, {}).values()), self.split_correlation)
-        return found and found.interval(alpha, self.metric(metric).bounds)
+        return found.interval(alpha, self.metric(metric).bounds) if found else None
 
     def lead_over(self, other: Mapping[int, float], metric: str) -> Estimate | None:
         """The paired difference from `other`, which holds a value per split."""

@@ -37,4 +37,5 @@ def read_paper(words: Sequence[str], earlier: Mapping[str, Any]) -> tuple["Paper
             names[key.removeprefix("names.")] = text
         else:
             rest.append(word)
-    return Paper(**settings | {"names": names}), rest
+    settings["names"] = names
+    return Paper(**settings), rest

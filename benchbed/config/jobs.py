@@ -142,6 +142,7 @@ class _Plugins:
 
     def _configure(self, group: str, own: dict[str, Any]) -> dict[str, Any]:
         choice, target = own.pop(group, DELETED), own.get(f"{group}._target_")
+        config: dict[str, Any]
         if choice is DELETED and isinstance(target, str):
             # It replaces the default, and its results must not carry that one's name.
             config = {"name": target.replace(":", ".").rpartition(".")[2], "_target_": target}

@@ -241,5 +241,5 @@ def _weigh_scores(part: Any) -> None:
         scoring = "accuracy" if is_classifier(part) else "r2"  # As it would make for itself.
     if isinstance(scoring, str):
         part.set_params(scoring=(scoring := get_scorer(scoring)))
-    if hasattr(scoring, "set_score_request"):
+    if scoring is not None and hasattr(scoring, "set_score_request"):
         scoring.set_score_request(sample_weight=True)

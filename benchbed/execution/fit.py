@@ -110,7 +110,7 @@ class Fit:
             self.estimator, seed=request.seed, task=task, device=request.device, threads=threads
         )
         check_suits(self.estimator, task)
-        self.adjustment = Adjustment.of(self.estimator, adjusted.any(), request.as_predictor)
+        self.adjustment = Adjustment.of(self.estimator, bool(adjusted.any()), request.as_predictor)
         kept = ~adjusted if request.given is None else self._mask(request.given) & ~adjusted
         self.preprocessor = Preprocessor.fit(
             data.values[rows], self.schema.is_text, request.scale, self.weights
@@ -216,7 +216,8 @@ class Fit:
                 stacklevel=1,
             )
             return None
-        times = np.linspace(*np.quantile(self.y["time"], [0.1, 0.9]), _CURVE_TIMES)
+        first, last = np.quantile(self.y["time"], [0.1, 0.9])
+        times = np.linspace(first, last, _CURVE_TIMES)
         return list(np.column_stack([times, sets.log_hazard(risk, times)]).tolist())
 
     def record(self, effort: _Effort) -> Record:

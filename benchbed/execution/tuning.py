@@ -90,6 +90,7 @@ def _mean_score(records: Sequence[Record]) -> float:
     """Plain accuracy would let an empty selection win wherever a class is rare."""
     task = records[0].task
     formula = STANDARD["balanced_accuracy" if task.has_classes else task.default_metric].formula
+    assert formula is not None
     with warnings.catch_warnings(action="ignore"):
         scores = [Inputs(record).apply(formula) for record in records]
     known = [score for score in scores if score is not None and math.isfinite(score)]

@@ -102,9 +102,10 @@ def estimate_effects(
             part = kept + (1 - kept) * _MODEL_VARIANCE
             half = fitted.reach * np.sqrt(part * variances)
             bands = outputs.in_user_units(np.array([curve, curve - half, curve + half]))
-            change, *direction = _largest_change(curve, part * covariance, shares, grids[j])
+            change, direction, is_sure = _largest_change(curve, part * covariance, shares, grids[j])
             middle, low, high = bands.tolist()
-            yield j, Effect(grids[j].points, shares.tolist(), middle, low, high, change), *direction
+            effect = Effect(grids[j].points, shares.tolist(), middle, low, high, change)
+            yield j, effect, direction, is_sure
 
 
 def _corrected_together(

@@ -42,12 +42,13 @@ def hazard_ratios(
     if not terms or data.y["event"].sum() < _EVENTS_EACH * len(terms):
         return {}
     fitted = cox(np.hstack(blocks), data.y, weights_of(data), independent_units(data))
+    logs = fitted.coefficients[:, 0]
     halves = fitted.reach * np.sqrt(np.abs(fitted.covariance(np.eye(len(terms)))[0].diagonal()))
     found: dict[int, list[HazardRatio]] = {j: [] for j in straight}
-    for (j, *what), log, half in zip(terms, fitted.coefficients[:, 0], halves, strict=True):
+    for (j, point, origin, step), log, half in zip(terms, logs, halves, strict=True):
         if j in found and 2 * abs(log) + half < _UNBOUNDED:
             ratio, low, high = np.exp([log, log - half, log + half]).tolist()
-            found[j].append(HazardRatio(ratio, low, high, *what))
+            found[j].append(HazardRatio(ratio, low, high, point, origin, step))
     return found
 
 

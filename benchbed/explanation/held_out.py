@@ -125,7 +125,12 @@ class Questions:
         units, total = independent_units(data.rows(rows)), self.outputs.weights[rows].sum()
         stakes = np.concatenate([answer.stakes for answer in answers])
         steps = {
-            j: effects.Steps(*map(sum, zip(*(answer.steps[j] for answer in answers), strict=True)))
+            j: effects.Steps(
+                *(
+                    np.sum(parts, axis=0)
+                    for parts in zip(*(answer.steps[j] for answer in answers), strict=True)
+                )
+            )
             for j in self.donors
         }
         in_pairs, found = {j for pair in self.pairs for j in pair}, {}

@@ -2,7 +2,7 @@
 
 import importlib.metadata as metadata
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -21,8 +21,7 @@ class Libraries:
         for name in names:
             if name not in self._versions:
                 own = _distribution(NUMERICAL.get(name, name))
-                providers = [own] if own else map(_distribution, self._providers.get(name, ()))
-                self._versions[name] = _with_compiled(filter(None, providers))
+                self._versions[name] = _with_compiled([own] if own else self._providers(name))
             found |= self._versions[name]
         return dict(sorted(found.items()))
 
@@ -31,17 +30,28 @@ class Libraries:
         known = {name: v for each in self._versions.values() for name, v in each.items()}
         return [n for n, v in known.items() if getattr(_distribution(n), "version", None) != v]
 
+    def _providers(self, top: str) -> list[metadata.Distribution]:
+        return [each for each, listing in self._listings if _lists(listing, top)]
+
     @cached_property
-    def _providers(self) -> Mapping[str, list[str]]:
-        return metadata.packages_distributions()
+    def _listings(self) -> list[tuple[metadata.Distribution, str]]:
+        """`metadata.packages_distributions` visits every installed file, which takes a second."""
+        return [
+            (each, each.read_text("top_level.txt") or each.read_text("RECORD") or "")
+            for each in metadata.distributions()
+        ]
 
 
 def is_installed(top: str, folder: Path) -> bool:
     """Whether an installer put this top-level module in this folder."""
     if {"site-packages", "dist-packages"} & set(folder.parts):
         return True
-    listing = re.compile(rf"^{re.escape(top)}[/.]", re.MULTILINE)  # As after `pip --target`.
-    return any(listing.search(path.read_text("utf-8")) for path in folder.glob("*-info/RECORD"))
+    # As after `pip --target`.
+    return any(_lists(path.read_text("utf-8"), top) for path in folder.glob("*-info/RECORD"))
+
+
+def _lists(listing: str, top: str) -> bool:
+    return any(f"\n{top}{end}" in f"\n{listing}\n" for end in "/.\n")
 
 
 def _distribution(name: str) -> metadata.Distribution | None:

@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
@@ -42,29 +42,8 @@ class Source:
     @cached_property
     def imports(self) -> list[str]:
         """Every absolute name that it imports, in functions and by `import_module("name")` too."""
-        try:
-            nodes = ast.walk(ast.parse(self.content if self.is_python else ""))
-        except (SyntaxError, ValueError):  # Importing it says so, if it is ever imported.
-            return []
         package = self.name.rpartition(".")[0] if self.folders is None else self.name
-        names = []
-        for node in nodes:
-            match node:
-                case ast.Import():
-                    names += [alias.name for alias in node.names]
-                case ast.ImportFrom() if package and node.level <= package.count(".") + 1:
-                    relative = "." * node.level + (node.module or "")
-                    base = importlib.util.resolve_name(relative, package)
-                    names += [f"{base}.{alias.name}" for alias in node.names]
-                case ast.ImportFrom(level=0):
-                    names += [f"{node.module}.{alias.name}" for alias in node.names]
-                case ast.Call(
-                    func=ast.Name("import_module" | "__import__")
-                    | ast.Attribute(attr="import_module"),
-                    args=[ast.Constant(str(name)), *_],
-                ):
-                    names.append(name)
-        return names
+        return list(_imports(self.content if self.is_python else b"", package))
 
     def is_on_disk(self) -> bool:
         """Whether its file still holds what was read."""
@@ -72,6 +51,32 @@ class Source:
             return self.path is None or Path(self.path).read_bytes() == self.content
         except OSError:
             return False
+
+
+@lru_cache(maxsize=4096)
+def _imports(content: bytes, package: str) -> tuple[str, ...]:
+    """Kept, since a notebook runs many commands in one process."""
+    try:
+        nodes = ast.walk(ast.parse(content))
+    except (SyntaxError, ValueError):  # Importing it says so, if it is ever imported.
+        return ()
+    names = []
+    for node in nodes:
+        match node:
+            case ast.Import():
+                names += [alias.name for alias in node.names]
+            case ast.ImportFrom() if package and node.level <= package.count(".") + 1:
+                relative = "." * node.level + (node.module or "")
+                base = importlib.util.resolve_name(relative, package)
+                names += [f"{base}.{alias.name}" for alias in node.names]
+            case ast.ImportFrom(level=0):
+                names += [f"{node.module}.{alias.name}" for alias in node.names]
+            case ast.Call(
+                func=ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
+                args=[ast.Constant(str(name)), *_],
+            ):
+                names.append(name)
+    return tuple(names)
 
 
 def is_standard(name: str) -> bool:

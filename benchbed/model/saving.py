@@ -206,7 +206,9 @@ def _from_plain(value: Any, archive: zipfile.ZipFile) -> Any:
         case {"float": text}:
             return float(text)
         case {"type": name, **given}:
-            return _TYPES[name](**{key: _from_plain(each, archive) for key, each in given.items()})
+            return _TYPES[name](
+                **{str(key): _from_plain(each, archive) for key, each in given.items()}
+            )
         case list():
             return [_from_plain(each, archive) for each in value]
     return value

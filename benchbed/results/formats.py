@@ -164,7 +164,12 @@ def _extras_from_1(stored: Stored) -> Stored:
 def _record_from_1(old: Stored) -> Stored:
     two = len(old["classes"]) == 2
     positive = positive_class(old["classes"], np.array(old["y_test"], dtype=int)) if two else None
-    added = {"positive": positive, "sets": None, "set_probabilities": None, "predicts": True}
+    added: Stored = {
+        "positive": positive,
+        "sets": None,
+        "set_probabilities": None,
+        "predicts": True,
+    }
     added |= {"events": None, "weights": None, "adjusted": [], "hazard": None}
     return old | added | _extras_from_1(old)
 

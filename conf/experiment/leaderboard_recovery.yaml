@@ -3,8 +3,13 @@ title: Recovery of planted outcomes
 overrides:
   - dataset=planted
   - dataset.max_rows=300
+  - dataset.task=regression,binary
   - protocol=full
   - stats.metric=top_p
 sweeps:
-  - - method=sieve,agl,gl,lasso,forest,mutual_info,susie,knockoffs,random
+  - - method=sieve,agl,erm_agl,gl,lasso,forest_sized,boosting,mutual_info_sized,mrmr,hsic_lasso,stg,deep_lasso,products,susie,random
     - dataset.base=wdbc,sonar,iono,wpbc,divorce,pop,mfeat,biodeg,libras,mice,ozone,spambase,arrhythmia,colon
+  - - method=knockoffs,ipss,boruta,convex_gl,gcrnet
+    - dataset.base=wdbc,sonar,iono,wpbc,divorce,pop,biodeg
+  - - method=lassonet,lasso_mobj
+    - dataset.base=iono,wpbc,pop

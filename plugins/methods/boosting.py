@@ -144,7 +144,8 @@ class Boosting(NeedsRivalsExtra, RankedSelector, Predictor):
     def _output_steps(self) -> list[s.Step]:
         model = self._booster.dump_model()
         outputs = np.eye(model["num_class"])
-        roots, nodes = [], []
+        roots = []
+        nodes: list[Any] = []
         for index, tree in enumerate(model["tree_info"]):
             roots.append(len(nodes))
             # Breadth first, so that a node's children come after it and next to each other.

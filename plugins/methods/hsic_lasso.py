@@ -98,7 +98,7 @@ def _kernel(values: np.ndarray, blocks: np.ndarray, delta: bool = False) -> np.n
         np.square(column[blocks][:, :, None] - column[blocks][:, None]) for column in values.T
     )
     if delta:
-        matrices = (distances == 0) / (distances == 0).sum(axis=2, keepdims=True)
+        matrices = (distances == 0) / np.sum(distances == 0, axis=2, keepdims=True)
     else:
         matrices = np.exp(-distances / (2 * values.shape[1]))
     for axis in 1, 2:

@@ -53,7 +53,7 @@ class Lasso(Selector, Predictor):
 
     def _solve(self, problem: Problem) -> None:
         X, adjusted = problem.X, problem.adjusted[problem.feature_of]
-        splines = [_spline(X, j) for j in np.flatnonzero(adjusted & X.any(axis=0))]
+        splines = [_spline(X, j) for j in np.flatnonzero(adjusted & X.any(axis=0)).tolist()]
         self._unpenalised = s.Join([s.constant(np.ones(1)), *([each] for each in splines)])
         regressions = _regressions(problem, X * ~adjusted if splines else X, self._unpenalised(X))
 
@@ -74,7 +74,7 @@ class Lasso(Selector, Predictor):
         # they enter.
         scores = np.abs(self._weights) + np.minimum(pulls, self.lambda_)
         self._answer(
-            best_column(problem, self._weights.any(axis=1)),
+            best_column(problem, np.any(self._weights, axis=1)),
             best_column(problem, scores.max(axis=1)),
         )
 

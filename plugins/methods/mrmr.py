@@ -37,7 +37,8 @@ class MRMR(RankedSelector):
         starts = np.searchsorted(problem.feature_of, np.arange(problem.n_features))
         relevance = _f_statistics(problem, X, starts)
         waiting, quotients = relevance > 0, relevance
-        order, redundancy = [], np.zeros(problem.n_features)
+        order: list[int] = []
+        redundancy = np.zeros(problem.n_features)
         while waiting.any() and len(order) < self.max_size:
             order.append(int(np.where(waiting, quotients, -1).argmax()))
             waiting[order[-1]] = False

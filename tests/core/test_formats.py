@@ -19,7 +19,7 @@ each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.n
 
 def test_the_present_versions_have_a_sample():
     assert STUDY_FORMAT in {read_packed(each / STUDY_FILE)["format"] for each in SAMPLES}
-    records = [path for each in SAMPLES for path in each.glob("cache/*/*")]
+    records = [path for each in SAMPLES for path in each.glob("cache/??/*")]
     assert RECORD_FORMAT in {read_packed(path)["format"] for path in records}
 
 
@@ -37,7 +37,9 @@ def test_a_record_gives_the_metrics_that_it_gave(sample):
     assert cells
     for cell in cells:
         metrics = measure(Store(sample / "cache").load(cell.record))[0]
-        assert {name: metrics[name] for name in cell.metrics} == pytest.approx(cell.metrics)
+        # A tuned cell's time includes its trials, which are records of their own.
+        stored = {k: v for k, v in cell.metrics.items() if k != "fit_seconds" or not cell.tuned}
+        assert {name: metrics[name] for name in stored} == pytest.approx(stored)
 
 
 def test_a_folder_from_a_later_version_asks_for_an_upgrade(tmp_path):

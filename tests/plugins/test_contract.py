@@ -43,7 +43,7 @@ QUICK = {
     "deep_lasso": {"cv": 2, "hidden": 8, "steps": 50, "learning_rate": 0.03},
     "forest": {"n_estimators": 10},
     "forest_sized": {"n_estimators": 10, "cv": 2, "max_size": 2},
-    "gcrnet": {"n_lambdas": 3, "epochs": 200, "lambda_start": 0.01},
+    "gcrnet": {"n_lambdas": 3, "epochs": 200, "lambda_start": 0.01, "alpha": 0.01},
     "hsic_lasso": {"cv": 2, "n_permutations": 1},
     "lasso": {"cv": 2},
     "lasso_mobj": {"t1": [1, 8], "t2": 8, "max_steps": 500, "hidden": 3},

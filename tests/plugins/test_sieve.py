@@ -37,6 +37,7 @@ def mixed():
     return X, y, fit(X, y)
 
 
+@pytest.mark.slow
 def test_few_false_discoveries_and_high_recall_over_draws():
     fdr, recall = [], []
     for seed in range(4):
@@ -53,6 +54,7 @@ def test_few_false_discoveries_and_high_recall_over_draws():
     assert np.mean(recall) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["classes", "skewed", "wide"])
 def test_pure_noise_seldom_selects_anything(kind):
     def selects(seed):
@@ -80,8 +82,9 @@ def test_a_higher_fdr_buys_more_of_many_weak_effects():
     assert len(loose - true) <= 0.25 * len(loose)
 
 
+@pytest.mark.slow
 def test_xor_among_thousands_of_columns_without_a_square_matrix():
-    X, _ = normal(100, 10_000)
+    X, _ = normal(150, 10_000)
     tracemalloc.start()
     fitted = fit(X, X[:, 10] * X[:, 5000] > 0)
     peak = tracemalloc.get_traced_memory()[1]
@@ -159,9 +162,10 @@ def test_skew_and_one_wild_value_hide_nothing(mixed):
     assert_finds(fit(np.exp(2 * X), np.append(y[:-1], 1e9)), {0, 1, 2})
 
 
-def test_one_of_each_copy_is_kept_and_the_other_ranks_next(mixed):
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_one_of_each_copy_is_kept_and_the_other_ranks_next(mixed, seed):
     X, y, _ = mixed
-    near = X[:, 1] + 0.005 * normal(300, 1, seed=1)[1]
+    near = X[:, 1] + 0.005 * normal(300, 1, seed)[1]
     fitted = fit(np.column_stack([X, -X[:, 0], near, np.ones(300)]), y)
     assert [len(selected(fitted) & same) for same in ({0, 12}, {1, 13}, {2}, {14})] == [1, 1, 1, 0]
     assert sorted(sorted(each) for each in fitted.sets_) == [[0, 12], [1, 13], [2]]
@@ -189,6 +193,7 @@ def test_repeated_or_grouped_rows_do_not_count_as_fresh_evidence():
     assert len(selected(fit(similar, y))) > 3
 
 
+@pytest.mark.slow
 def test_false_features_do_not_pile_up_when_groups_are_few():
     subject = np.arange(600) // 30
     sizes = []

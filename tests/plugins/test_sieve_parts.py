@@ -64,6 +64,7 @@ def test_the_prior_shares_and_fillings_add_up_to_one():
 def test_the_chain_draws_from_the_exact_posterior(classes, monkeypatch):
     """Every model of seven terms and two sizes is scored by dense linear algebra."""
     monkeypatch.setattr(prior, "LARGEST", 2.0)
+    monkeypatch.setattr(prior, "NEAR_COPY", 0.5)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 3))
     X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
@@ -78,7 +79,9 @@ def test_the_chain_draws_from_the_exact_posterior(classes, monkeypatch):
     terms = distinct(np.array(singles + [[pair, 0, 2, j, -1] for j in range(2)]))
     filling = prior.log_filling(3, 20)
     sampler = Sampler(basis, response, terms, rng.uniform(-4, 0, len(terms)), filling)
-    known = prior.make_prior(basis, terms, terms[:, FEATURES], filling)
+    similarity = basis.similarity(np.arange(3), np.arange(3))
+    known = prior.make_prior(basis, terms, terms[:, FEATURES], filling, similarity)
+    assert known.log_dilution[0, 1] < -0.3
     _, widths, functions = map(np.concatenate, zip(*expand(basis, terms), strict=True))
     white, outputs = response.whiten(functions.astype(float)), response.outputs
 
@@ -95,7 +98,8 @@ def test_the_chain_draws_from_the_exact_posterior(classes, monkeypatch):
         counts = known.concentration + np.bincount(drawn, minlength=len(known.family))
         urns = gammaln(counts).sum() - gammaln(np.bincount(known.family, counts)).sum()
         order = gammaln(held.sum() + 1) + known.log_weight[held].sum()
-        return urns + order + filling[len(places), len(set(places))] - fit / 2
+        dilution = sum(known.log_dilution[pair] for pair in combinations(set(places), 2))
+        return urns + order + filling[len(places), len(set(places))] + dilution - fit / 2
 
     states = np.array([*product((-1, 0, 1), repeat=len(terms))])
     exact = softmax([log_posterior(state) for state in states])

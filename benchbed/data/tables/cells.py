@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from benchbed.data.tables.frames import SAMPLE_ROWS, sample_rows
 
 #: Missing in any column. "Na" is left out for sodium's sake.
-MISSING = (
+MISSING: tuple[str, ...] = (
     *("", "?", "NA", "na", "N/A", "n/a", "N/a", "n.a.", "<NA>", "NaN", "nan", "NAN", "NaT"),
     *("NULL", "null", "Null", r"\N", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"),
 )

@@ -171,8 +171,8 @@ def _notation(written: pd.DataFrame, codes: Sequence[str]) -> Notation:
         elif len(ends := {(m := WITH_UNIT.fullmatch(cell)) and m[2] for cell in cells}) == 1:
             units[name] = ends.pop()
     # The pattern of a unit also fits an exponent.
-    units = {name: unit for name, unit in units.items() if unit and not _EXPONENT.fullmatch(unit)}
-    return Notation(units=units, dates=dates, missing=codes)
+    named = {name: unit for name, unit in units.items() if unit and not _EXPONENT.fullmatch(unit)}
+    return Notation(units=named, dates=dates, missing=codes)
 
 
 def _cleaned(

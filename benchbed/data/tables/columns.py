@@ -39,7 +39,7 @@ def cleaned(
         infinite = np.isinf(values)
         for position in np.flatnonzero(infinite.any(axis=0)):
             changed[names[position]] = np.where(infinite[:, position], np.nan, values[:, position])
-        n_infinite += np.count_nonzero(infinite)
+        n_infinite += int(infinite.sum())
     if changed:
         notes.append(f"Read {n_infinite:,} infinite value(s) as missing, in {listed(changed)}.")
 

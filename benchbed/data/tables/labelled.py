@@ -30,7 +30,9 @@ def read_labelled(
 
     read = getattr(pyreadstat, LABELLED_FORMATS[kind])
     # Most of these files name their own encoding.
-    options = {} if encoding == "utf-8" or kind == "SPSS portable" else {"encoding": encoding}
+    options: dict[str, Any] = (
+        {} if encoding == "utf-8" or kind == "SPSS portable" else {"encoding": encoding}
+    )
     try:
         _, meta = read(stream, metadataonly=True, **options)
         width = max(meta.number_columns, 1)

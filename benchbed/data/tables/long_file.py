@@ -185,7 +185,8 @@ class _Reader:
         """Rows that may be no part of the table, or faulty, are added to `odd` instead."""
         if (part := self._in_bulk(piece)) is not None:
             return part
-        rows, span = [], self.layout.span
+        rows: list[Row] = []
+        span = self.layout.span
         for row in piece.rows(self.separator):
             cells = row.cells
             if any(map(str.strip, cells)):

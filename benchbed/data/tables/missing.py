@@ -38,7 +38,8 @@ def is_code(column: pd.Series, codes: Collection[str]) -> np.ndarray:
 
 def without_codes(frame: pd.DataFrame, codes: Collection[str], notes: list[str]) -> pd.DataFrame:
     """`frame` has distinct names."""
-    counts, numbers = {}, _values(codes)
+    counts: dict[str, int] = {}
+    numbers = _values(codes)
     for block, values in number_blocks(frame):
         counts |= dict(zip(block, np.isin(values, numbers).sum(axis=0), strict=True))
     for name, column in frame.select_dtypes(exclude="number").items():

@@ -61,7 +61,7 @@ def typed_frame(
     other_numbers = [j for j, each in enumerate(dtypes) if each.kind in "iuf" and each != "float64"]
     for positions, values in number_blocks(frame[other_numbers]):
         for j, column, is_huge in zip(
-            positions, values.T, (abs(values) >= HUGE).any(0), strict=True
+            positions, values.T, np.any(abs(values) >= HUGE, axis=0), strict=True
         ):
             if dtypes[j].kind == "f" or not is_huge:
                 changed[j] = column

@@ -124,7 +124,7 @@ def _draw_effect(axes: Axes, effect: Effect, outputs: Sequence[int], unit: float
     if not is_numeric(effect.points):
         weights = np.add(effect.shares, np.isin(kept, effect.change[1:]))
         kept = np.sort(np.argsort(-weights, kind="stable")[:_MAX_LEVELS])
-    x, joined = _place(axes, [effect.points[at] for at in kept])
+    x, joined = _place(axes, [effect.points[at] for at in kept.tolist()])
     for order, (output, style) in enumerate(_styles(outputs).items()):
         curves = effect.values[output], effect.low[output], effect.high[output]
         y, low, high = np.array(curves)[:, kept] / unit
@@ -133,7 +133,8 @@ def _draw_effect(axes: Axes, effect: Effect, outputs: Sequence[int], unit: float
         axes.fill_between(x[:joined], low[:joined], high[:joined], **band)
         apart = x[joined:] + _step(x) * 0.6 * ((order + 0.5) / len(outputs) - 0.5)
         axes.vlines(apart, low[joined:], high[joined:], color=style["color"])
-        axes.plot(apart, y[joined:], linestyle="", **style | {"markersize": 5})
+        marks: dict[str, Any] = style | {"markersize": 5}
+        axes.plot(apart, y[joined:], linestyle="", **marks)
     left, width = x - _step(x) / 4, np.full(len(x), _step(x) / 2)
     if joined:
         edges = np.r_[x[0], (x[: joined - 1] + x[1:joined]) / 2, x[joined - 1]]
@@ -141,8 +142,8 @@ def _draw_effect(axes: Axes, effect: Effect, outputs: Sequence[int], unit: float
         left[:joined], width[:joined] = edges[:-1], np.diff(edges)
     density = np.array(effect.shares)[kept] / width
     heights = _SPREAD * np.maximum(density / density.max(), 0.06)
-    below = {"transform": axes.get_xaxis_transform(), "align": "edge", "edgecolor": "white"}
-    axes.bar(left, heights, width, color="#c3c9d1", linewidth=0.4, **below)
+    below: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "align": "edge"}
+    axes.bar(left, heights, width, color="#c3c9d1", edgecolor="white", linewidth=0.4, **below)
     margin = 0.05 * np.ptp(x) if joined == len(x) else _step(x) / 2
     axes.set_xlim(x[0] - margin, x[-1] + margin)
 

@@ -64,7 +64,7 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def drawing(pdf: bool = True) -> Iterator[None]:
     """Draw inside this. It leaves the caller's Matplotlib settings as they were."""
-    style = _STYLE | {"savefig.format": "pdf" if pdf else "svg"}
+    style: dict[Any, Any] = _STYLE | {"savefig.format": "pdf" if pdf else "svg"}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield

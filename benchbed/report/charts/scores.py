@@ -1,6 +1,7 @@
 """Figures of the scores."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import NullFormatter
@@ -127,7 +128,8 @@ def time_chart(points: Sequence[TimedScore], measure: str, lower_is_better: bool
     axes.step(*zip(*front, end, strict=True), where="post", color=GREY, linewidth=1)
     styles, handles = canvas.method_styles(point.method for point in shown), {}
     for point in shown:
-        style = styles[point.method] | {"fillstyle": "full" if point.unbeaten else "none"}
+        fill = "full" if point.unbeaten else "none"
+        style: dict[str, Any] = styles[point.method] | {"fillstyle": fill}
         (handles[point.method],) = axes.plot(point.seconds, point.score / unit, **style, ls="")
     if shown[-1].seconds > 10 * shown[0].seconds > 0:
         axes.set_xscale("log")

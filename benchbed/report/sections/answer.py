@@ -191,9 +191,9 @@ def findings_table(answer: Answer, limit: int, names: int = 8) -> Table:
         "Finding": "Of columns joined by “or”, at least one matters; the first is measured."
         * any(len(each.features) > 1 for each in answer.findings[:limit]),
         "Probability": "The probability is the method's own, that the finding is true.",
-        "Importance": words and f"Importance is the held-out {words.score} lost without it.",
+        "Importance": f"Importance is the held-out {words.score} lost without it." if words else "",
         interval: "",
-        "Direction": words and f"Direction is of {words.axis} as the column rises.",
+        "Direction": f"Direction is of {words.axis} as the column rises." if words else "",
         "Splits": "Splits are those that found it too.",
     }
     kept = [at for at in range(len(meanings)) if any(row[at] for row in rows)]

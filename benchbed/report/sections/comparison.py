@@ -145,7 +145,7 @@ def marks_note(comparison: Comparison) -> str:
 
 def ranks_table(comparison: Comparison, measure: str, metric: Metric | None) -> Table:
     averages = comparison.averages
-    rows = [
+    rows: list[tuple[Entry | str, ...]] = [
         (method, rank, *(number(value, metric) for value in averages.loc[method]))
         for method, rank in rank_entries(comparison).items()
     ]

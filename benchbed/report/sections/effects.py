@@ -10,7 +10,7 @@ from benchbed.results.explanation import Effect, Finding, PairEffect
 
 
 def output_words(answer: Answer) -> OutputWords | None:
-    return answer.explanation and OutputWords(answer.reference.info, answer.explanation)
+    return OutputWords(answer.reference.info, answer.explanation) if answer.explanation else None
 
 
 def sentence(answer: Answer, finding: Finding) -> str:

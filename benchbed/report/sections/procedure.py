@@ -26,7 +26,7 @@ def prediction_table(answer: Answer, result: JobResult) -> Table:
         return Entry(number(mean, metric), number(standard_deviation(scores), metric))
 
     adjusted = bool(answer.adjusted_alone)
-    rows = [
+    rows: list[tuple[Entry | str, ...]] = [
         (
             capital(metric.label),
             entry(result, metric.name),

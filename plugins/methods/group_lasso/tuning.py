@@ -10,6 +10,7 @@ from benchbed.errors import UserError
 from benchbed.model_selection import Split
 from benchbed.nn.jobs import Fit, Job, Status
 from benchbed.nn.network import Data, Network
+from benchbed.nn.solvers.adam import Adam
 from benchbed.nn.solvers.prox import Prox
 from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
@@ -88,16 +89,12 @@ class Trainer:
 
         def on_sample(job: Job) -> Job:
             rows = job.row_indices()[:PILOT_ROWS].copy()
-            solver = replace(self.recipe.solver_for(len(rows)), tolerance=job.solver.tolerance)
+            solver = _as_patient(self.recipe.solver_for(len(rows)), job.solver)
             return replace(job, rows=rows, solver=solver, held_out=None)
 
         def from_pilot(job: Job, pilot: Fit) -> Job:
-            gentle = replace(
-                job.solver,
-                learning_rate=job.solver.learning_rate / 4,
-                tolerance=self.recipe.solver.tolerance,
-            )
-            return replace(job, start=pilot.network, solver=gentle)
+            gentle = replace(job.solver, learning_rate=job.solver.learning_rate / 4)
+            return replace(job, start=pilot.network, solver=_as_patient(gentle, self.recipe.solver))
 
         share = 5 * PILOT_ROWS / (5 * PILOT_ROWS + len(self.data.y))
         pilots = yield from as_part(0, share, _trained([on_sample(job) for job in jobs]))
@@ -108,8 +105,8 @@ class Trainer:
         jobs = [self.job(part, start, penalty) for part, start in enumerate(self.random_starts())]
         if isinstance(solver := self.recipe.solver, Prox):
             # An interaction is often found only after a plateau.
-            patient = solver.tolerance / 10
-            jobs = [replace(job, solver=replace(job.solver, tolerance=patient)) for job in jobs]
+            patient = replace(solver, tolerance=solver.tolerance / 10)
+            jobs = [replace(job, solver=_as_patient(job.solver, patient)) for job in jobs]
             count = max(PILOT_FEATURES, len(self.data.y))
             if np.any(penalty) and self.data.n_features > 2 * count:
                 jobs = [_on_strongest(job, count) for job in jobs]
@@ -161,6 +158,13 @@ def _places(rows: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
     among = np.zeros(len(shuffled), bool)
     among[rows] = True
     return np.flatnonzero(among[shuffled])
+
+
+def _as_patient(solver: Prox | Adam, other: Prox | Adam) -> Prox | Adam:
+    """`solver`, stopping at the tolerance of `other`. Adam runs for its fixed epochs."""
+    if isinstance(solver, Prox) and isinstance(other, Prox):
+        return replace(solver, tolerance=other.tolerance)
+    return solver
 
 
 def _on_strongest(job: Job, count: int) -> Job:

@@ -43,7 +43,7 @@ class Basis:
             _fill_halves(columns, np.argsort(columns, axis=1), halves)
             self.values[:, chunk] = layers_of(columns, scores[:, halves], counts)
             cut_shares[chunk] = shares_of_cuts(self.values[QUANTILE, chunk], counts)
-        self._describe(X, feature_of, self.values.any(axis=2), cut_shares)
+        self._describe(X, feature_of, np.any(self.values, axis=2), cut_shares)
         for feature in np.flatnonzero(self.is_categorical & (np.diff(self.starts) > 1)).tolist():
             self._decorrelate(self.columns(feature))
         self._count_functions()

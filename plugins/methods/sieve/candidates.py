@@ -222,7 +222,7 @@ class Nominator:
             # The prior cost of naming a feature: one of all, or one of those in use.
             members = draw.terms[:, FEATURES]
             uses = np.bincount(members[members >= 0], minlength=len(basis.original))
-            new, old = np.log([len(basis.candidates), 1 + np.count_nonzero(uses)])
+            new, old = np.log([len(basis.candidates), 1 + int(np.count_nonzero(uses))])
             cost = np.append(np.where(uses, old, new), 0)[places].sum(axis=0)
             gains = by_term(np.square(products).sum(axis=0) / left)
             joining = log_bayes_factor(gains, freedom) + shares - cost + np.log1p(len(members))

@@ -43,6 +43,8 @@ class Prior(NamedTuple):
     concentration: np.ndarray
     #: (places, features) the log prior of a given filling of so many places by so many features.
     log_filling: np.ndarray
+    #: (features, features) what a model's log prior loses by using both. The diagonal is 0.
+    log_dilution: np.ndarray
 
 
 class Proposals(NamedTuple):
@@ -169,7 +171,6 @@ def _run(
         if (step + 1) % thinning == 0:
             for term in range(n_terms):
                 draws[step // thinning, term] = state[term]
-    return draws
 
 
 @inline
@@ -257,14 +258,16 @@ def _mass(cumulative: np.ndarray, index: int) -> float:
 def _count(prior: Prior, counts: _Counts, term: int, size: int, sign: int) -> float:
     """Count a term in (`sign` 1) or out (-1). Returns the change of the log prior."""
     totals = counts.totals
-    before = prior.log_filling[totals[1], totals[2]]
+    before, dilution = prior.log_filling[totals[1], totals[2]], 0.0
     for place in range(3):
         feature = prior.features[term, place]
         if feature >= 0:
             totals[1] += sign
-            totals[2] -= counts.uses[feature] > 0
             counts.uses[feature] += sign
-            totals[2] += counts.uses[feature] > 0
+            if counts.uses[feature] == int(sign > 0):
+                totals[2] += sign
+                for other in range(len(counts.uses)):
+                    dilution += prior.log_dilution[feature, other] * (counts.uses[other] > 0)
     # Terms have no order, which gives the factorial of their number.
     odds = float(totals[0] + (sign > 0))
     totals[0] += sign
@@ -274,7 +277,7 @@ def _count(prior: Prior, counts: _Counts, term: int, size: int, sign: int) -> fl
         counts.categories[category] += sign
         counts.families[family] += sign
     filling = prior.log_filling[totals[1], totals[2]] - before
-    return float(filling + sign * (prior.log_weight[term] + math.log(odds)))
+    return float(filling + sign * (prior.log_weight[term] + dilution + math.log(odds)))
 
 
 @inline

@@ -130,7 +130,7 @@ class Sieve(Selector, Predictor):
             selected, scores = panel.features, panel.scores
             # An earlier fit may have had the other goal.
             for name in ("sets_", "set_probabilities_", "interactions_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         else:
             if not self.converged_:
                 warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)

@@ -21,8 +21,8 @@ class Hazards:
         #: For each event: its time, the share of the tied events gone before it, their mean weight.
         self._at = np.repeat(np.arange(len(ties)), ties)
         self._gone = places(ties) / ties[self._at]
-        self._sizes = np.bincount(self._time, self._weights * self._event)[self._at]
-        self._sizes /= ties[self._at]
+        totals = np.bincount(self._time, self._weights * self._event)
+        self._sizes = totals[self._at] / ties[self._at]
 
     def expected(self, risks: np.ndarray) -> np.ndarray:
         """Each row's cumulative hazard at its time. The event less this is the score."""

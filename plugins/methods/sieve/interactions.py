@@ -29,9 +29,10 @@ def find_interactions(
     lead_of = {j: finding.features[0] for finding in findings for j in finding.features}
     held, terms_of = posterior.states >= 0, dict[tuple[int, ...], np.ndarray]()
     for index in np.flatnonzero(held.any(axis=(0, 1))):
-        leads = [lead_of.get(j, -1) for j in posterior.terms[index, FEATURES].tolist() if j >= 0]
+        members = posterior.terms[index, FEATURES].tolist()
+        leads = tuple(sorted(lead_of.get(j, -1) for j in members if j >= 0))
         if min(leads) >= 0 and len(set(leads)) == len(leads) > 1:
-            terms_of.setdefault(tuple(sorted(leads)), np.zeros(held.shape[2], bool))[index] = True
+            terms_of.setdefault(leads, np.zeros(held.shape[2], bool))[index] = True
     shares = {
         leads: share
         for leads, terms in terms_of.items()

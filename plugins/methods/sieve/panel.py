@@ -84,9 +84,10 @@ class Panel:
             self.features: list[int] = order[: chosen.size].tolist()
             self.columns = np.flatnonzero(search.columns(order[: chosen.size]))
             self.mean = target.mean
-            self.model = chosen.recipe and PanelModel(
-                problem.X[:, self.columns], target, chosen.recipe, FINAL_TREES, problem.seed
-            )
+            self.model: PanelModel | None = None
+            if chosen.recipe:
+                X = problem.X[:, self.columns]
+                self.model = PanelModel(X, target, chosen.recipe, FINAL_TREES, problem.seed)
         rank = np.argsort(order)
         self.scores = 1 / (2 + rank) + (rank < chosen.size)
 
@@ -119,7 +120,8 @@ class _Search:
         ranked = sorted([empty, *others], key=lambda each: each.loss)
         best = ranked[0]
         short = next(each for each in ranked if each.size <= SHORT_SHARE * self.problem.n_features)
-        weights = np.ones(len(self.units)) if self.target.weights is None else self.held_out.weights
+        given = self.held_out.weights
+        weights = np.ones(len(self.units)) if given is None else given
         deviations = best.losses - best.loss * weights / np.mean(weights)
         error = np.linalg.norm(np.bincount(self.units, deviations)) / len(self.units)
         if empty.loss <= best.loss + TOLERANCE * error:

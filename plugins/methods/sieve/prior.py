@@ -23,6 +23,8 @@ CONCENTRATION = 1.5
 SMALLEST = 8.0
 #: Sizes rise by this factor, up to `LARGEST` times the noise's variance.
 SIZE_RATIO, LARGEST = 4.0, 30.0
+#: Above this squared correlation, two features are less likely to be used together.
+NEAR_COPY = 0.9
 
 _ORDERS = np.array([shape.order for shape in SHAPES])
 _SHARES = np.array([shape.share for shape in SHAPES])
@@ -61,8 +63,24 @@ def log_filling(n_features: int, capacity: int) -> np.ndarray:
     return np.asarray(np.log(np.maximum(weights, 1e-300)) - ways)
 
 
-def make_prior(basis: Basis, terms: np.ndarray, features: np.ndarray, filling: np.ndarray) -> Prior:
-    """`features` are those of `terms` as the chain numbers them."""
+def log_dilution(similarity: np.ndarray) -> np.ndarray:
+    """George's (2010) dilution prior, for pairs of near copies.
+
+    Without it one effect is split between two copies at no cost, and each looks proven alone.
+    """
+    result = np.log(np.clip((1 - similarity.astype(float)) / (1 - NEAR_COPY), 1e-6, 1)) / 2
+    np.fill_diagonal(result, 0)
+    return np.asarray(result)
+
+
+def make_prior(
+    basis: Basis,
+    terms: np.ndarray,
+    features: np.ndarray,
+    filling: np.ndarray,
+    similarity: np.ndarray,
+) -> Prior:
+    """`features` are those of `terms` as the chain numbers them, and `similarity` is theirs."""
     sizes = 1 / (1 + term_sizes(basis.n_rows) / basis.n_rows)
     # Sizes, orders, the shapes of each order, and the one shape of categorical features.
     shares = np.concatenate([sizes / sizes.sum(), ORDER_SHARES, _SHARES, [1]])
@@ -71,7 +89,10 @@ def make_prior(basis: Basis, terms: np.ndarray, features: np.ndarray, filling: n
     shapes = np.where(_plain(basis, terms), len(SHAPES), terms[:, SHAPE])
     categories = len(sizes) + np.column_stack([orders - 1, MAX_ORDER + shapes])
     log_weight = np.log(CONTINUATION * factorial(orders)) + log_shares_of_cuts(basis, terms)
-    return Prior(features, log_weight, categories, family, CONCENTRATION * shares, filling)
+    dilution = log_dilution(similarity)
+    return Prior(
+        features, log_weight, categories, family, CONCENTRATION * shares, filling, dilution
+    )
 
 
 def _plain(basis: Basis, terms: np.ndarray) -> np.ndarray:

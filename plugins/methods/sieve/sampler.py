@@ -54,7 +54,8 @@ class Sampler:
         )
         features = np.setdiff1d(terms[:, FEATURES], -1)
         local = np.searchsorted(features, terms[:, FEATURES], "right") - 1
-        self._prior = make_prior(basis, terms, local, filling)
+        similarity = basis.similarity(features, features)
+        self._prior = make_prior(basis, terms, local, filling, similarity)
         self._prior.log_weight[:] -= sums.log_excess
         keys = terms[:, SHAPE] * FINE_CUTS + terms[:, CUT]
         for column in local.T:
@@ -72,7 +73,7 @@ class Sampler:
         self._proposals = Proposals(
             promise.cumsum() / promise.sum(),
             _cumulative(likeness),
-            _cumulative(basis.similarity(features, features).astype(np.float32) ** 4 + 1e-3),
+            _cumulative(similarity.astype(np.float32) ** 4 + 1e-3),
             keys,
         )
 

@@ -51,7 +51,7 @@ class BinnedBasis(Basis):
         self.tables = layers_of(means, scores, counts)
         self.tables *= filled
         cut_shares = shares_of_cuts(self.tables[-1], counts)
-        self._describe(X, feature_of, self.tables.any(axis=2), cut_shares)
+        self._describe(X, feature_of, np.any(self.tables, axis=2), cut_shares)
         self._count_functions()
         self._whole: BinnedBasis | None = None
         self._correlated: dict[int, np.ndarray] = {}

@@ -30,6 +30,8 @@ class LongSearch(Search):
     #: More rows leave fewer terms in doubt, and make each dearer.
     kept_share = 0.1
 
+    _nominator: LongNominator
+
     def __init__(self, problem: Problem, basis: BinnedBasis, rng: np.random.Generator) -> None:
         super().__init__(problem, basis, rng)
         spread = basis.spread if problem.order is None else map
