@@ -20,7 +20,7 @@ Predict = Callable[[np.ndarray], np.ndarray]
 #: A row gets this many donors, or twice as many in a table of few rows.
 _DRAWS, _FEW_ROWS = 6, 1000
 #: A row's donors are within this share of the rows of it, and at least within `_MIN_REACH` rows.
-_REACH, _MIN_REACH = 0.02, 5
+_REACH, _MIN_REACH = 0.02, _DRAWS
 
 
 def find_donors(data: Encoded, features: list[int], seed: int) -> dict[int, np.ndarray]:
@@ -38,7 +38,9 @@ def find_donors(data: Encoded, features: list[int], seed: int) -> dict[int, np.n
         index = fitted @ np.linalg.eigh(fitted.T @ fitted)[1][:, -1]
         order = np.lexsort((rng.random(n_rows), index))
         # The rows lie end to end, each as long as its weight, so a heavy one gives more often.
-        ends, steps = weights[order].cumsum(), rng.uniform(-reach, reach, shape)
+        ends = weights[order].cumsum()
+        # A stratum for each draw: a donor drawn twice would hide the noise of their mean.
+        steps = reach * (2 * (np.arange(shape[0])[:, None] + rng.random(shape)) / shape[0] - 1)
         middles = (ends - weights[order] / 2)[np.argsort(order)]
         steps += np.sign(steps) * weights / 2
         inside = (middles + steps > 0) & (middles + steps < n_rows)

@@ -52,6 +52,7 @@ def test_random_labels_are_predicted_at_chance(quick, method):
 
 
 @pytest.mark.parametrize("unit", [1, 1e300, 1e-300])
+@pytest.mark.slow
 def test_neither_a_wild_cell_nor_its_units_erase_a_column(quick, unit):
     table = noise(150, 3)
     table["y"] = yes_no(3 * table["c0"])
@@ -62,6 +63,7 @@ def test_neither_a_wild_cell_nor_its_units_erase_a_column(quick, unit):
     assert "Wild cells" in outcome.err
 
 
+@pytest.mark.slow
 def test_one_column_only(quick):
     table = noise(120, 1)
     outcome = analyse(quick, table.assign(y=yes_no(table["c0"])))
@@ -69,6 +71,7 @@ def test_one_column_only(quick):
     assert outcome.results["accuracy"].mean() > 0.75
 
 
+@pytest.mark.slow
 def test_every_column_relevant(quick):
     table = noise(300, 5)
     outcome = analyse(quick, table.assign(y=table.sum(axis=1) + 0.3 * noise(300, 1, 1)["c0"]))
@@ -102,6 +105,7 @@ def test_a_single_class_is_a_clear_error(quick):
     assert "single class" in analyse(quick, noise(30, 3).assign(y="yes"), status=2).err
 
 
+@pytest.mark.slow
 def test_a_text_column_is_chosen_whole_and_an_identifier_is_flagged(quick):
     town = np.random.default_rng(0).integers(0, 8, 300)
     table = noise(300, 3).assign(
@@ -116,6 +120,7 @@ def test_a_text_column_is_chosen_whole_and_an_identifier_is_flagged(quick):
     assert "identifier" in outcome.err
 
 
+@pytest.mark.slow
 def test_near_duplicates_are_interchangeable_and_position_favours_neither(quick):
     table = noise(200, 5)
     table["twin"] = (table["c0"] + 0.01 * noise(200, 1, 5)["c0"]).round(5)

@@ -260,6 +260,7 @@ def test_a_file_and_python_infer_one_task(quick, draw):
     assert info.task == ("multiclass" if draw == "integers" else "regression")
 
 
+@pytest.mark.slow
 def test_further_metrics_need_no_refit(bench):
     write(
         bench,

@@ -40,6 +40,7 @@ def test_an_edited_plugin_is_recomputed(quick):
     assert quick.run("method=probe.py").results["n_selected"].eq(3).all()
 
 
+@pytest.mark.slow
 def test_an_edited_file_is_recomputed_and_a_moved_one_is_not(quick):
     table = load_wine(as_frame=True).frame
     words = ("method=probe.py", "dataset=file", "dataset.target=target", "protocol.repeats=2")
@@ -62,6 +63,7 @@ def test_a_damaged_record_is_recomputed(quick):
     pd.testing.assert_frame_equal(first.findings, again.findings)
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_whatever_n_jobs_is(quick):
     words = ("-m", "method=agl,svm", "dataset=wine,nn", "dataset.n_samples=150")
     for protocol in ("protocol.repeats=2", "protocol.repeats=1"):
@@ -83,6 +85,7 @@ def is_running(pid):
 
 
 @pytest.mark.parametrize("stop", ["ctrl-c", "terminate", "kill"])
+@pytest.mark.slow
 def test_a_stopped_sweep_resumes_to_the_same_results(quick, stop):
     (quick.folder / "stall").touch()
     process = quick.start(*SWEEP)

@@ -41,6 +41,7 @@ def test_a_bad_answer_fails_that_cell_alone(bench):
 
 
 @pytest.mark.parametrize("content", ["{}", "[]", "null", '{"format": 2}', '{"format": 99}'])
+@pytest.mark.slow
 def test_a_record_that_is_whole_gzip_but_no_record_is_recomputed(quick, content):
     quick.run("method=probe.py", *WINE)
     quick.records()[0].write_bytes(gzip.compress(content.encode()))
@@ -106,6 +107,7 @@ def test_one_wild_cell_does_not_erase_its_column(quick, frame):
 
 @pytest.mark.parametrize("unit", [1e-300, 1e300])
 @pytest.mark.parametrize("column", ["a", "y"])
+@pytest.mark.slow
 def test_extreme_units_change_no_score(quick, frame, column, unit):
     plain = run_on(quick, frame, "lasso").results
     frame[column] *= unit

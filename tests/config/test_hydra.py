@@ -168,6 +168,7 @@ def test_one_commands_files_are_gone_in_the_next(write, jobs, refusal):
         ("all", "dataset: wine"),
     ],
 )
+@pytest.mark.slow
 def test_info(write, bench, topic, expected):
     write("study.yaml", STUDY)
     outcome = bench.run("experiment=study.yaml", "dataset=wine", "seed=11", "--info", topic)

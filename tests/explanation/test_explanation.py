@@ -173,3 +173,13 @@ def test_a_repeated_command_explains_without_a_fit(quick):
     assert one == other
     assert one.outputs == ["class_0", "class_1", "class_2"]
     assert len(one.findings) == 2
+
+
+def test_a_lone_finding_is_worth_the_whole_score_on_few_rows():
+    """Few rows have few donors, whose noise must not count as a loss."""
+    excess = []
+    for seed in range(8):
+        frame, noise = normal(seed, "ab", rows=60)
+        explanation = explained(frame, 2 * frame["a"] + noise, Quadratic(keep=1))[0]
+        excess.append(explanation.findings[0].importance - explanation.explained)
+    assert abs(np.mean(excess)) < 0.08

@@ -96,7 +96,10 @@ def test_a_rival_has_a_valid_search_space_that_starts_at_its_defaults(name):
             estimator.set_params(**{key: value})._validate_params()
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n in TOO_SLOW_FOR_SKLEARN)) for n in ESTIMATORS],
+)
 def test_check_method_passes_in_silence(name, capfd):
     check_method(make(name), skip=NOT_CHECKED.get(name, ()))
     assert capfd.readouterr() == ("", "")

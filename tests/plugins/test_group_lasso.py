@@ -100,6 +100,7 @@ def test_a_tall_table_gives_the_same_answer_through_its_sample(monkeypatch):
 
 
 @pytest.mark.parametrize("settings", [{}, SHORT_ADAM], ids=["prox", "adam"])
+@pytest.mark.slow
 def test_n_jobs_does_not_change_the_result(settings):
     def scores(n_jobs):
         model = AdaptiveGroupLasso(n_jobs=n_jobs, random_state=3, **settings)

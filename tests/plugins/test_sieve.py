@@ -73,6 +73,7 @@ def test_an_empty_selection_predicts_the_training_mean():
     assert np.allclose(strict.fit(X, noise > 0.5).predict_proba(X)[:, 1], np.mean(noise > 0.5))
 
 
+@pytest.mark.slow
 def test_a_higher_fdr_buys_more_of_many_weak_effects():
     X, noise = normal(400, 40)
     y = 0.17 * X[:, :15].sum(axis=1) + noise

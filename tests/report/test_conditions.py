@@ -38,6 +38,7 @@ def test_the_weights_are_the_trapezoid_rule():
         assert area_weights(list(sizes)) @ heights == pytest.approx(area / np.ptp(sizes))
 
 
+@pytest.mark.slow
 def test_methods_are_compared_by_area_and_at_each_size(make, tmp_path):
     study = curves(make, 5)
     summary = make.summary(study, tmp_path)

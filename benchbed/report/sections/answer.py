@@ -97,7 +97,9 @@ def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Findin
     )
     details = []
     if sets := [finding for finding in answer.findings if len(finding.features) > 1]:
-        which = "It stands" if n == 1 else f"{len(sets):,} of them stand{'s' * (len(sets) == 1)}"
+        which = f"{len(sets):,} of them stand{'s' * (len(sets) == 1)}"
+        if len(sets) == n:
+            which = "It stands" if n == 1 else "Each stands"
         details.append(
             f"{which} for several columns that these rows cannot tell apart"
             f"{':' if len(sets) == 1 else ', such as'} {finding_name(sets[0])}."
@@ -222,7 +224,9 @@ def _importance(value: float | None) -> str:
 
 
 def twin_sentences(answer: Answer, limit: int) -> list[str]:
-    """Near-duplicates that the method did not put into one finding."""
+    """Near-duplicates in separate findings. A method that gives probabilities has weighed them."""
+    if any(finding.probability is not None for finding in answer.findings):
+        return []
     twins, told, sentences = answer.reference.info.interchangeable, set[str](), []
     leads = [finding.features[0] for finding in answer.findings]
     for finding, lead in zip(answer.findings, leads, strict=True):

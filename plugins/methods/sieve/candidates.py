@@ -33,6 +33,9 @@ SEARCHED_DRAWS = 4
 MAX_ANCHORS = 16
 #: All pairs are not scanned again on a residual that shares this much with a scanned one.
 SAME_RESIDUAL = 0.8
+#: With more features, a scan of all pairs is most of a fit. It then waits for so many rounds, in
+#: which the residual loses what cheaper scans can find.
+VERY_WIDE, CHEAP_ROUNDS = 8000, 2
 #: Keeps a function that the model already holds from seeming new through rounding.
 RIDGE = 0.5
 
@@ -79,11 +82,13 @@ class Nominator:
         self._basis, self._response = basis, response
         self._budget = budget or int(np.clip(np.sqrt(WORK / basis.n_rows), *FUNCTIONS))
         self._scanned: list[np.ndarray] = []
+        self._rounds = 0
         #: What the scans of all pairs and triples found, which is too dear to find again.
         self._products = lines_on(basis.candidates[:0])
 
     def candidates(self, draws: Sequence[Draw], kept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`distinct` terms, `kept` among them, and each one's estimated log odds."""
+        self._rounds += 1
         nominees = [kept, *self._singles(draws), *self._partners(draws[0]), *self._rivals(draws)]
         terms = distinct(np.vstack([*nominees, self._products]))
         terms, widths, log_odds = self._log_odds(draws, terms)
@@ -120,6 +125,8 @@ class Nominator:
             for features, degree in scan_partners(basis, outputs, anchors):
                 yield terms_on(basis, features, curved=degree > 1)
             yield terms_on(basis, np.array([*combinations(anchors[:8], 2)], int).reshape(-1, 2))
+        if len(basis.candidates) > VERY_WIDE and self._rounds <= CHEAP_ROUNDS:
+            return
         shared = [np.square(outputs @ other.T).sum() / len(outputs) for other in self._scanned]
         if max(shared, default=0) < SAME_RESIDUAL and len(self._scanned) < 3:
             self._scanned.append(outputs)
