@@ -57,7 +57,8 @@ def test_one_answer_under_the_name_of_the_file(bench):
         assert "over 75%" not in said
     findings = outcome.table("findings.csv")
     assert findings[["feature", "direction"]].to_numpy().tolist() == [["x1", "up"], ["x3", "down"]]
-    assert findings["importance"].tolist() == pytest.approx([4 / 5.25, 1 / 5.25], abs=0.15)
+    # What least squares loses on these rows without each.
+    assert findings["importance"].tolist() == pytest.approx([0.867, 0.199], abs=0.08)
     has_model = (outcome.folder / "model.zip").exists()
     assert (f"benchbed predict {outcome.folder.name} NEW.csv" in text) == has_model
 

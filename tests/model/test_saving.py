@@ -34,7 +34,7 @@ QUICK = {
     "LassoNet": {
         "hidden": [6, 4],
         "cv": 2,
-        "lambda_start": 20.0,
+        "lambda_start": 2.0,
         "path_multiplier": 2,
         "epochs": 150,
     },
@@ -76,6 +76,8 @@ def test_a_built_in_model_is_plain_steps_that_predict_as_it_does(fit, table, tar
     name = target.rpartition(".")[2]
     if (name, task) == ("GCRNet", "multiclass"):
         pytest.skip("it takes two classes")
+    if name == "Cox":
+        pytest.skip("it takes censored times")
     model, new = fit(table(task), target, **QUICK.get(name, {})), table(task, 60, seed=1)
     data = assert_survives(model, new)
     assert Model(model).predict(new).iloc[:, -1].nunique() > 1

@@ -66,7 +66,7 @@ def test_lassonet_selects_by_stability_and_predicts_from_its_selection():
     [
         GCRNet(n_lambdas=5, epochs=500),
         LassoNet(cv=2, **QUICK_PATH | {"lambda_start": 0.5}),
-        LassoNet(n_models=2, **QUICK_PATH | {"lambda_start": 0.5}),
+        LassoNet(n_models=3, **QUICK_PATH | {"lambda_start": 0.5, "path_multiplier": 1.15}),
     ],
     ids=["gcrnet", "folds", "stability"],
 )
