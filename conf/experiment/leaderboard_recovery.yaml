@@ -9,7 +9,7 @@ overrides:
 sweeps:
   - - method=sieve,agl,erm_agl,gl,lasso,forest_sized,boosting,mutual_info_sized,mrmr,hsic_lasso,stg,deep_lasso,products,susie,random
     - dataset.base=wdbc,sonar,iono,wpbc,divorce,pop,mfeat,biodeg,libras,mice,ozone,spambase,arrhythmia,colon
-  - - method=knockoffs,ipss,boruta,convex_gl,gcrnet
-    - dataset.base=wdbc,sonar,iono,wpbc,divorce,pop,biodeg
-  - - method=lassonet,lasso_mobj
-    - dataset.base=iono,wpbc,pop
+  - - method=knockoffs,ipss,boruta,lasso_mobj,convex_gl,gcrnet
+    - dataset.base=wdbc,iono,wpbc,pop,biodeg
+  - - method=lassonet
+    - dataset.base=wpbc,pop
