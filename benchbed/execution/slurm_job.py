@@ -62,6 +62,7 @@ class ArrayTask:
         It comes at pre-emption, and the job must live on until Slurm requeues it.
         """
         from benchbed.execution.pool import run_on_cores
+        from benchbed.execution.workers import Notice
 
         signals: list[int] = []
         signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
@@ -84,7 +85,7 @@ class ArrayTask:
                 if isinstance(event, tuple):
                     delay = _HOLD_SECONDS if event[1].status == "failed" else 0
                     held.append((time.monotonic() + delay, event))
-                elif event is not None:
+                elif isinstance(event, Notice):  # Progress inside a fit is not worth a file.
                     self._report(event)
                 release()
         while held and not signals:

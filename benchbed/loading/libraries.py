@@ -31,7 +31,9 @@ class Libraries:
         return [n for n, v in known.items() if getattr(_distribution(n), "version", None) != v]
 
     def _providers(self, top: str) -> list[metadata.Distribution]:
-        return [each for each, listing in self._listings if _lists(listing, top)]
+        """By name, since a copy later on the path is shadowed."""
+        names = [each.name for each, listing in self._listings if _lists(listing, top)]
+        return [each for each in map(_distribution, names) if each]
 
     @cached_property
     def _listings(self) -> list[tuple[metadata.Distribution, str]]:

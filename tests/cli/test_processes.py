@@ -183,6 +183,16 @@ def test_no_process_outlives_a_command_that_is_stopped(quick, send, number):
 
 
 @pytest.mark.slow
+def test_a_launcher_takes_a_fit_that_reports_its_progress(quick):
+    (quick.folder / "slow.py").write_text(
+        "import time\nfrom benchbed import progress\n"
+        "def slow(X, y):\n    time.sleep(2)\n    progress.report(1, 2)\n    return X[0]\n"
+    )
+    words = "method=slow.py", "method.top_k=2", "protocol.repeats=1"
+    assert quick.run(*words, "hydra/launcher=submitit_local").results["status"].eq("ok").all()
+
+
+@pytest.mark.slow
 def test_the_local_launcher_shares_a_job_among_its_tasks(quick):
     words = ("method=probe.py", "protocol.repeats=4")
     launched = quick.run(*words, "hydra/launcher=submitit_local", "hydra.launcher.tasks_per_node=2")

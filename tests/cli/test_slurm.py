@@ -52,7 +52,8 @@ def output(*command):
 
 def finish(process, status=0):
     _, err = process.communicate(timeout=300)
-    assert process.returncode == status, [err, *map(Path.read_text, Path().rglob("*_log.*"))]
+    logs = map(Path.read_text, Path().rglob("*_log.*"))
+    assert process.returncode == status, "\n".join([err, *logs])
     assert "Traceback" not in err
     return err
 

@@ -6,6 +6,7 @@ import pytest
 
 import benchbed.nn
 from benchbed.loading.fingerprint import fingerprint, versions
+from benchbed.loading.libraries import Libraries
 from benchbed.loading.snapshot import read_once
 from benchbed.loading.targets import locate
 
@@ -96,3 +97,14 @@ def test_the_engine_counts_for_the_methods_that_use_it(monkeypatch):
     monkeypatch.setattr(Path, "read_bytes", lambda p: read(p) + b"\n" * (p.parent == engine))
     same = [of_a_command(target) == old for target, old in zip(targets, before, strict=True)]
     assert same == [False, True]
+
+
+def test_a_shadowed_copy_of_a_library_is_not_its_version(tmp_path, monkeypatch):
+    for folder, version in ("later", "1.0"), ("first", "2.0"):
+        (info := tmp_path / folder / f"Some_Dist-{version}.dist-info").mkdir(parents=True)
+        (info / "METADATA").write_text(f"Name: Some-Dist\nVersion: {version}\n")
+        (info / "RECORD").write_text("sometop/__init__.py,,\n")
+        monkeypatch.syspath_prepend(info.parent)
+    libraries = Libraries()
+    assert libraries.versions(["sometop", "some"]) == {"some-dist": "2.0"}
+    assert libraries.changed() == []
