@@ -13,3 +13,4 @@ sweeps:
     - dataset.base=wdbc,iono,wpbc,pop,biodeg
   - - method=lassonet
     - dataset.base=wpbc,pop
+    - dataset.task=regression

@@ -95,6 +95,14 @@ def test_xor_among_thousands_of_columns_without_a_square_matrix():
     assert peak < 4 * 10_000**2
 
 
+@pytest.mark.slow
+def test_no_chain_loses_a_ring_that_separates_the_classes():
+    for seed in range(8):
+        data = decoy_ring(seed, 700, 256)
+        fitted = Sieve(random_state=seed).fit(data.X, data.y)
+        assert set(data.roles.true) <= set(fitted.get_feature_names_out())
+
+
 def test_parity_of_three_columns():
     X, _ = normal(300, 20)
     fitted = fit(X, X[:, [3, 8, 15]].prod(axis=1) > 0)

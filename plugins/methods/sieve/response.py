@@ -52,6 +52,10 @@ class Response:
         """`whiten` in parts, and without taking `nuisance` away: see `Whitening.blocks`."""
         return self._whitening.blocks(size)
 
+    @property
+    def is_linearised(self) -> bool:
+        return self._outcome.known_variance
+
     def unwhiten(self, residuals: np.ndarray) -> np.ndarray:
         """Rows whose products with plain functions are those of `residuals` with whitened ones."""
         return self._whitening.transposed(residuals)

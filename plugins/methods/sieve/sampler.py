@@ -15,6 +15,9 @@ from benchbed.plugins.methods.sieve.terms import CUT, FEATURES, SHAPE, expand
 THINNING = 50
 #: The most functions in a model.
 CAPACITY = 300
+#: A term is proposed less often the more functions it has, since it costs more. With over `WIDE`
+#: a chain could miss it for whole rounds, so log odds above `LIKELY` lift that.
+WIDE, LIKELY = 8, 0.0
 
 
 class Sums(NamedTuple):
@@ -61,6 +64,7 @@ class Sampler:
         for column in local.T:
             keys = keys * (len(features) + 1) + column + 1
         promise = np.exp(np.clip(log_odds / 2, -3, 0)) / widths
+        promise[(log_odds > LIKELY) & (widths > WIDE)] = 1
         # Terms are as alike as their first functions.
         likeness = sums.gram[starts[:-1]][:, starts[:-1]].astype(np.float32)
         norms = np.sqrt(likeness.diagonal().clip(0)) + np.float32(1e-9)

@@ -23,6 +23,8 @@ JUDGING_TERMS = 80
 REWEIGHINGS = 3
 #: Rounds end when no feature's probability has moved further than this.
 SETTLED = 0.35
+#: A chain is lost if its deviance is this far above the best chain's.
+LOST = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ class Search:
             sampler = self._sampler(*self.candidates(last.terms[kept]))
             progress.report(count + 0.8, max(count, self.min_rounds) + 2)
             heated = sampler.run(_carried(last, sampler.terms), n_draws // 3, rng, POWER)
-            states = sampler.run(heated[:, -1], n_draws, rng)
+            states = self._without_lost(sampler, sampler.run(heated[:, -1], n_draws, rng))
             before, last = last, Sample(sampler.terms, states[:, n_draws // 4 :])
             moved = np.abs(last.probabilities(n_features) - before.probabilities(n_features)).max()
             if count == self.max_rounds or (count >= self.min_rounds and moved < SETTLED):
@@ -108,6 +110,18 @@ class Search:
     def promise(self, draw: Draw) -> np.ndarray:
         """(features,) the approximate log Bayes factor of each alone, beside `draw`."""
         return self._nominator.promise(draw)
+
+    def _without_lost(self, sampler: Sampler, states: np.ndarray) -> np.ndarray:
+        """The best chain takes the place of any that is lost.
+
+        A linearised likelihood holds only near the fit. Where the classes are almost separated, it
+        flatters an empty model, and a heated chain that drops every term cannot return.
+        """
+        if self._response.is_linearised:
+            noises = [sampler.draw(state).fit.noise.sum() for state in states[:, -1]]
+            deviances = self._response.freedom * np.log(noises)
+            states[deviances > deviances.min() + LOST] = states[deviances.argmin()]
+        return states
 
     def _sampler(self, terms: np.ndarray, log_odds: np.ndarray) -> Sampler:
         return Sampler(self._basis, self._response, terms, log_odds, self._filling)
