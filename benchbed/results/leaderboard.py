@@ -6,6 +6,7 @@ NAME.csv has a row per cell. NAME.json says what was run, so that unlike results
 import csv
 import io
 import json
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
@@ -55,7 +56,8 @@ def save_leaderboard(study: Study, path: Path) -> None:
     writer.writerows(_row(job, cell) for job in study.jobs for cell in job.cells)
     description = {
         "leaderboard_format": FORMAT,
-        **{key: getattr(study, key) for key in ("title", "commands", "versions", "notes")},
+        **{key: getattr(study, key) for key in ("title", "versions", "notes")},
+        "commands": [_without_folders(command) for command in study.commands],
         "stats": study.config["stats"],
         "datasets": {job.dataset.label: _dataset_entry(job, study) for job in study.jobs},
         "methods": {job.method.label: _method_entry(job) for job in study.jobs},
@@ -140,6 +142,14 @@ def _check_fingerprints(study: Study) -> None:
 
 def _rounded(metrics: Mapping[str, float]) -> dict[str, float]:
     return {name: float(f"{value:.6g}") for name, value in metrics.items()}
+
+
+def _without_folders(command: str) -> str:
+    """The table is made to be shared, and its maker's folders change no result."""
+    words = shlex.split(command)
+    return shlex.join(
+        w for w in words if w.partition("=")[0] not in ("out", "cache_dir", "data_dir")
+    )
 
 
 def _row(job: Job, cell: Cell) -> dict[str, object]:

@@ -116,6 +116,9 @@ def test_other_data_are_refused_but_not_their_last_bits(quick):
 
 def test_bad_words_and_files_get_a_message(quick):
     store(quick, "-m", *SMALL, "method=probe.py", "dataset=wine")
+    [command] = json.loads(Path("board.json").read_text())["commands"]
+    assert "method=probe.py" in command
+    assert "out=rivals" not in command
     Path("data.csv").write_text("mine")
     shutil.copy("board.json", "cut.json")
     Path("cut.csv").write_text(Path("board.csv").read_text().splitlines()[0] + "\nprobe,wine,0\n")
