@@ -1,5 +1,6 @@
 """Methods compared on data sets, with one job for each pair."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -81,11 +82,19 @@ class Scores:
 
     @cached_property
     def source_scores(self) -> pd.DataFrame:
-        """Independent data sets by methods: the mean over the variants that the methods share."""
-        rows = {
-            source: self.score_table.loc[labels].dropna(axis=1, how="all").dropna().mean()
+        """Independent data sets by methods: the mean over the variants that the methods share.
+
+        A method that lacks most data sets is left out, so it takes no variant from the others.
+        """
+        tables = {
+            source: self.score_table.loc[labels].dropna(axis=1, how="all")
             for source, labels in self.sources.items()
         }
+        counts = Counter(method for table in tables.values() for method in table)
+        rows = {}
+        for source, table in tables.items():
+            compared = [method for method in table if 2 * counts[method] >= len(tables)]
+            rows[source] = table.dropna(subset=compared or None).mean(skipna=False)
         return pd.DataFrame(rows).T.reindex(columns=list(self.by_method))
 
 

@@ -4,12 +4,16 @@ import json
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from benchbed.analysis.study import analyse
 from benchbed.results import leaderboard
+from benchbed.results.archive import load_study
+from benchbed.results.merge import merge_studies
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "leaderboard.md").read_text()
@@ -83,6 +87,24 @@ def test_stored_rivals_take_no_data_set_away_and_bring_no_warning(quick):
     assert placed["friedman"]["dropped_methods"] == ["lasso"]
     assert "lasso" in placed["subsets"][0]["friedman"]["mean_ranks"]
     assert placed["decision"]["optimistic"] == {}
+
+
+def test_a_method_that_is_left_out_takes_no_variant_away(quick):
+    planted = "-m", "dataset=planted", "protocol=full", "method.top_k=3", "n_jobs=1"
+    both = "dataset.base=wine,wdbc,xor", "dataset.shape=linear,product"
+    quick.run(*planted, *both, "method=probe.py", "method.keep=1,2", "out=fast")
+    one = "dataset.base=wine,wdbc", "dataset.shape=linear,product"
+    quick.run(*planted, *one, "method=products", "out=slow")
+    study = merge_studies([load_study(Path(folder)) for folder in ("fast", "slow")])
+    kept = [
+        job
+        for job in study.jobs
+        if job.method.name == "probe" or job.dataset.swept == {"base": "wine", "shape": "linear"}
+    ]
+    alone = analyse(load_study(Path("fast"))).ranking.source_scores
+    beside = analyse(replace(study, jobs=kept)).ranking.source_scores
+    assert len(kept) == 13
+    pd.testing.assert_frame_equal(beside[alone.columns], alone)
 
 
 @pytest.mark.slow
