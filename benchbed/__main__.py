@@ -1,6 +1,4 @@
-import sys
-
-from benchbed.cli.main import main
+from benchbed.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

@@ -1,6 +1,7 @@
 """The entry point: picks the subcommand, and turns errors into messages."""
 
 import argparse
+import gc
 import io
 import logging
 import os
@@ -73,6 +74,16 @@ def _parser() -> argparse.ArgumentParser:
     add("-i", "--info", nargs="?", const="all", choices=INFO, help="print how Hydra composes a job")
     add("-sc", "--shell-completion", action="store_true", help="with install=bash, zsh or fish")
     return parser
+
+
+def program() -> NoReturn:
+    """`main`, in a process that ends with it."""
+    # Searching the libraries' objects for cycles, as they load and again at exit, would be a sixth
+    # of a short command.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 from joblib import cpu_count
+from rich.console import Console
 
 from benchbed.cli.output import make_console, save_and_show
 from benchbed.cli.tracker import Tracker
@@ -25,6 +26,7 @@ from benchbed.execution.processes import no_process_left
 from benchbed.loading.targets import targets_in
 from benchbed.results.folder import ResultFolder, check_writable
 from benchbed.results.labels import flatten
+from benchbed.results.study import Study
 from benchbed.secrets import hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
 
@@ -70,10 +72,9 @@ def _describe(command: Command, composer: Composer, info: str | None, cfg: str |
 
 def _run(command: Command, words: Sequence[str], note: Note) -> int:
     # Imported late, so that a mistyped key is answered before scikit-learn has loaded.
-    from benchbed.cli.progress import Display, Stages
+    from benchbed.cli.progress import Display
     from benchbed.execution.pool import run_on_cores
     from benchbed.execution.sweep import count_cells, run_plan
-    from benchbed.explanation.study import Explanations
 
     settings, experiment = command.settings, command.experiment
     launcher, n_jobs = _launcher(command, note)
@@ -101,14 +102,24 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
                 notes=[*study.notes, *experiment.notes],
                 id=uuid.uuid4().hex[:12],
             )
-            with Stages(log) as stages:
-                explanations = Explanations(runner, cores, stages.observe)
-                study = explanations.add_to(study)
-            for failure in explanations.failures.values():
+            study, failures = _explained(study, runner, cores, log)
+            for failure in failures:
                 note(f"Failed: {failure}")
             save_and_show(study, folder, console)
             tracker.send(folder.path, console, log)
-    return 1 if display.counts["failed"] or explanations.failures else 0
+    return 1 if display.counts["failed"] or failures else 0
+
+
+def _explained(study: Study, runner: "Runner", cores: int, log: Console) -> tuple[Study, list[str]]:
+    """With the explanation of each of the user's tables, and what went wrong in them."""
+    if not study.references:
+        return study, []  # The imports below would be a twentieth of a short command.
+    from benchbed.cli.progress import Stages
+    from benchbed.explanation.study import Explanations
+
+    with Stages(log) as stages:
+        explanations = Explanations(runner, cores, stages.observe)
+        return explanations.add_to(study), list(explanations.failures.values())
 
 
 def _launcher(command: Command, note: Note) -> tuple[Any, Any]:

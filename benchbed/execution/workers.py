@@ -1,5 +1,6 @@
 """Worker processes. One that dies costs the task that it held, and no other."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -257,3 +258,4 @@ def _serve(work: Any, pipe: Connection, control: Connection | None, parent: int)
             sys.stdout.flush()
             with forward.lock:  # type: ignore[union-attr]
                 pipe.send((task_id, reply))
+            gc.collect(1)  # The command collects seldom, and a task's cycles may hold its arrays.

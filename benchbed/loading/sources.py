@@ -57,11 +57,11 @@ class Source:
 def _imports(content: bytes, package: str) -> tuple[str, ...]:
     """Kept, since a notebook runs many commands in one process."""
     try:
-        nodes = ast.walk(ast.parse(content))
+        tree = ast.parse(content)
     except (SyntaxError, ValueError):  # Importing it says so, if it is ever imported.
         return ()
-    names = []
-    for node in nodes:
+    names, may_call = [], b"import_module" in content or b"__import__" in content
+    for node in ast.walk(tree) if may_call else _statements(tree):
         match node:
             case ast.Import():
                 names += [alias.name for alias in node.names]
@@ -77,6 +77,14 @@ def _imports(content: bytes, package: str) -> tuple[str, ...]:
             ):
                 names.append(name)
     return tuple(names)
+
+
+def _statements(tree: ast.AST) -> list[ast.AST]:
+    """As `ast.walk` orders them, without the expressions, which are most of a tree."""
+    nodes = [tree]
+    for node in nodes:
+        nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
+    return nodes
 
 
 def is_standard(name: str) -> bool:
