@@ -48,8 +48,8 @@ class GroupLasso(Selector, NetworkMethod):
     activation : {"tanh", "relu", "sigmoid"}, default="tanh"
     epochs : int or None, default=None
         Passes over the rows. None is at most 2,000; with "adam", exactly 10,000.
-    batch_size : int, default=200
-        For "adam". "prox" always uses all rows.
+    batch_size : int or None, default=None
+        None is at least 160, and a twentieth of the rows; with "adam", 200.
     learning_rate : float or None, default=None
         None is 0.03; with "adam", 0.001.
     ridge : float or None, default=None
@@ -60,7 +60,7 @@ class GroupLasso(Selector, NetworkMethod):
         "auto" takes a GPU that works, for large problems and for networks that need torch.
     n_jobs : int or None, default=-1
         Threads of the Numba back end; -1 is one a core. It does not change the result.
-    task : {"auto", "classification", "regression"}, default="auto"
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
         "auto" infers it from `y`.
     random_state : int, RandomState or None, default=None
 

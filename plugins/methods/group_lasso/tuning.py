@@ -22,6 +22,8 @@ from benchbed.plugins.methods.group_lasso.recipe import Recipe
 FIRST_LAYER_RIDGE = 0.3
 #: With over twice this many rows, a proximal fit takes most of its steps on a sample of this size.
 PILOT_ROWS = 8000
+#: It then goes on with all its rows. One that only scores a lambda stops sooner.
+_SCORING = Prox(tolerance=0.01)
 #: With over twice as many features as this and as rows, a penalised fit starts on that many.
 PILOT_FEATURES = 500
 
@@ -94,7 +96,8 @@ class Trainer:
 
         def from_pilot(job: Job, pilot: Fit) -> Job:
             gentle = replace(job.solver, learning_rate=job.solver.learning_rate / 4)
-            return replace(job, start=pilot.network, solver=_as_patient(gentle, self.recipe.solver))
+            patience = self.recipe.solver if job.held_out is None else _SCORING
+            return replace(job, start=pilot.network, solver=_as_patient(gentle, patience))
 
         share = 5 * PILOT_ROWS / (5 * PILOT_ROWS + len(self.data.y))
         pilots = yield from as_part(0, share, _trained([on_sample(job) for job in jobs]))
