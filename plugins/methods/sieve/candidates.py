@@ -34,7 +34,7 @@ MAX_ANCHORS = 16
 #: All pairs are not scanned again on a residual that shares this much with a scanned one.
 SAME_RESIDUAL = 0.8
 #: With more features, a scan of all pairs is most of a fit. It then waits for so many rounds, in
-#: which the residual loses what cheaper scans can find.
+#: which the residual loses what cheaper scans can find, and is repeated only if it found a term.
 VERY_WIDE, CHEAP_ROUNDS = 8000, 2
 #: Keeps a function that the model already holds from seeming new through rounding.
 RIDGE = 0.5
@@ -125,13 +125,19 @@ class Nominator:
             for features, degree in scan_partners(basis, outputs, anchors):
                 yield terms_on(basis, features, curved=degree > 1)
             yield terms_on(basis, np.array([*combinations(anchors[:8], 2)], int).reshape(-1, 2))
-        if len(basis.candidates) > VERY_WIDE and self._rounds <= CHEAP_ROUNDS:
+        if len(basis.candidates) > VERY_WIDE and not self._is_worth_scanning(draw):
             return
         shared = [np.square(outputs @ other.T).sum() / len(outputs) for other in self._scanned]
         if max(shared, default=0) < SAME_RESIDUAL and len(self._scanned) < 3:
             self._scanned.append(outputs)
             found = [terms_on(basis, f, curved=d > 1) for f, d in scan_all(basis, outputs, anchors)]
             self._products = np.vstack([self._products, *found])
+
+    def _is_worth_scanning(self, draw: Draw) -> bool:
+        if not self._scanned:
+            return self._rounds > CHEAP_ROUNDS
+        found = set(map(tuple, self._products[:, FEATURES].tolist()))
+        return not found.isdisjoint(map(tuple, draw.terms[:, FEATURES].tolist()))
 
     def _singles(self, draws: Sequence[Draw]) -> Iterator[np.ndarray]:
         """The features that do best as straight lines, or as curves in a residual."""
