@@ -100,7 +100,7 @@ EXAMPLES = {
     "stg": [Example("Its example, sin(x1) cos³(x2)", (1000, 20), 2, noisy(waves, 0))],
     "deep_lasso": [FRIEDMAN._replace(shape=(2000, 20))],
     "gcrnet": GCRNET,
-    "lassonet": [FRIEDMAN],
+    "lassonet": [FEW, FRIEDMAN],
     "products": [XOR],
     "susie": [FEW],
     "ipss": [FRIEDMAN],

@@ -10,7 +10,7 @@ from benchbed.nn.jobs import Fit
 from benchbed.nn.network import Network
 from benchbed.plugins.methods.group_lasso.lambda_path import LambdaPath
 from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
-from benchbed.plugins.methods.group_lasso.tuning import Trainer, unless_diverged
+from benchbed.plugins.methods.group_lasso.tuning import Trainer
 
 #: The share of the gain over a constant predictor within which a first stage's lambdas may tie.
 SCREENING_TIE = 0.03
@@ -83,6 +83,5 @@ def tuned_stage(
             chosen = path.lowest()
         else:
             chosen = path.largest_tied(SCREENING_TIE) if screening else path.within_one_se()
-    final = trainer.job(-1, starts[-1], penalties[chosen][-1])
-    [fit] = yield from as_part(0.9 if path else 0, 1, trainer.fits([final]))
-    return Stage(lambdas, path, chosen, unless_diverged(fit))
+    final = trainer.final_fit(starts[-1], penalties[chosen][-1])
+    return Stage(lambdas, path, chosen, (yield from as_part(0.9 if path else 0, 1, final)))

@@ -103,6 +103,18 @@ class Trainer:
         pilots = yield from as_part(0, share, _trained([on_sample(job) for job in jobs]))
         return (yield from as_part(share, 1, _trained(list(map(from_pilot, jobs, pilots)))))
 
+    def final_fit(self, start: Network, penalty: np.ndarray) -> Plan[Fit]:
+        """On all rows, and last in one batch: the noise of smaller ones keeps weights off zero."""
+        job, recipe = self.job(-1, start, penalty), self.recipe
+        [fit] = yield from self.fits([job])
+        unless_diverged(fit)
+        is_ours = not (recipe.batch_size or recipe.epochs) and len(self.data.y) <= 2 * PILOT_ROWS
+        if not (is_ours and isinstance(job.solver, Prox) and job.solver.batches > 1):
+            return fit
+        whole = replace(job, start=fit.network, solver=replace(job.solver, batches=1))
+        [last] = yield from as_part(1, 1, _trained([whole]))
+        return replace(unless_diverged(last), steps=fit.steps + last.steps)
+
     def fresh_fits(self, penalty: float | np.ndarray) -> Plan[list[Fit]]:
         """One fit per part, from a random start."""
         jobs = [self.job(part, start, penalty) for part, start in enumerate(self.random_starts())]
