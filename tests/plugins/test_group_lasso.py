@@ -27,15 +27,17 @@ def xor(rows=400, columns=6, seed=0):
     return X, X[:, 0] * X[:, 1] > 0
 
 
-def test_minibatches_keep_no_more_noise_than_the_full_batch():
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [AdaptiveGroupLasso, ERMAdaptiveGroupLasso])
+def test_ending_on_the_full_batch_drops_noise_that_minibatches_keep(kind):
     paper = {"hidden": 10, "lambdas": [0.001, 0.01, 0.1, 1], "rule": "lowest", "n_jobs": 1}
-    draws = [draw(k, n_features=2, n_true=1, noise_var=0.2) for k in range(30)]
+    draws = [draw(k, n_features=2, n_true=1, noise_var=0.2) for k in range(80)]
 
     def kept(**settings):
-        model = AdaptiveGroupLasso(**paper, **settings, random_state=0)
+        model = kind(**paper, **settings, random_state=0)
         return sum(model.fit(*each).get_support()[1] for each in draws)
 
-    assert kept() <= kept(batch_size=1000) + 4 < kept(batch_size=160)
+    assert kept() < 0.85 * kept(batch_size=160)
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.group_lasso.lambda_path import LambdaPath
 from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
-from benchbed.plugins.methods.group_lasso.recipe import Recipe
+from benchbed.plugins.methods.group_lasso.recipe import LEAST_BATCH, Recipe
 
 #: The first layer's share of the ridge. A full share makes curved boundaries harder to find.
 FIRST_LAYER_RIDGE = 0.3
@@ -103,17 +103,25 @@ class Trainer:
         pilots = yield from as_part(0, share, _trained([on_sample(job) for job in jobs]))
         return (yield from as_part(share, 1, _trained(list(map(from_pilot, jobs, pilots)))))
 
+    def on_full_batch(self, jobs: list[Job], fits: list[Fit]) -> Plan[list[Fit]]:
+        """Goes on from `fits`. The noise of smaller batches keeps useless weights off zero."""
+        is_ours = self.recipe.warm and not (self.recipe.batch_size or self.recipe.epochs)
+        if not is_ours or not 2 * LEAST_BATCH <= len(self.data.y) <= 2 * PILOT_ROWS:
+            return fits
+        solver = self.recipe.solver
+        whole = [
+            replace(job, start=fit.network, solver=_as_patient(solver, job.solver))
+            for job, fit in zip(jobs, fits, strict=True)
+        ]
+        last = yield from as_part(1, 1, _trained(whole))
+        pairs = zip(fits, map(unless_diverged, last), strict=True)
+        return [replace(then, steps=first.steps + then.steps) for first, then in pairs]
+
     def final_fit(self, start: Network, penalty: np.ndarray) -> Plan[Fit]:
-        """On all rows, and last in one batch: the noise of smaller ones keeps weights off zero."""
-        job, recipe = self.job(-1, start, penalty), self.recipe
-        [fit] = yield from self.fits([job])
-        unless_diverged(fit)
-        is_ours = not (recipe.batch_size or recipe.epochs) and len(self.data.y) <= 2 * PILOT_ROWS
-        if not (is_ours and isinstance(job.solver, Prox) and job.solver.batches > 1):
-            return fit
-        whole = replace(job, start=fit.network, solver=replace(job.solver, batches=1))
-        [last] = yield from as_part(1, 1, _trained([whole]))
-        return replace(unless_diverged(last), steps=fit.steps + last.steps)
+        jobs = [self.job(-1, start, penalty)]
+        [fit] = yield from self.fits(jobs)
+        [fit] = yield from self.on_full_batch(jobs, [unless_diverged(fit)])
+        return fit
 
     def fresh_fits(self, penalty: float | np.ndarray) -> Plan[list[Fit]]:
         """One fit per part, from a random start."""
@@ -126,7 +134,9 @@ class Trainer:
             if np.any(penalty) and self.data.n_features > 2 * count:
                 jobs = [_on_strongest(job, count) for job in jobs]
         fits = yield from self.fits(jobs)
-        return [unless_diverged(fit) for fit in fits]
+        fits = [unless_diverged(fit) for fit in fits]
+        # With no penalty, these are not mere starts: their norms weigh the features.
+        return fits if np.any(penalty) else (yield from self.on_full_batch(jobs, fits))
 
     def cross_validate(
         self, penalties: Sequence[Sequence[np.ndarray]], starts: Sequence[Network], bounded: bool
