@@ -113,7 +113,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
 def _explained(study: Study, runner: "Runner", cores: int, log: Console) -> tuple[Study, list[str]]:
     """With the explanation of each of the user's tables, and what went wrong in them."""
     if not study.references:
-        return study, []  # The imports below would be a twentieth of a short command.
+        return study, []  # Before the imports, which a comparison does not need.
     from benchbed.cli.progress import Stages
     from benchbed.explanation.study import Explanations
 
