@@ -17,7 +17,6 @@ from benchbed.model.new_cells import as_decimal
 from benchbed.model.new_rows import load_new_rows
 from benchbed.report.files import as_plain_text
 from benchbed.results.atomic import write_atomically
-from benchbed.results.folder import result_files
 from benchbed.terminal_text import printable
 
 _READER_KEYS = ("header", "encoding", "separator", "sheet", "transpose")
@@ -34,7 +33,7 @@ def predict(words: Sequence[str]) -> int:
     file, new = model_file(paths[0]), paths[1]
     out = as_path(settings["out"]) if "out" in settings else None
     if out is not None:
-        _check_out(out, file, new)
+        _check_out(out, new)
     model = load(file, re.findall(r"""[^\s\[\],'"]+""", settings.get("trusted", "")))
 
     notes: list[str] = []
@@ -72,15 +71,29 @@ def _settings(words: Sequence[str]) -> Mapping[str, Any]:
     return settings
 
 
-def _check_out(out: Path, model: Path, new: Path) -> None:
+def _check_out(out: Path, new: Path) -> None:
     if out.is_dir() or out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".tsv"):
         raise UserError(f"out names a CSV file, which '{out}' is not. Try out=predictions.csv.")
-    inputs = [model, new, *(model.parent / name for name in result_files(model.parent))]
-    if out.exists() and any(each.exists() and out.samefile(each) for each in inputs):
+    if (out.exists() or out.is_symlink()) and not _holds_predictions(out):
         raise UserError(
-            f"out would replace '{out}', which is an input or one of the model's results. "
+            f"out would replace '{out}', which is not an earlier file of predictions. "
             "Name another file."
         )
+    if out.exists() and new.exists() and out.samefile(new):
+        raise UserError(f"out would replace '{out}', which holds the new rows. Name another file.")
+
+
+def _holds_predictions(file: Path) -> bool:
+    """Whether its header is one that `predict` writes, with no column added."""
+    if not file.is_file():
+        return False
+    try:
+        header = pd.read_csv(file, nrows=0).columns.tolist()
+    except (OSError, ValueError):
+        return False
+    first, *rest = header
+    by_class = len(rest) > 1 and all(name.startswith("probability.") for name in rest)
+    return first == "prediction" and (by_class or rest in (["low", "high"], ["risk"]))
 
 
 def _with_own_keys(message: str) -> str:

@@ -88,6 +88,29 @@ def test_bad_input_is_a_clear_error(predict, fit, table, text, word, message):
     assert message in predict(fit(table(), given=[0]), text, word, status=2)[1]
 
 
+@pytest.mark.parametrize(
+    "held",
+    [
+        b"age,y\n30,ill\n",
+        b"prediction\n1\n",
+        b"prediction,low,high,my notes\n1,0,2,check this\n",
+        b"\xff\xfe\x00binary",
+        b"",
+    ],
+)
+def test_out_replaces_no_file_of_the_users(predict, fit, table, bench, held):
+    (mine := bench.folder / "train.csv").write_bytes(held)
+    said = predict(fit(table(), given=[0]), "age\n30\n", "out=train.csv", status=2)[1]
+    assert "not an earlier file of predictions" in said
+    assert mine.read_bytes() == held
+
+
+def test_out_replaces_earlier_predictions(predict, fit, table):
+    predict(fit(table(), given=[0]), "age\n30\n")
+    assert len(predict(fit(table("regression"), given=[0]), "age\n30\n40\n")[0]) == 2
+    assert len(predict(fit(table(), given=[0]), "age\n30\n40\n50\n")[0]) == 3
+
+
 def test_a_folder_with_no_model_says_so(tmp_path):
     with pytest.raises(UserError, match=r"holds no model\.zip"):
         load(tmp_path)
