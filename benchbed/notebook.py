@@ -13,8 +13,8 @@ from sklearn.base import clone
 
 from benchbed.analysis.answer import FINDING_COLUMNS
 from benchbed.analysis.study import Analysis, analyse
+from benchbed.data.assembly import to_dataset
 from benchbed.data.dataset import Dataset
-from benchbed.data.tables import to_dataset
 from benchbed.errors import UserError
 from benchbed.estimators.functions import FunctionSelector
 from benchbed.execution.plan import make_plan

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from benchbed.data.assembly import to_dataset
 from benchbed.data.planting import Planting, plant
-from benchbed.data.tables import read_table, to_dataset
+from benchbed.data.reading import read_table
 
 WARNINGS = {"event": "a time and an event", "order": "dataset.order=", "groups": "are alike"}
 #: Each file of the mirror that holds its own target, and that target.

@@ -42,7 +42,8 @@ def write(path: Path, kind: str, rows: int, columns: int) -> None:
 
 def cost(path: Path) -> tuple[float, float, float, float]:
     """CPU seconds: our reading, that with our checks, and pandas's. Then our peak megabytes."""
-    from benchbed.data.tables import load_table, to_dataset
+    from benchbed.data.assembly import to_dataset
+    from benchbed.data.reading import load_table
 
     start = time.process_time()
     frame = load_table(str(path), known_name="y").frame

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables import read_table
+from benchbed.data.reading import read_table
 from benchbed.errors import UserError
 
 

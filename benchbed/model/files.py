@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from benchbed.data.tables.cells import listed
+from benchbed.data.read.cells import listed
 from benchbed.errors import UserError
 from benchbed.model.raw import Model
 from benchbed.model.saving import from_bytes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import NOT_APPLICABLE, listed
+from benchbed.data.read.cells import NOT_APPLICABLE, listed
 from benchbed.model.fitted import FittedModel
 from benchbed.model.new_cells import match_levels, read_as_numbers
 from benchbed.preprocessing import MAX_LEVELS

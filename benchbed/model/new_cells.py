@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import (
+from benchbed.data.clean.columns import as_days, plain_label
+from benchbed.data.read.cells import (
     MISSING,
     PLACEHOLDERS,
     Numbers,
@@ -14,7 +15,6 @@ from benchbed.data.tables.cells import (
     read_numbers,
     trimmed,
 )
-from benchbed.data.tables.columns import as_days, plain_label
 from benchbed.errors import UserError, unknown
 
 

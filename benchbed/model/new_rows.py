@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchbed.data.tables.cells import folded, listed
-from benchbed.data.tables.delimited import SEPARATORS, Delimited
-from benchbed.data.tables.formats import open_table
-from benchbed.data.tables.labelled import with_known_labels
-from benchbed.data.tables.layout import SAMPLE, Row, import_rows, without_extra_headers
-from benchbed.data.tables.matrices import with_unwritten_zeros
-from benchbed.data.tables.names import distinct_names
+from benchbed.data.clean.names import distinct_names
+from benchbed.data.read.cells import folded, listed
+from benchbed.data.read.delimited import SEPARATORS, Delimited
+from benchbed.data.read.formats import open_table
+from benchbed.data.read.labelled import with_known_labels
+from benchbed.data.read.layout import SAMPLE, Row, import_rows, without_extra_headers
+from benchbed.data.read.matrices import with_unwritten_zeros
 from benchbed.errors import UserError
 
 #: ASCII's unit separator, which leaves the lines of a one-column file whole.

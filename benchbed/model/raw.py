@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.missing import masked
+from benchbed.data.clean.missing import masked
 from benchbed.errors import UserError
 from benchbed.model.fitted import FittedModel
 from benchbed.model.inputs import Input, Marks, Number, inputs_of

@@ -3,8 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from benchbed.data.assembly import Features, to_dataset, to_features
+from benchbed.data.clean.missing import Codes
+from benchbed.data.clean.names import Columns
 from benchbed.data.dataset import Dataset
-from benchbed.data.tables import Codes, Columns, Features, load_table, to_dataset, to_features
+from benchbed.data.reading import load_table
 from benchbed.errors import UserError
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.data.assembly import Features
 from benchbed.data.dataset import Dataset
 from benchbed.data.planting import Planting, plant
-from benchbed.data.tables import Features
 from benchbed.design import at_rows
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate

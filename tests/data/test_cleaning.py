@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.tables import read_table, to_dataset, to_features
+from benchbed.data.assembly import to_dataset, to_features
+from benchbed.data.reading import read_table
 from benchbed.errors import UserError
 from benchbed.tasks import infer_task
 

@@ -17,7 +17,7 @@ import scipy.io
 import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
 
-from benchbed.data.tables import limits
+from benchbed.data.read import limits
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.file import file
 

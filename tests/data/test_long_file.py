@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.tables import formats, limits, load_table, long_file, reading, to_dataset
+from benchbed.data import reading
+from benchbed.data.assembly import to_dataset
+from benchbed.data.read import formats, limits, long_file
+from benchbed.data.reading import load_table
 from benchbed.errors import UserError
 
 N = 900

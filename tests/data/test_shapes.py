@@ -7,7 +7,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from benchbed.data.tables import to_dataset
+from benchbed.data.assembly import to_dataset
 from benchbed.errors import UserError
 from benchbed.notebook import explain
 from benchbed.plugins.datasets.file import file

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from benchbed.data.tables import to_dataset, to_features
+from benchbed.data.assembly import to_dataset, to_features
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.file import file
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchbed.data.assembly import to_dataset
 from benchbed.data.encoded import encode
-from benchbed.data.tables import to_dataset
 from benchbed.execution.fit import Fit, Request
 from benchbed.model_selection import Split
 

@@ -240,4 +240,4 @@ def test_a_new_process_predicts_without_the_methods_or_their_libraries():
 def test_the_file_format_and_the_reader_are_in_no_cells_cache_key():
     reached = {source.name for source in current().reach(["benchbed.execution.fit"])[0]}
     assert "benchbed.model.fitted" in reached
-    assert not reached & {"benchbed.model.saving", "benchbed.data.tables"}
+    assert not reached & {"benchbed.model.saving", "benchbed.data.reading"}

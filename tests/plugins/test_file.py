@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.tables import limits
+from benchbed.data.read import limits
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.file import file
 from benchbed.plugins.datasets.papers import divorce, house

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchbed.data.tables.cells import columns_of
-from benchbed.data.tables.delimited import Delimited
-from benchbed.data.tables.formats import open_table
-from benchbed.data.tables.joining import joined
-from benchbed.data.tables.labelled import with_value_labels
-from benchbed.data.tables.layout import Row, find_table
-from benchbed.data.tables.long_file import read_long
-from benchbed.data.tables.missing import Codes, as_codes
-from benchbed.data.tables.names import distinct_names
-from benchbed.data.tables.typed import Cells, frame_of, typed_frame
+from benchbed.data.clean.missing import Codes, as_codes
+from benchbed.data.clean.names import distinct_names
+from benchbed.data.clean.typed import Cells, frame_of, typed_frame
+from benchbed.data.read.cells import columns_of
+from benchbed.data.read.delimited import Delimited
+from benchbed.data.read.formats import open_table
+from benchbed.data.read.joining import joined
+from benchbed.data.read.labelled import with_value_labels
+from benchbed.data.read.layout import Row, find_table
+from benchbed.data.read.long_file import read_long
 from benchbed.errors import UserError, unknown
 
 _DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}

@@ -1,6 +1,5 @@
 """From a user's table to a `Dataset`, with a note for everything that was changed or assumed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,16 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from benchbed.data.dataset import Dataset, Notation
-from benchbed.data.tables import oddities, study
-from benchbed.data.tables.cells import DATE, MISSING, folded, listed, squeezed
-from benchbed.data.tables.columns import WITH_UNIT, as_days, as_labels, cleaned
-from benchbed.data.tables.frames import sample_rows
-from benchbed.data.tables.leaks import COPY, find_leaks
-from benchbed.data.tables.limits import check_size
-from benchbed.data.tables.missing import Codes, as_codes, is_code, without_codes
-from benchbed.data.tables.names import Columns, Header
-from benchbed.data.tables.screening import (
+from benchbed.data.checks import oddities, study
+from benchbed.data.checks.leaks import COPY, find_leaks
+from benchbed.data.checks.screening import (
     CONSTANT,
     DATES,
     IDENTIFIER,
@@ -26,13 +18,18 @@ from benchbed.data.tables.screening import (
     Flag,
     screen,
 )
-from benchbed.data.tables.typed import typed_frame
-from benchbed.data.tables.undeclared import design_warnings
-from benchbed.data.tables.uses import Uses
+from benchbed.data.checks.undeclared import design_warnings
+from benchbed.data.clean.columns import as_days
+from benchbed.data.clean.missing import Codes, as_codes
+from benchbed.data.clean.names import Columns, Header
+from benchbed.data.clean.table import notation_of, typed_table
+from benchbed.data.clean.target import check_target, read_target
+from benchbed.data.clean.uses import Uses
+from benchbed.data.dataset import Dataset
+from benchbed.data.read.cells import listed, squeezed
 from benchbed.errors import UserError, unknown
-from benchbed.tasks import MAX_CLASSES, REGRESSION, SURVIVAL, TASKS, Task, infer_task
+from benchbed.tasks import REGRESSION, SURVIVAL, TASKS, Task
 
-_EXPONENT = re.compile(r"[eE][-+]?\d+")
 _TASKS = (*TASKS, "classification")
 
 
@@ -65,7 +62,7 @@ def to_dataset(
 ) -> Dataset:
     """Columns are given by name or position. Those in `keep` are neither dropped nor respelled."""
     header, notes, codes = Header(frame.columns), list[str](), as_codes(missing)
-    _check_target(frame, header, target)
+    check_target(frame, header, target)
     single = {
         "target": target,
         "event": event,
@@ -76,10 +73,11 @@ def to_dataset(
     uses = Uses.of(header, drop=drop, keep=keep, categorical=categorical, adjust=adjust, **single)
     _check_task(task, uses, event_value)
     name, frame = str(uses.target), frame.set_axis(header.names, axis="columns")
-    table = _cleaned(frame, header, uses, codes, notes, task not in (None, REGRESSION, SURVIVAL))
+    typed = typed_table(frame, header, uses, codes, notes, task not in (None, REGRESSION, SURVIVAL))
+    table = study.usable_rows(typed, uses, notes)
     resolved: Task = SURVIVAL
     if uses.event is None:
-        y, resolved = _target(table[name], task, notes)
+        y, resolved = read_target(table[name], task, notes)
     else:
         y = study.read_censored(table[name], table[uses.event], event_value, notes)
     found = _with_design(table, uses, notes)
@@ -103,7 +101,7 @@ def to_dataset(
         group_labels,
         target=name,
         notes=notes,
-        notation=_notation(written, codes or ()),
+        notation=notation_of(written, codes or ()),
         weights=found.weights,
         order=found.order,
         adjust=found.adjust,
@@ -115,7 +113,8 @@ def to_features(frame: pd.DataFrame, *, missing: Codes = None, **columns: Column
     header, notes = Header(frame.columns), list[str]()
     uses = Uses.of(header, **columns)
     frame = frame.set_axis(header.names, axis="columns")
-    found = _with_design(_cleaned(frame, header, uses, as_codes(missing), notes), uses, notes)
+    typed = typed_table(frame, header, uses, as_codes(missing), notes)
+    found = _with_design(study.usable_rows(typed, uses, notes), uses, notes)
     X = _screened(found.X, screen(found.X), uses, notes)
     return found._replace(X=X, groups=_groups_or_copies(found, X, None))
 
@@ -135,72 +134,6 @@ def _check_task(task: str | None, uses: Uses, event_value: Codes) -> None:
         raise UserError(f"The target '{uses.target}' cannot be categorical, as it is a quantity.")
 
 
-def _check_target(frame: pd.DataFrame, header: Header, target: str | int | None) -> None:
-    """If there is no such column, the error says when the cases seem to be in columns."""
-    if target is None:
-        raise UserError(
-            f"Name the column to predict with dataset.target. Columns: {listed(header.names, 60)}."
-        )
-    try:
-        header.one(target, "dataset.target")
-    except UserError as error:
-        if frame.shape[1] < 3 or (first := frame.iloc[:, 0]).dtype.kind != "O":
-            raise
-        if folded(str(target)) in (folded(str(cell)) for cell in first.unique()):
-            hint = (
-                f"A row is named '{target}'. If each column is a case, set dataset.transpose=true."
-            )
-        elif first.is_unique and frame.select_dtypes("number").shape[1] == frame.shape[1] - 1:
-            hint = (
-                "If each column is a case, set dataset.transpose=true. If the target is in a "
-                "second file, set dataset.join=FILE."
-            )
-        else:
-            raise
-        raise UserError(f"{error} {hint}") from error
-
-
-def _notation(written: pd.DataFrame, codes: Sequence[str]) -> Notation:
-    """Of columns that were not numbers as `written`, and have become numbers."""
-    units, dates = {}, []
-    for name, column in written.iloc[sample_rows(len(written))].items():
-        cells = [str(cell).strip() for cell in column[~is_code(column, codes)].dropna().unique()]
-        cells = [cell for cell in cells if cell not in MISSING]
-        if cells and all(map(DATE.fullmatch, cells)):
-            dates.append(name)
-        elif len(ends := {(m := WITH_UNIT.fullmatch(cell)) and m[2] for cell in cells}) == 1:
-            units[name] = ends.pop()
-    # The pattern of a unit also fits an exponent.
-    named = {name: unit for name, unit in units.items() if unit and not _EXPONENT.fullmatch(unit)}
-    return Notation(units=named, dates=dates, missing=codes)
-
-
-def _cleaned(
-    frame: pd.DataFrame,
-    header: Header,
-    uses: Uses,
-    codes: Sequence[str] | None,
-    notes: list[str],
-    target_is_label: bool = False,
-) -> pd.DataFrame:
-    """The usable rows, by position, of the columns that are not dropped."""
-    check_size(cells=frame.size, columns=frame.shape[1])
-    pairs = zip(header.written, header.names, strict=True)
-    if renamed := [name for written, name in pairs if written and written != name]:
-        notes.append(f"Some column names repeat, so the later ones are now {listed(renamed)}.")
-    design = set(uses.design.values())
-    frame = frame.drop(columns=list(set(uses.drop) - design))
-    is_category = {name for name, dtype in frame.dtypes.items() if dtype == "category"}
-    as_written = {*uses.keep, *uses.categorical, *is_category, *design}
-    if target_is_label:
-        as_written.add(uses.target)
-    if codes:
-        frame = without_codes(frame, codes, notes)
-    frame = as_labels(typed_frame(frame, usual_marks=codes is None), uses.categorical)
-    frame = cleaned(frame, as_written, {*uses.keep, uses.order}, notes)
-    return study.usable_rows(frame, uses, notes)
-
-
 def _with_design(table: pd.DataFrame, uses: Uses, notes: list[str]) -> Features:
     """Its `X` is still to be screened."""
     groups = None if uses.groups is None else study.read_groups(table[uses.groups], notes)
@@ -215,32 +148,6 @@ def _groups_or_copies(found: Features, X: pd.DataFrame, y: np.ndarray | None) ->
     if found.groups is not None or found.order is not None:
         return found.groups
     return oddities.copied_rows(X, y, found.notes)
-
-
-def _target(column: pd.Series, task: str | None, notes: list[str]) -> tuple[np.ndarray, Task]:
-    if column.dtype.kind == "f":
-        y = column.to_numpy()
-        values = np.unique(y)
-    else:  # One string for each label, not for each row.
-        codes, labels = pd.factorize(column)
-        y, values = labels.to_numpy()[codes], np.sort(labels.to_numpy())
-    name, distinct, resolved = column.name, len(values), infer_task(y, task)
-    if resolved.has_classes and distinct > max(MAX_CLASSES, len(column) / 2):
-        raise UserError(
-            f"The target '{name}' has {distinct:,} different values in {len(column):,} rows "
-            f"({listed(column.unique(), 3)}), too many to be classes. Choose another target; "
-            "or, for a quantity, give plain numbers and dataset.task=regression."
-        )
-    are_codes = resolved.has_classes and y.dtype.kind == "f"
-    if are_codes and ((values % 1 == 0) & (np.abs(values) < 1e15)).all():
-        y, values = y.astype(int), values.astype(int)
-    if task is None:
-        kind = f"classes ({listed(values)})" if resolved.has_classes else "values"
-        notes.append(
-            f"The task is {resolved}: '{name}' has {distinct:,} {kind}. "
-            "dataset.task overrides this."
-        )
-    return y, resolved
 
 
 def _screened(

@@ -9,14 +9,14 @@ from typing import IO, TypeAlias
 
 import pandas as pd
 
-from benchbed.data.tables.cells import as_text
-from benchbed.data.tables.compressed import COMPRESSIONS, is_workbook, unpacked
-from benchbed.data.tables.delimited import Delimited, as_separator, sniff_separator
-from benchbed.data.tables.labelled import LABELLED_FORMATS, read_labelled
-from benchbed.data.tables.layout import Row, transposed
-from benchbed.data.tables.limits import check_size
-from benchbed.data.tables.matrices import LIBSVM, read_libsvm, read_matlab
-from benchbed.data.tables.signatures import format_of
+from benchbed.data.read.cells import as_text
+from benchbed.data.read.compressed import COMPRESSIONS, is_workbook, unpacked
+from benchbed.data.read.delimited import Delimited, as_separator, sniff_separator
+from benchbed.data.read.labelled import LABELLED_FORMATS, read_labelled
+from benchbed.data.read.layout import Row, transposed
+from benchbed.data.read.limits import check_size
+from benchbed.data.read.matrices import LIBSVM, read_libsvm, read_matlab
+from benchbed.data.read.signatures import format_of
 from benchbed.errors import UserError
 
 Content: TypeAlias = pd.DataFrame | Delimited | list[Row]
@@ -49,7 +49,7 @@ def open_table(
         if kind == "MATLAB":
             return read_matlab(stream, str(path), transpose, notes)
         if kind == "Excel":
-            from benchbed.data.tables.workbook import read_sheet
+            from benchbed.data.read.workbook import read_sheet
 
             content = read_sheet(stream, str(path), sheet, known_name, notes)
         elif kind == "Parquet":

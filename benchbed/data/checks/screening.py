@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import DATE
-from benchbed.data.tables.frames import number_blocks
+from benchbed.data.frames import number_blocks
+from benchbed.data.read.cells import DATE
 
 #: A text column becomes one indicator column a level.
 MAX_LEVELS = 500

@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from benchbed.data.tables import limits
-from benchbed.data.tables.cells import MISSING, PLACEHOLDERS, columns_of, read_numbers, trimmed
-from benchbed.data.tables.delimited import Delimited, single_spaced, split_rows
-from benchbed.data.tables.layout import SAMPLE, Layout, Row, find_table
-from benchbed.data.tables.typed import HUGE, Cells, marks_shown
+from benchbed.data.clean.typed import HUGE, Cells, marks_shown
+from benchbed.data.read import limits
+from benchbed.data.read.cells import MISSING, PLACEHOLDERS, columns_of, read_numbers, trimmed
+from benchbed.data.read.delimited import Delimited, single_spaced, split_rows
+from benchbed.data.read.layout import SAMPLE, Layout, Row, find_table
 
 #: The lines at each end that show the layout.
 EDGE_LINES = 250

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import as_text, listed, read_numbers, squeezed, trimmed
+from benchbed.data.read.cells import as_text, listed, read_numbers, squeezed, trimmed
 from benchbed.errors import UserError
 
 

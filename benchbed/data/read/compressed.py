@@ -9,8 +9,8 @@ import zlib
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from benchbed.data.tables import limits
-from benchbed.data.tables.cells import listed
+from benchbed.data.read import limits
+from benchbed.data.read.cells import listed
 from benchbed.errors import UserError
 
 COMPRESSIONS = ("gzip", "bzip2", "xz", "zip")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import as_text, listed, plain_label, read_numbers, text_of
-from benchbed.data.tables.dates import as_times
-from benchbed.data.tables.missing import Codes, as_codes, is_code
-from benchbed.data.tables.uses import Uses
+from benchbed.data.clean.dates import as_times
+from benchbed.data.clean.missing import Codes, as_codes, is_code
+from benchbed.data.clean.uses import Uses
+from benchbed.data.read.cells import as_text, listed, plain_label, read_numbers, text_of
 from benchbed.design import as_weights
 from benchbed.errors import UserError
 from benchbed.tasks import censored

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import as_text, listed, read_numbers, trimmed
-from benchbed.data.tables.frames import number_blocks, with_columns
+from benchbed.data.frames import number_blocks, with_columns
+from benchbed.data.read.cells import as_text, listed, read_numbers, trimmed
 
 #: One code, or several: a list, or the text `a,b` or `[a,b]`. None stands for the usual marks.
 Codes: TypeAlias = str | float | Iterable[str | float] | None

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from benchbed.data.tables.cells import folded, squeezed
+from benchbed.data.read.cells import folded, squeezed
 from benchbed.errors import UserError, unknown
 
 #: One column, or several: a list, or the text `a,b` or `[a,b]`.

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
 
-from benchbed.data.tables.dates import as_times
-from benchbed.data.tables.frames import sample_rows
-from benchbed.data.tables.least_squares import forward_selection, standardised
-from benchbed.data.tables.screening import DATES, IDENTIFIERS, Flag, is_id_name, screen, words_of
-from benchbed.data.tables.typed import typed_frame
-from benchbed.data.tables.uses import Uses
+from benchbed.data.checks.least_squares import forward_selection, standardised
+from benchbed.data.checks.screening import DATES, IDENTIFIERS, Flag, is_id_name, screen, words_of
+from benchbed.data.clean.dates import as_times
+from benchbed.data.clean.typed import typed_frame
+from benchbed.data.clean.uses import Uses
+from benchbed.data.frames import sample_rows
 from benchbed.errors import UserError
 from benchbed.tasks import REGRESSION, Task, is_censored
 

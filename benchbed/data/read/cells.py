@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchbed.data.tables.frames import SAMPLE_ROWS, sample_rows
+from benchbed.data.frames import SAMPLE_ROWS, sample_rows
 
 #: Missing in any column. "Na" is left out for sodium's sake.
 MISSING: tuple[str, ...] = (

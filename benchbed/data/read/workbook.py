@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from benchbed.data.tables.cells import as_text, folded
-from benchbed.data.tables.layout import Row
-from benchbed.data.tables.limits import MAX_EMPTY_CELLS, check_size
+from benchbed.data.read.cells import as_text, folded
+from benchbed.data.read.layout import Row
+from benchbed.data.read.limits import MAX_EMPTY_CELLS, check_size
 from benchbed.errors import UserError, unknown
 
 #: The place of a cell with content, in an .xlsx sheet. Formatting alone takes no memory.

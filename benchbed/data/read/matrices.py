@@ -9,8 +9,8 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import listed
-from benchbed.data.tables.limits import check_size, check_sparse
+from benchbed.data.read.cells import listed
+from benchbed.data.read.limits import check_size, check_sparse
 from benchbed.errors import UserError
 
 #: A line of a label and index:value pairs, after any comments and labels that stand alone.

@@ -6,9 +6,9 @@ from typing import IO, Any
 
 import pandas as pd
 
-from benchbed.data.tables.cells import first_cases, listed, plain_label, squeezed
-from benchbed.data.tables.limits import MAX_CELLS, check_size
-from benchbed.data.tables.missing import is_code
+from benchbed.data.clean.missing import is_code
+from benchbed.data.read.cells import first_cases, listed, plain_label, squeezed
+from benchbed.data.read.limits import MAX_CELLS, check_size
 from benchbed.errors import UserError
 
 #: pyreadstat's function for each format.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchbed.data.tables.cells import DATE, folded, listed, read_numbers, trimmed
-from benchbed.data.tables.limits import check_size
+from benchbed.data.read.cells import DATE, folded, listed, read_numbers, trimmed
+from benchbed.data.read.limits import check_size
 from benchbed.errors import UserError
 
 #: Rows that are compared with a possible header.

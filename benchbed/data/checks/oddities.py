@@ -5,8 +5,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import first_cases
-from benchbed.data.tables.frames import SAMPLE_ROWS, number_blocks, sample_rows
+from benchbed.data.frames import SAMPLE_ROWS, number_blocks, sample_rows
+from benchbed.data.read.cells import first_cases
 from benchbed.scaling import wild_cells
 
 #: A target this many interquartile ranges from the median gets a note.

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchbed.data.tables.cells import (
+from benchbed.data.frames import number_blocks, with_columns
+from benchbed.data.read.cells import (
     MISSING,
     NOT_APPLICABLE,
     Numbers,
@@ -17,7 +18,6 @@ from benchbed.data.tables.cells import (
     read_numbers,
     text_of,
 )
-from benchbed.data.tables.frames import number_blocks, with_columns
 from benchbed.errors import UserError
 
 #: From here on, float64 would merge long codes that differ in their last digits.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
-from benchbed.data.tables.names import Columns, Header
+from benchbed.data.clean.names import Columns, Header
 from benchbed.errors import UserError
 
 #: The keys that name one column, which is then no feature.

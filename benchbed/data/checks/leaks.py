@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.frames import sample_rows
-from benchbed.data.tables.least_squares import forward_selection, standardised
-from benchbed.data.tables.screening import Flag
+from benchbed.data.checks.least_squares import forward_selection, standardised
+from benchbed.data.checks.screening import Flag
+from benchbed.data.frames import sample_rows
 from benchbed.tasks import BINARY, REGRESSION, Task, is_censored
 
 #: The most columns that are tested together, and the most rows that the test looks at.

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import listed
+from benchbed.data.read.cells import listed
 from benchbed.errors import UserError
 
 _FIELDS = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"

@@ -7,7 +7,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from benchbed.data.tables.cells import (
+from benchbed.data.clean.typed import typed_frame
+from benchbed.data.frames import number_blocks, sample_rows, with_columns
+from benchbed.data.read.cells import (
     MISSING,
     first_cases,
     is_mostly_words,
@@ -17,8 +19,6 @@ from benchbed.data.tables.cells import (
     squeezed,
     text_of,
 )
-from benchbed.data.tables.frames import number_blocks, sample_rows, with_columns
-from benchbed.data.tables.typed import typed_frame
 from benchbed.tasks import MAX_CLASSES
 
 #: With more, a column will be dropped, so its spellings do not matter.

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from benchbed.data.tables.layout import Row
-from benchbed.data.tables.limits import check_size
+from benchbed.data.read.layout import Row
+from benchbed.data.read.limits import check_size
 from benchbed.errors import UserError
 
 SEPARATORS = ("\t", ";", "|", ",", " ")

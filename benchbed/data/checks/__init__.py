@@ -1,0 +1,1 @@
+"""Statistical checks of a typed table: its design, leaks and oddities."""
