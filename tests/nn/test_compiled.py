@@ -7,14 +7,14 @@ import sys
 import pytest
 
 OUTER = """
-from benchbed.nn.compiled import kernel
+from benchbed.compiled import kernel
 from benchbed_sample.inner import amount
 
 @kernel
 def answer():
     return amount()
 """
-INNER = "from benchbed.nn.compiled import inline\n\n@inline\ndef amount():\n    return {}\n"
+INNER = "from benchbed.compiled import inline\n\n@inline\ndef amount():\n    return {}\n"
 MAIN = """
 import logging
 logging.basicConfig(level="INFO")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.compiled import bare_kernel, inline
 from benchbed.nn.backends.kernels.batches import batch_gradient, kernel_problem, run_of
 from benchbed.nn.backends.kernels.cox import sort_latest_first
 from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack, write_outputs
@@ -20,7 +21,6 @@ from benchbed.nn.backends.kernels.simd import (
     sqrt,
     store,
 )
-from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.jobs import Fit, Job, checked_fit
 from benchbed.nn.network import Data, Network
 from benchbed.nn.solvers.adam import ADAM_MEMORY, EPSILON, MOMENTUM, Adam

@@ -11,7 +11,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from benchbed.nn.compiled import kernel
+from benchbed.compiled import kernel
 
 #: Called with a point and an array to fill with a subgradient. At a feasible point it returns
 #: (True, the objective); elsewhere (False, the amount by which one convex constraint is broken),

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchbed.compiled import kernel
 from benchbed.nn.backends.kernels.batches import kernel_weights
 from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack
 from benchbed.nn.backends.kernels.losses import LossCode, loss_code
-from benchbed.nn.compiled import kernel
 from benchbed.nn.network import Data, Network
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from benchbed.nn.compiled import bare_kernel
+from benchbed.compiled import bare_kernel
+from benchbed.linalg import orthonormal, places
 
 #: The layers of `Basis.values`. The first six are orthonormal polynomials of the ranks, and the
 #: next eight are those of the clipped values.
@@ -20,8 +21,6 @@ DEGREES = (1, 2, 4, 6)
 TRIM = 0.08
 #: `VALUE_CURVE` is flat beyond this many standard deviations.
 CLIP = 3.0
-#: A direction whose mean square falls below this, from 1, holds nothing new.
-NEGLIGIBLE = 1e-4
 CELLS_PER_CHUNK = 2**16
 
 
@@ -111,24 +110,12 @@ class Basis:
             self.exists[layer, columns] = functions.any(axis=1)
 
 
-def places(widths: np.ndarray) -> np.ndarray:
-    """0 to width - 1 for each of `widths`, end to end."""
-    return np.arange(widths.sum()) - np.repeat(widths.cumsum() - widths, widths)
-
-
 def block_sums(matrix: np.ndarray, heights: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """The sum of each block of a partitioned matrix. No block may be empty."""
     for axis, sizes in enumerate((heights, widths)):
         if len(sizes) < matrix.shape[axis]:
             matrix = np.add.reduceat(matrix, sizes.cumsum() - sizes, axis=axis)
     return matrix
-
-
-def orthonormal(functions: np.ndarray, floor: float = NEGLIGIBLE) -> np.ndarray:
-    """Unit vectors along the principal directions with a mean square above `floor`, rising."""
-    variances, directions = np.linalg.eigh(functions @ functions.T)
-    kept = variances > floor * functions.shape[1]
-    return np.asarray((directions[:, kept] / np.sqrt(variances[kept])).T @ functions)
 
 
 def shares_of_cuts(quantiles: np.ndarray, repeats: np.ndarray) -> np.ndarray:

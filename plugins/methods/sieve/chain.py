@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel, inline
+from benchbed.compiled import bare_kernel, inline
 
 #: The cumulative shares of the moves: add, drop, resize, swap a term, and then swap a feature.
 ADD, DROP, RESIZE, SWAP = 0.25, 0.5, 0.56, 0.92

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from benchbed.nn.compiled import bare_kernel
+from benchbed.compiled import bare_kernel
 from benchbed.plugins.methods.sieve.basis import orthonormal
 
 #: The logs of the autoregression's variance, its time scale in steps, and the drift's variance.

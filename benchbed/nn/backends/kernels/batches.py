@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.compiled import bare_kernel, inline
 from benchbed.nn.backends.kernels.cox import cox_slopes
 from benchbed.nn.backends.kernels.gradient import loss_and_gradient, write_outputs
 from benchbed.nn.backends.kernels.losses import COX, loss_code
-from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.jobs import Job
 from benchbed.nn.network import Data
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel, inline
+from benchbed.compiled import bare_kernel, inline
 from benchbed.nn.losses import COX_RANGE
 
 

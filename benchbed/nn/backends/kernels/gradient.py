@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.compiled import bare_kernel, inline
 from benchbed.nn.backends.kernels.losses import CHUNK, LossCode, residuals_and_loss
 from benchbed.nn.backends.kernels.simd import (
     BLOCK,
@@ -30,7 +31,6 @@ from benchbed.nn.backends.kernels.simd import (
     spread,
     store,
 )
-from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.network import Network
 
 _BLOCK_ROWS = tuple(range(BLOCK))

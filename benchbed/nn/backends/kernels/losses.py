@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.compiled import inline
 from benchbed.nn.backends.kernels.simd import (
     LANES,
     head,
@@ -15,7 +16,6 @@ from benchbed.nn.backends.kernels.simd import (
     split_power_of_two,
     store,
 )
-from benchbed.nn.compiled import inline
 from benchbed.nn.losses import Cox, CrossEntropy, Loss, SquaredError
 
 #: Rows handled at a time, so that their activations stay in the first-level cache.

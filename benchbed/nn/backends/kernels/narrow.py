@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from benchbed.compiled import bare_kernel, inline
 from benchbed.nn.backends.kernels.gradient import row_starts, tanh
 from benchbed.nn.backends.kernels.losses import CHUNK, COX, LossCode, loss_code, residuals_and_loss
 from benchbed.nn.backends.kernels.simd import (
@@ -28,7 +29,6 @@ from benchbed.nn.backends.kernels.simd import (
     store_each,
     transposed,
 )
-from benchbed.nn.compiled import bare_kernel, inline
 from benchbed.nn.network import Data, Network
 
 MAX_INPUTS = TILE - 1

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel
+from benchbed.compiled import bare_kernel
 from benchbed.plugins.methods.sieve.basis import Basis, layers_of, rank_scores, shares_of_cuts
 
 #: Half of a column's edges are quantiles, and half are evenly spaced, for the sake of its tails.

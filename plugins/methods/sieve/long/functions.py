@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel
+from benchbed.compiled import bare_kernel
 from benchbed.plugins.methods.sieve.long.bins import BinnedBasis
 from benchbed.plugins.methods.sieve.terms import Factors, factors_of
 

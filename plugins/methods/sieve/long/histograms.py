@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from benchbed.nn.compiled import bare_kernel
+from benchbed.compiled import bare_kernel
 from benchbed.plugins.methods.sieve.basis import DEGREES, FINE_CUTS, QUANTILE
 from benchbed.plugins.methods.sieve.long.bins import BINS, BinnedBasis
 from benchbed.plugins.methods.sieve.long.functions import Lookups
