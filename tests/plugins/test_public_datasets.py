@@ -9,6 +9,7 @@ from benchbed.data.download import manifest_names, read_manifest
 from benchbed.errors import UserError
 from benchbed.plugins.datasets import papers, standard
 from benchbed.plugins.datasets.hiv import hiv, position_of
+from benchbed.plugins.datasets.rebate import rebate
 
 MICE = {"c-CS-m": 150, "c-SC-m": 150, "t-CS-s": 105} | dict.fromkeys(
     ["c-CS-s", "c-SC-s", "t-CS-m", "t-SC-m", "t-SC-s"], 135
@@ -99,8 +100,32 @@ def test_hiv_names_its_drugs():
         hiv(drug="AZT")
 
 
+@pytest.mark.parametrize(
+    ("base", "shape", "task", "n_true"),
+    [
+        ("xor_4", (1600, 20), "binary", 4),
+        ("9Class", (1600, 20), "multiclass", 2),
+        ("sd_0.2", (1600, 20), "regression", 2),
+        ("6_bit", (500, 6), "binary", 6),
+    ],
+)
+def test_rebate_finds_a_problem_by_part_of_its_name(shared_data, base, shape, task, n_true):
+    data = rebate(base, 2, shared_data)
+    assert (data.X.shape, data.task, len(data.roles.true)) == (shape, task, n_true)
+    assert not data.X.equals(rebate(base, 1, shared_data).X)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"base": "xor"}, "several"), ({"base": "nope"}, "Unknown"), ({"replicate": 4}, "1 to 3")],
+)
+def test_rebate_refuses_what_names_no_one_table(settings, message):
+    with pytest.raises(UserError, match=message):
+        rebate(**settings)
+
+
 def test_every_manifest_is_loaded_above_and_says_where_its_files_come_from():
-    loaded = [row[0].__name__ for row in CLASSIFICATION] + ["abalone", "airfoil", "hiv"]
+    loaded = [row[0].__name__ for row in CLASSIFICATION] + ["abalone", "airfoil", "hiv", "rebate"]
     assert manifest_names() == sorted(loaded)
     for manifest in map(read_manifest, manifest_names()):
         assert manifest.credit
