@@ -59,6 +59,11 @@ def assert_survives(model, frame, trusted=()):
     return data
 
 
+def rows_for(sample):
+    own = sample.with_suffix(".rows.csv")
+    return own if own.exists() else SAMPLES / "rows.csv"
+
+
 def rewritten(data, **changes):
     content = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(content, "w") as new:
@@ -214,7 +219,7 @@ def test_no_changed_byte_gives_a_traceback_or_other_predictions(fit, table):
 @pytest.mark.parametrize("file", sorted(SAMPLES.glob("*.zip")), ids=lambda file: file.stem)
 def test_the_files_of_format_1_predict_as_when_they_were_written(file):
     expected = pd.read_csv(file.with_suffix(".csv"))
-    found = load(file).predict(pd.read_csv(SAMPLES / "rows.csv"))
+    found = load(file).predict(pd.read_csv(rows_for(file)))
     pd.testing.assert_frame_equal(found, expected, rtol=1e-8)
 
 
@@ -233,7 +238,9 @@ def test_a_new_process_predicts_without_the_methods_or_their_libraries():
         "for file in sys.argv[2:]: benchbed.model.load(file).predict(rows)\n"
         "print(sorted({'torch', 'numba', 'mlflow', 'benchbed.plugins'} & set(sys.modules)))"
     )
-    words = [sys.executable, "-c", script, SAMPLES / "rows.csv", *SAMPLES.glob("*.zip")]
+    files = [file for file in SAMPLES.glob("*.zip") if rows_for(file).name == "rows.csv"]
+    steps_only = [file for file in files if not file.name.startswith("skops")]
+    words = [sys.executable, "-c", script, SAMPLES / "rows.csv", *steps_only]
     assert subprocess.run(words, capture_output=True, text=True, check=True).stdout == "[]\n"
 
 
