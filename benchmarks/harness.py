@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from release import unpack_release
 from table import Row, main, timed
 
 TRIVIAL_METHOD = "_target_: sklearn.dummy.DummyClassifier"
@@ -61,8 +60,6 @@ def cores(folder: Path) -> list[Row]:
 def command(folder: Path) -> list[Row]:
     """Medians of five interleaved runs, after one that compiles and makes the MLflow store."""
     imports = [PYTHON, "-c", "import sklearn, numba, mlflow"]
-    # `python -m` imports the package in its working folder first.
-    unpack_release(old := folder / "release")
     rounds = [
         [
             *(
@@ -70,11 +67,10 @@ def command(folder: Path) -> list[Row]:
                 for method in ("agl", "svm")
             ),
             timed(imports, folder)[0],
-            benchbed(old, "method=agl", "dataset=divorce", f"cache_dir=r{n}")[0],
         ]
         for n in range(6)
     ]
-    agl, svm, floor, before = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
+    agl, svm, floor = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
     return [
         (
             f"`method=agl dataset=divorce` against {name}",
@@ -84,7 +80,6 @@ def command(folder: Path) -> list[Row]:
         for name, other, target in (
             ("`method=svm`", svm, 2),
             ("importing scikit-learn, Numba, MLflow", floor, 2),
-            ("release 0.1.0", before, 1),
         )
     ]
 

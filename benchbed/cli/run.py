@@ -18,7 +18,7 @@ from benchbed.cli.output import make_console, save_and_show
 from benchbed.cli.tracker import Tracker
 from benchbed.config.command import Command, read_command
 from benchbed.config.composer import Composer, open_composer
-from benchbed.config.hydra_keys import environment, read_launcher, unsupported
+from benchbed.config.hydra_keys import environment, read_launcher
 from benchbed.config.jobs import check_cells
 from benchbed.config.settings import as_path, nest, out_folder
 from benchbed.errors import UserError, unknown
@@ -48,6 +48,8 @@ def run_command(options: argparse.Namespace, words: Sequence[str]) -> int:
         note(f"Note: {folder / 'config.yaml'} is not used. To use it, add --config-name config.")
     with open_composer(folder) as composer:
         command = read_command(composer, options.words, primary, options.multirun)
+        for text in sorted(composer.files.notes):
+            note(f"Note: {text}")
         if options.info or options.cfg:
             print(printable(_describe(command, composer, options.info, options.cfg)), end="")
             return 0
@@ -127,8 +129,6 @@ def _launcher(command: Command, note: Note) -> tuple[Any, Any]:
     from benchbed.execution.slurm import LAUNCHERS, Launcher
 
     (name, keys), n_jobs = read_launcher(command.hydra), command.settings["n_jobs"]
-    if idle := unsupported(command.hydra):
-        note(f"Note: {', '.join(idle)} will have no effect, since benchbed runs its own jobs.")
     if name in LAUNCHERS:
         return Launcher(name, keys), n_jobs
     if name == "joblib" and "n_jobs" in keys:

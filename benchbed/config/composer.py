@@ -54,7 +54,11 @@ class Composer:
         self.defaults = {group: _choices(self._built_in)[group] for group in JOB_GROUPS}
         #: The keys outside the groups.
         self.base = {k: v for k, v in self._built_in.items() if k not in (*JOB_GROUPS, "hydra")}
-        self._options = {(g, name): self._built_in[g] for g, name in self.defaults.items()}
+        self._options = {
+            (group, name): self._built_in[group]
+            for group, name in self.defaults.items()
+            if not self.catalogue[group][name].replaces_built_in
+        }
         self._primary, self._words = "config", list[str]()
 
     def option(self, group: str, choice: str) -> dict[str, Any]:

@@ -23,14 +23,13 @@ _ALREADY = {"hydra.job.chdir": False, "hydra.output_subdir": None, "hydra.verbos
 }
 
 
-def unsupported(keys: Mapping[str, Any]) -> list[str]:
+def _unsupported(keys: Mapping[str, Any]) -> list[str]:
     known = (key for key in keys if key in _KEYS or key.startswith(_SECTIONS))
     return sorted(key for key in keys.keys() - set(known) if _ALREADY.get(key, ...) != keys[key])
 
 
 def check_keys(keys: Mapping[str, Any]) -> None:
-    # Release 0.1.0 took any key beside a launcher, so there an unsupported one gets a note.
-    if (refused := unsupported(keys)) and read_launcher(keys)[0] == "basic":
+    if refused := _unsupported(keys):
         raise UserError(
             f"benchbed does not support {refused[0]}: one command has one folder, out=DIR, and "
             "runs its own jobs. Remove it. "

@@ -34,6 +34,8 @@ class UserFiles:
         #: The groups that a `defaults` list brings in, and the files read.
         self.listed: set[str] = set()
         self.paths: list[Path] = []
+        #: For the user: each built-in that the command names, and that is replaced.
+        self.notes: set[str] = set()
         self._includes = 0
 
     def register(
@@ -67,7 +69,12 @@ class UserFiles:
         """A YAML file, a `_target_`, or None for an option that Hydra has already."""
         entries = self.catalogue.get(group, {})
         if choice in entries:
-            return entries[choice].origin
+            entry = entries[choice]
+            if entry.replaces_built_in:
+                if entry.origin in trail:  # The file builds on the built-in that it replaces.
+                    return None
+                self.notes.add(f"{group}={choice} is {entry.origin}, in place of the built-in.")
+            return entry.origin
         named, here = choice.endswith(_YAML), near or Path.cwd()
         folders = [here] if near or named or not group else []
         folders += [self.config_dir / group] if self.config_dir else []

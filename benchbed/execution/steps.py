@@ -18,7 +18,6 @@ from benchbed.loading.targets import targets_in
 from benchbed.model_selection import Split, inner_folds
 from benchbed.record import Record
 from benchbed.results.formats import RECORD_FORMAT
-from benchbed.results.labels import present_path
 from benchbed.results.store import MemoryStore, Store
 from benchbed.seeds import digest
 
@@ -71,7 +70,7 @@ class Steps:
 
     def fingerprint(self, config: object) -> str:
         """Of the code that fits, and of the targets in `config`."""
-        targets = (fit.__name__, *map(present_path, targets_in(config)))
+        targets = (fit.__name__, *targets_in(config))
         if targets not in self._code:
             self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
         return self._code[targets]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from benchbed.errors import UserError
 from benchbed.results.atomic import write_atomically
-from benchbed.results.formats import NewerFormatError, read_study, write_study
+from benchbed.results.formats import read_study, write_study
+from benchbed.results.migrations import NewerFormatError
 from benchbed.results.store import UNREADABLE, read_packed, write_packed
 from benchbed.results.study import Job, Study
 

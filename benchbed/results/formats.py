@@ -1,8 +1,10 @@
-"""The stored formats: each key that is written, and how older versions are brought up to date.
+"""The stored formats of records and studies: each key that is written.
 
-To change one: raise its version, add a migration from the last, and keep a sample in the tests.
+A release that changes one raises its version, and freezes a sample in tests/stored. A new key goes
+into `_ADDED`, and any other change into `migrations`.
 """
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -21,13 +23,12 @@ from benchbed.results.explanation import (
     RiskGroup,
     Thresholds,
 )
+from benchbed.results.migrations import RECORD_STEPS, STUDY_STEPS, Stored, migrate
 from benchbed.results.study import Cell, DatasetInfo, Job, Published, Study, Variant
-from benchbed.tasks import as_task, positive_class
+from benchbed.tasks import as_task
 
-Stored = dict[str, Any]
-
-RECORD_FORMAT = 2
-STUDY_FORMAT = 2
+RECORD_FORMAT = 3
+STUDY_FORMAT = 3
 
 #: The stored keys of each type, which are also its fields. Renaming a field must not change them.
 _KEYS: Mapping[type, str] = {
@@ -56,18 +57,22 @@ _KEYS: Mapping[type, str] = {
     Study: "jobs datasets references title commands config versions published notes id "
     "further_metrics",
 }
-
-
-class NewerFormatError(ValueError):
-    """Written by a later release."""
+#: The keys that format 3 adds, each with the stored value that an earlier file is read as having.
+_ADDED: Mapping[type, Stored] = {
+    Record: {},
+    Cell: {},
+    DatasetInfo: {},
+    Explanation: {},
+    Finding: {},
+}
 
 
 def write_record(record: Record) -> Stored:
-    return {"format": RECORD_FORMAT} | {key: getattr(record, key) for key in _KEYS[Record].split()}
+    return {"format": RECORD_FORMAT} | {key: getattr(record, key) for key in _keys(Record)}
 
 
 def read_record(stored: Stored) -> Record:
-    record = _read(Record, _migrate(stored, RECORD_FORMAT, {1: _record_from_1}), task=as_task)
+    record = _read(Record, migrate(stored, RECORD_FORMAT, RECORD_STEPS), task=as_task)
     if len(record.y_test) != len(record.test_rows) or not record.features:
         raise ValueError("The record is not whole.")
     return record
@@ -80,7 +85,7 @@ def write_study(study: Study) -> Stored:
 def read_study(stored: Stored) -> Study:
     return _read(
         Study,
-        _migrate(stored, STUDY_FORMAT, {1: _study_from_1}),
+        migrate(stored, STUDY_FORMAT, STUDY_STEPS),
         jobs=lambda jobs: [_read_job(job) for job in jobs],
         references=_values(_read_job),
         datasets=_values(lambda info: _read(DatasetInfo, info, roles=lambda r: _read(Roles, r))),
@@ -116,7 +121,7 @@ def read_explanation(stored: Stored) -> Explanation:
 def to_plain(value: Any) -> Any:
     """What JSON can hold."""
     if type(value) in _KEYS:
-        return {key: to_plain(getattr(value, key)) for key in _KEYS[type(value)].split()}
+        return {key: to_plain(getattr(value, key)) for key in _keys(type(value))}
     if isinstance(value, Mapping):
         return {key: to_plain(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
@@ -126,8 +131,13 @@ def to_plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int | float) else repr(value)
 
 
+def _keys(kind: type) -> list[str]:
+    return [*_KEYS[kind].split(), *_ADDED.get(kind, {})]
+
+
 def _read(kind: type, stored: Stored, **convert: Callable[[Any], Any]) -> Any:
-    values = {key: stored[key] for key in _KEYS[kind].split()}
+    filled = copy.deepcopy(_ADDED.get(kind, {})) | stored
+    values = {key: filled[key] for key in _keys(kind)}
     return kind(**values | {k: f(values[k]) for k, f in convert.items() if values[k] is not None})
 
 
@@ -144,59 +154,3 @@ def _read_job(stored: Stored) -> Job:
         cells=lambda cells: [read_cell(cell) for cell in cells],
         explanation=read_explanation,
     )
-
-
-def _migrate(
-    stored: Stored, latest: int, steps: Mapping[int, Callable[[Stored], Stored]]
-) -> Stored:
-    if stored["format"] > latest:
-        raise NewerFormatError
-    for version in range(stored["format"], latest):
-        stored = steps[version](stored)
-    return stored
-
-
-def _extras_from_1(stored: Stored) -> Stored:
-    front = stored["pareto_front"]
-    return {"tuned": {}, "extras": {} if front is None else {"pareto_front": front}}
-
-
-def _record_from_1(old: Stored) -> Stored:
-    two = len(old["classes"]) == 2
-    positive = positive_class(old["classes"], np.array(old["y_test"], dtype=int)) if two else None
-    added: Stored = {
-        "positive": positive,
-        "sets": None,
-        "set_probabilities": None,
-        "predicts": True,
-    }
-    added |= {"events": None, "weights": None, "adjusted": [], "hazard": None}
-    return old | added | _extras_from_1(old)
-
-
-def _study_from_1(old: Stored) -> Stored:
-    def job(stored: Stored) -> Stored:
-        config = stored["config"] | {"score_with": "own"}
-        config["downstream"] = {"name": "svm", **config.get("downstream", {})}
-        for key in config.keys() & {"method", "source"}:
-            config[key] = {"prepare": "standard", **config[key]}
-        no_sets: Stored = {"sets": [], "set_probabilities": []}
-        cells = [cell | no_sets | _extras_from_1(cell) for cell in stored["cells"]]
-        return stored | {"cells": cells, "config": config, "code": "", "explanation": None}
-
-    repeated = {
-        Variant(**each["dataset"]).label
-        for each in old["jobs"]
-        if each["config"].get("protocol", {}).get("_target_", "").endswith(".Official")
-    }
-    return old | {
-        "jobs": [job(each) for each in old["jobs"]],
-        "references": _values(job)(old["references"]),
-        "datasets": {
-            label: info
-            | {"sample_digest": "", "adjust": [], "design": {}, "n_events": None}
-            | {"roles_vary": False, "class_shares": {}, "test_overlap": float(label in repeated)}
-            for label, info in old["datasets"].items()
-        },
-        "further_metrics": {},
-    }

@@ -1,10 +1,8 @@
 """Names for jobs: a method or data set, with the settings in which its namesakes differ."""
 
 import functools
-import pkgutil
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,15 +23,6 @@ def method_variants(configs: Sequence[Config]) -> list[Variant]:
 def dataset_variants(configs: Sequence[Config]) -> list[Variant]:
     """Seed and protocol belong here, since they decide the splits that methods share."""
     return _variants(configs, "dataset", ("protocol", "seed"))
-
-
-def present_path(target: str) -> str:
-    """Where a built-in plugin is defined today. No other code is imported for this."""
-    if target.startswith("benchbed."):
-        with suppress(ImportError, AttributeError, ValueError):
-            found = pkgutil.resolve_name(target)
-            return f"{found.__module__}.{found.__qualname__}"
-    return target
 
 
 def flatten(config: Config, prefix: str = "") -> dict[str, Any]:

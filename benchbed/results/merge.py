@@ -11,7 +11,7 @@ from typing import Any
 
 from benchbed.errors import UserError
 from benchbed.metrics import Metric
-from benchbed.results.labels import dataset_variants, method_variants, present_path
+from benchbed.results.labels import dataset_variants, method_variants
 from benchbed.results.study import DatasetInfo, Job, Study, Variant
 from benchbed.seeds import digest
 
@@ -73,18 +73,18 @@ def merge_studies(studies: Sequence[Study]) -> Study:
 
 def _comparable(config: Config) -> dict[str, Any]:
     """More repeats add splits and keep the first ones, so their number names nothing."""
-    current = {key: _as_today(value) for key, value in config.items()}
+    current = {key: _with_defaults(value) for key, value in config.items()}
     if current.get("protocol", {}).get("_target_", "").startswith("benchbed."):
         current["protocol"].pop("repeats", None)
     current.get("dataset", {}).pop("audit", None)
     return current
 
 
-def _as_today(node: Any) -> Any:
-    """A built-in plugin under its present path, with the defaults of parameters added since."""
+def _with_defaults(node: Any) -> Any:
+    """A built-in plugin with the defaults of the parameters that were added since it ran."""
     if not isinstance(node, Mapping):
         return node
-    node = {key: _as_today(value) for key, value in node.items()}
+    node = {key: _with_defaults(value) for key, value in node.items()}
     # Only our own code is imported: a folder may come from anyone.
     if str(node.get("_target_")).startswith("benchbed."):
         with suppress(ImportError, AttributeError, TypeError, ValueError):
@@ -93,7 +93,7 @@ def _as_today(node: Any) -> Any:
             defaults = {
                 each.name: each.default for each in parameters if each.default is not each.empty
             }
-            return defaults | node | {"_target_": present_path(node["_target_"])}
+            return defaults | node
     return node
 
 

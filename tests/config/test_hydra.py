@@ -211,12 +211,11 @@ def test_the_kind_of_command_picks_between_hydras_folders(write, jobs):
 def test_joblibs_launcher_runs_on_our_workers(quick, monkeypatch):
     monkeypatch.setenv("GREETING", "")
     words = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=1", "hydra.launcher.verbose=5")
-    words += ("hydra.sweep.subdir=x",)
     outcome = quick.run(*SMALL, "-m", "seed=0,1", *words, "+hydra.job.env_set.GREETING=hello")
     assert outcome.results["status"].tolist() == ["ok", "ok"]
     assert len(set(quick.fits())) == 1
     assert "without hydra.launcher.verbose" in outcome.err
-    assert "hydra.sweep.subdir will have no effect" in outcome.err
+    assert "not support" in quick.run(*SMALL, *words, "hydra.sweep.subdir=x", status=2).err
     assert os.environ["GREETING"] == "hello"
 
 

@@ -107,10 +107,18 @@ def test_list_shows_downstream_models_and_metrics(bench):
     assert {"downstream=", "knn", "metric=", "mae"} <= {line.split()[0] for line in lines}
 
 
-def test_a_users_name_outranks_a_built_in_one_that_is_newer_than_the_release(write, jobs):
-    write("conf/dataset/planted.yaml", "defaults: [xor]\nn_samples: 77")
-    (job,) = jobs("dataset=planted", "-cd", "conf")
-    assert (job["dataset"]["name"], job["dataset"]["n_samples"]) == ("planted", 77)
+@pytest.mark.parametrize("words", [["dataset=wdbc"], []], ids=["named", "the default"])
+def test_a_users_file_takes_the_place_of_a_built_in_with_a_note(write, bench, words):
+    write("conf/dataset/wdbc.yaml", "defaults: [xor]\nn_samples: 77")
+    outcome = bench.run("-cd", "conf", "--cfg", "job", *words)
+    assert "n_samples: 77" in outcome.out
+    assert "wdbc.yaml, in place of the built-in" in outcome.err
+
+
+def test_a_users_file_can_build_on_the_built_in_that_it_replaces(write, jobs):
+    write("conf/dataset/xor.yaml", "defaults: [xor]\nn_samples: 77")
+    (job,), (built_in,) = jobs("dataset=xor", "-cd", "conf"), jobs("dataset=xor")
+    assert job["dataset"] == built_in["dataset"] | {"n_samples": 77}
 
 
 def test_typed_text_survives_resolving():

@@ -1,5 +1,6 @@
 """What each released format stored still opens whole. Add a sample per version; edit none."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
@@ -7,9 +8,12 @@ import pytest
 
 from benchbed.analysis.study import analyse
 from benchbed.errors import UserError
+from benchbed.metrics import Metric
 from benchbed.metrics.scoring import measure
 from benchbed.report.files import write_tables
+from benchbed.results import formats
 from benchbed.results.archive import STUDY_FILE, load_study
+from benchbed.results.explanation import Explanation
 from benchbed.results.formats import RECORD_FORMAT, STUDY_FORMAT
 from benchbed.results.store import Store, read_packed, write_packed
 
@@ -40,6 +44,13 @@ def test_a_record_gives_the_metrics_that_it_gave(sample):
         # A tuned cell's time includes its trials, which are records of their own.
         stored = {k: v for k, v in cell.metrics.items() if k != "fit_seconds" or not cell.tuned}
         assert {name: metrics[name] for name in stored} == pytest.approx(stored)
+
+
+def test_every_field_is_stored():
+    """But for the model, which has a file of its own, and the code of a metric."""
+    for kind in formats._KEYS:
+        unstored = {Explanation: {"model"}, Metric: {"formula"}}.get(kind, set())
+        assert {each.name for each in fields(kind)} - unstored == set(formats._keys(kind)), kind
 
 
 def test_a_folder_from_a_later_version_asks_for_an_upgrade(tmp_path):

@@ -18,7 +18,9 @@ from benchbed.loading.targets import targets_in
 from benchbed.metrics.scoring import measure
 from benchbed.report.files import write_tables
 from benchbed.results.archive import STUDY_FILE, load_study
-from benchbed.results.store import Store
+from benchbed.results.formats import read_study
+from benchbed.results.migrations import STUDY_STEPS
+from benchbed.results.store import Store, read_packed
 
 HERE = Path(__file__).parent
 BASIC = ["sweep", "folds", "full", "table"]
@@ -97,6 +99,14 @@ def test_every_stored_target_is_read_as_one_that_exists(stored):
     targets = set(targets_in([job.config for job in jobs]))
     assert len(targets) >= 9
     assert all(callable(pkgutil.resolve_name(target)) for target in targets)
+
+
+@pytest.mark.parametrize("release", ["c568fbb"])
+def test_a_moved_splitter_is_renamed_in_a_folder_that_the_next_release_rewrote(stored):
+    old = read_packed(stored.folder / "folds" / STUDY_FILE)
+    assert "benchbed.evaluation" in old["jobs"][0]["config"]["protocol"]["_target_"]
+    rewritten = read_study(STUDY_STEPS[1](old) | {"format": 2})
+    assert rewritten.jobs[0].config["protocol"]["_target_"] == "benchbed.model_selection.KFold"
 
 
 @pytest.mark.slow

@@ -1,1 +1,0 @@
-"""Import paths that stored results and users' YAML files name."""
