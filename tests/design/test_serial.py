@@ -48,7 +48,7 @@ def test_it_whitens_the_stated_covariance_with_ties_gaps_groups_and_loadings():
     matrix = whiten(np.eye(90)).T
     white = matrix @ (np.eye(90) + shared) @ matrix.T
     assert np.allclose(white / white[0, 0], np.eye(90), atol=1e-6)
-    assert np.allclose(whiten.transposed(np.eye(90)), matrix)
+    assert np.allclose(whiten.adjoint(np.eye(90)), matrix)
 
 
 def test_it_estimates_the_autoregression():

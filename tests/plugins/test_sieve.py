@@ -1,6 +1,7 @@
 """`sieve` as a user sees it. False discoveries and power are asserted together."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ import pytest
 from benchbed.methods import Sieve
 from benchbed.plugins.datasets.decoys import decoy_ring, decoy_xor
 from benchbed.plugins.datasets.regressions import correlated, friedman1
-from benchbed.plugins.methods.sieve import candidates
+from benchbed.plugins.methods.sieve.screening.scan import ProductScan
+from benchbed.plugins.methods.sieve.settings import SHORT, ExactScanSettings
 
 
 def fit(X, y, **structure):
@@ -98,12 +100,16 @@ def test_xor_among_thousands_of_columns_without_a_square_matrix():
 
 @pytest.mark.parametrize("has_pair", [False, True])
 def test_a_very_wide_table_is_scanned_again_only_if_a_pair_was_found(has_pair, monkeypatch):
-    scans, scan_all = [], candidates.scan_all
-    monkeypatch.setattr(candidates, "VERY_WIDE", 100)
-    monkeypatch.setattr(candidates, "SAME_RESIDUAL", 2)
-    monkeypatch.setattr(candidates, "scan_all", lambda *given: scans.append(1) or scan_all(*given))
+    class VeryWide(Sieve):
+        def _settings(self, n_rows):
+            return replace(SHORT, scan=ExactScanSettings(very_wide=100, same_residual=2))
+
+    scans, scan = [], ProductScan.everything
+    monkeypatch.setattr(ProductScan, "everything", lambda *given: scans.append(1) or scan(*given))
     X, noise = normal(200, 400)
-    fitted = fit(X, X[:, 0] + has_pair * 2 * X[:, 1] * X[:, 2] + 0.3 * noise)
+    fitted = VeryWide(random_state=0).fit(
+        X, X[:, 0] + has_pair * 2 * X[:, 1] * X[:, 2] + 0.3 * noise
+    )
     assert_finds(fitted, {0, 1, 2} if has_pair else {0})
     assert (len(scans) > 1) == has_pair
 

@@ -10,14 +10,11 @@ from benchbed import progress
 from benchbed.methods import Sieve
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve import networks
-from benchbed.plugins.methods.sieve.basis import Basis
-from benchbed.plugins.methods.sieve.long.bins import BinnedBasis
-from benchbed.plugins.methods.sieve.long.functions import lookups, values_of
-from benchbed.plugins.methods.sieve.long.sampler import LongSampler, Rows
-from benchbed.plugins.methods.sieve.posterior import LONG_ROWS
-from benchbed.plugins.methods.sieve.prior import log_filling
-from benchbed.plugins.methods.sieve.response import Response
-from benchbed.plugins.methods.sieve.sampler import CAPACITY
+from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS
+from benchbed.plugins.methods.sieve.basis.binned import BinnedBasis
+from benchbed.plugins.methods.sieve.basis.exact import ExactBasis
+from benchbed.plugins.methods.sieve.gaussian import WorkingModel
+from benchbed.plugins.methods.sieve.settings import LONG, LONG_ROWS
 from benchbed.plugins.methods.sieve.terms import distinct, terms_on
 from benchbed.tasks import REGRESSION, censored
 
@@ -46,9 +43,9 @@ def test_binned_functions_follow_the_exact_ones_on_skewed_and_tied_columns():
     X, _, _ = table(3)
     X = np.column_stack([X[:, 0], np.exp(X[:, 1]), X[:, 2].round()])
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    exact, binned = Basis(X, np.arange(3)), BinnedBasis(X, np.arange(3))
+    exact, binned = ExactBasis.of(X, np.arange(3)), BinnedBasis(X, np.arange(3))
     assert np.array_equal(exact.exists, binned.exists)
-    assert np.square(exact.values - binned.values).mean(axis=2).max() < 1e-3
+    assert np.square(exact.values - binned.sample(np.arange(ROWS)).values).mean(axis=2).max() < 1e-3
 
 
 @pytest.mark.parametrize(
@@ -65,16 +62,17 @@ def test_sums_over_blocks_are_those_of_the_whole_table(parts):
         "adjusted": np.arange(4) == 3,
     }
     given = {"groups": None} | {part: design[part] for part in parts.split()}
-    response = Response(Problem(X, y, REGRESSION, np.arange(4), target_scale=1, seed=0, **given))
+    problem = Problem(X, y, REGRESSION, np.arange(4), target_scale=1, seed=0, **given)
+    model = WorkingModel(problem, LONG.prior)
     basis = BinnedBasis(X, np.arange(4))
     members = np.array([[0]]), np.array([[1, 2]])
     terms = distinct(np.vstack([terms_on(basis, each, curved=False) for each in members]))
-    rows = Rows(basis, np.ones(ROWS, bool), map)
-    sampler = LongSampler(rows, response, terms, np.zeros(len(terms)), log_filling(4, CAPACITY))
-    sums = sampler._sums(basis)
-    white = response.whiten(values_of([*lookups(basis, terms)], basis.codes))
+    functions = basis.evaluate(terms)
+    sums, sample = model.sums(basis, functions, np.arange(ROWS) % 7 == 0)
+    white = model.whiten(functions.at(ALL_ROWS))
+    assert np.allclose(sample.white, white[:, sample.rows], atol=1e-6)
     assert np.allclose(sums.gram, white @ white.T, atol=1e-4)
-    assert np.allclose(sums.cross, white @ response.outputs.T, atol=1e-4)
+    assert np.allclose(sums.cross, white @ model.outputs.T, atol=1e-4)
 
 
 @pytest.mark.slow

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from benchbed.errors import UnsuitableError
+from benchbed.linalg import orthonormal
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import orthonormal
 from benchbed.tasks import SURVIVAL
 
 #: A curve has as many functions as the cube root of the cases, up to this.

@@ -16,13 +16,14 @@ from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptions
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve import findings
-from benchbed.plugins.methods.sieve.basis import Basis
+from benchbed.plugins.methods.sieve import ranking
+from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.blend import Blend
+from benchbed.plugins.methods.sieve.fit import basis_for, infer
 from benchbed.plugins.methods.sieve.interactions import find_interactions
 from benchbed.plugins.methods.sieve.panel import Panel
-from benchbed.plugins.methods.sieve.posterior import basis_for, infer
-from benchbed.plugins.methods.sieve.sets import Finding, choose_sets
+from benchbed.plugins.methods.sieve.sets import Finding, choose_sets, possible_findings
+from benchbed.plugins.methods.sieve.settings import Settings, settings_for
 
 #: A column is fine if it has this many distinct values, and one for every two distinct rows.
 FINE_VALUES = 20
@@ -101,28 +102,33 @@ class Sieve(Selector, Predictor):
         check_is_fitted(self)
         if not _SHARE.is_satisfied_by(fdr):
             raise UserError(f"fdr is a share between 0 and 1, not {fdr!r}.")
-        return self._as_columns(choose_sets(self._possible, fdr))
+        return self._as_columns(choose_sets(self._possible, fdr, self._set_settings))
 
     def _solve(self, problem: Problem) -> None:
         problem = _with_repeats_grouped(problem)
-        with basis_for(problem, effective_n_jobs(self.n_jobs)) as basis:
-            self._solve_on(problem, basis)
+        settings = self._settings(len(problem.X))
+        with basis_for(problem, settings, effective_n_jobs(self.n_jobs)) as basis:
+            self._solve_on(problem, basis, settings)
 
-    def _solve_on(self, problem: Problem, basis: Basis) -> None:
+    def _settings(self, n_rows: int) -> Settings:
+        """A subclass overrides this to try other tuning values."""
+        return settings_for(n_rows)
+
+    def _solve_on(self, problem: Problem, basis: Basis, settings: Settings) -> None:
         searching = SEARCH_SHARES[self.goal]
         with progress.part(0, searching):
-            posterior = infer(problem, basis)
-        importance = findings.importances(posterior, basis)
-        self.converged_ = posterior.settled
-        # The chains may give an adjusted feature further terms, such as a step or a product.
+            posterior = infer(problem, basis, settings)
+        importance = ranking.importances(posterior, basis)
+        self.converged_, self._set_settings = posterior.converged, settings.sets
+        # The chains may give a covariate further terms, such as a step or a product.
         self._possible = [
             finding
-            for finding in findings.possible_findings(posterior, basis, importance)
+            for finding in possible_findings(posterior, basis, importance, settings.sets)
             if not problem.adjusted[list(finding.features)].any()
         ]
-        found = choose_sets(self._possible, self.fdr)
+        found = choose_sets(self._possible, self.fdr, settings.sets)
         selected = [finding.features[0] for finding in found]
-        scores = findings.scores(problem, basis, posterior, found, importance)
+        scores = ranking.scores(problem, basis, posterior, found, importance)
         self._predictor: Blend | Panel
         if self.goal == "predict":
             with progress.part(searching, 1):
@@ -140,7 +146,9 @@ class Sieve(Selector, Predictor):
             first_column = np.unique(self._feature_of_input, return_index=True)[1]
             self.interactions_ = [
                 tuple(sorted(first_column[list(leads)].tolist()))
-                for leads in find_interactions(problem, basis, posterior, found)
+                for leads in find_interactions(
+                    problem, basis, posterior, found, settings.interactions
+                )
             ]
         self._answer(np.isin(np.arange(problem.n_features), selected), scores)
 

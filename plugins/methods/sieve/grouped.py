@@ -66,6 +66,6 @@ class GroupEffect:
         weighted += (spread.T @ (gather @ functions.T)).T
         return weighted
 
-    def transposed(self, residuals: np.ndarray) -> np.ndarray:
+    def adjoint(self, residuals: np.ndarray) -> np.ndarray:
         shared = self._gather.T @ (self._spread @ residuals.T)
         return np.asarray(residuals * self._scale + shared.T)

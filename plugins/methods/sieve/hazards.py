@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchbed.plugins.methods.sieve.basis import places
+from benchbed.linalg import places
 
 #: A risk further than this from the median is taken to be at this distance.
 MAX_RISK = 30.0

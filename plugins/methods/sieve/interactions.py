@@ -8,22 +8,19 @@ from benchbed.nn.jobs import Job, Prox
 from benchbed.nn.network import Data, Network
 from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import Basis
-from benchbed.plugins.methods.sieve.long.bins import BinnedBasis
+from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.posterior import Posterior
 from benchbed.plugins.methods.sieve.sets import Finding
-from benchbed.plugins.methods.sieve.terms import FEATURES, expand
-
-#: An interaction must be this likely, and explain this share of the variance.
-PROBABILITY, SMALLEST_SHARE = 0.95, 0.005
-#: With over two classes it must also be significant in the log odds, at this level, on at most
-#: this many rows.
-LEVEL, MAX_ROWS = 1e-4, 20_000
-MAX_REPORTED = 12
+from benchbed.plugins.methods.sieve.settings import InteractionSettings
+from benchbed.plugins.methods.sieve.terms import FEATURES
 
 
 def find_interactions(
-    problem: Problem, basis: Basis, posterior: Posterior, findings: list[Finding]
+    problem: Problem,
+    basis: Basis,
+    posterior: Posterior,
+    findings: list[Finding],
+    settings: InteractionSettings,
 ) -> list[tuple[int, ...]]:
     """The leads of the findings that share a term, the largest effect first."""
     lead_of = {j: finding.features[0] for finding in findings for j in finding.features}
@@ -36,25 +33,24 @@ def find_interactions(
     shares = {
         leads: share
         for leads, terms in terms_of.items()
-        if held[..., terms].any(axis=2).mean() >= PROBABILITY
-        and (share := posterior.shares(terms)[1]) >= SMALLEST_SHARE
+        if held[..., terms].any(axis=2).mean() >= settings.probability
+        and (share := posterior.shares(terms)[1]) >= settings.smallest_share
     }
-    ranked = sorted(shares, key=lambda leads: -shares[leads])[:MAX_REPORTED]
+    ranked = sorted(shares, key=lambda leads: -shares[leads])[: settings.max_reported]
     if problem.n_classes <= 2 or not ranked:
         return ranked
     # The chains add effects on the classes' probabilities, where any two strong ones interact.
-    rows = np.sort(np.random.default_rng(problem.seed).permutation(len(problem.y))[:MAX_ROWS])
-    if isinstance(basis, BinnedBasis):
-        basis = basis.at(rows)
+    rng = np.random.default_rng(problem.seed)
+    rows = np.sort(rng.permutation(len(problem.y))[: settings.max_rows])
     singles = np.unique([*lead_of.values()])
-    functions = basis.stack(singles, int(np.clip(basis.n_rows // (10 * len(singles)), 1, 6)))
+    functions = basis.stack(singles, int(np.clip(len(rows) // (10 * len(singles)), 1, 6)), rows)
     deviance, confirmed = _deviance(problem, rows, functions), []
     for leads in ranked:
         likeliest = np.argmax(held.mean(axis=(0, 1)) * terms_of[leads])
-        (product,) = expand(basis, posterior.terms[[likeliest]])
-        wider = np.vstack([functions, product.functions * np.sqrt(product.widths)])
+        product = basis.evaluate(posterior.terms[[likeliest]])
+        wider = np.vstack([functions, product.at(rows) * np.sqrt(product.widths)])
         gain = deviance - _deviance(problem, rows, wider)
-        if gain > chi2.isf(LEVEL, len(product.functions) * (problem.n_classes - 1)):
+        if gain > chi2.isf(settings.level, product.widths.sum() * (problem.n_classes - 1)):
             functions, deviance = wider, deviance - gain
             confirmed.append(leads)
     return confirmed

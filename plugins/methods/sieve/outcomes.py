@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri
 from scipy.stats import rankdata
 
+from benchbed.linalg import orthonormal
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import orthonormal
 from benchbed.plugins.methods.sieve.hazards import Hazards
 from benchbed.tasks import SURVIVAL
 

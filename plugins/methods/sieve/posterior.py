@@ -1,71 +1,109 @@
-"""`sieve`'s posterior: the search that suits the table's length, then chains until they agree."""
+"""What the chains give: their states, and the regression that each state stands for."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import Basis
-from benchbed.plugins.methods.sieve.candidates import Draw
-from benchbed.plugins.methods.sieve.long.bins import BinnedBasis
-from benchbed.plugins.methods.sieve.long.search import LongSearch
-from benchbed.plugins.methods.sieve.sampler import CAPACITY
-from benchbed.plugins.methods.sieve.search import CHAINS, Sample, Search, two_of_each
-from benchbed.plugins.methods.sieve.terms import lines_on
+from benchbed.plugins.methods.sieve.basis.base import Functions
+from benchbed.plugins.methods.sieve.gaussian import SufficientStats
+from benchbed.plugins.methods.sieve.terms import FEATURES
 
-#: A table with more rows is binned, and worked through in blocks.
-LONG_ROWS = 8000
-#: Chains that differ by more than this on a feature's probability go on, up to `MAX_DRAWS`.
-AGREED, MAX_DRAWS = 0.25, 1600
-#: A probability that differs this much between chains, or the last two rounds, has not settled.
-UNSETTLED = 0.65
+#: Keeps functions that repeat each other from making a singular matrix.
+JITTER = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One state's ridge regression, from the sufficient statistics of its own terms."""
+
+    functions: Functions
+    stats: SufficientStats
+    #: (functions,).
+    ridge: np.ndarray
+
+    @classmethod
+    def of(
+        cls, functions: Functions, stats: SufficientStats, ridge: np.ndarray, state: np.ndarray
+    ) -> Self:
+        """`ridge` is (terms, sizes), and `state` each term's size, or -1 where it is out."""
+        held = state >= 0
+        own = np.flatnonzero(np.repeat(held, functions.widths))
+        stats = stats._replace(
+            gram=stats.gram[np.ix_(own, own)],
+            cross=stats.cross[own],
+            information=stats.information[held],
+        )
+        ridge = np.repeat(ridge[held, state[held]], functions.widths[held])
+        return cls(functions.only(held), stats, ridge)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return np.linalg.inv(self.stats.gram + np.diag(self.ridge))
+
+    @cached_property
+    def coefficients(self) -> np.ndarray:
+        """(functions, outputs)."""
+        return np.asarray(self.inverse @ self.stats.cross)
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        """(outputs,) the variance of the whitened errors."""
+        explained = (self.coefficients * self.stats.cross).sum(axis=0)
+        return np.asarray((self.stats.squares - explained) / self.stats.dof)
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        """(outputs, rows) the sum of the terms, without the constant and the covariates."""
+        return self.functions.combine(self.coefficients)
+
+    def shares(self, terms: np.ndarray) -> tuple[float, float]:
+        """The shares of the variance that `terms`, a mask, explain alone and beyond the others."""
+        own = np.repeat(terms, self.functions.widths)
+        cross, coefficients = self.stats.cross[own], self.coefficients[own]
+        gram = self.stats.gram[own][:, own] + JITTER * np.eye(len(cross))
+        alone = cross * np.linalg.solve(gram, cross)
+        beyond = coefficients * np.linalg.solve(self.inverse[own][:, own], coefficients)
+        total = self.stats.total.sum() + 1e-300
+        return float(alone.sum() / total), float(beyond.sum() / total)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    terms: np.ndarray
+    #: (chains, draws, terms) each term's size, or -1 where it is out.
+    states: np.ndarray
+
+    @cached_property
+    def inclusion(self) -> tuple[np.ndarray, np.ndarray]:
+        """The features in any term, and (chains, draws, features) whether a draw uses each."""
+        held = self.states >= 0
+        seen = held.any(axis=(0, 1))
+        members = self.terms[seen, FEATURES]
+        features = np.setdiff1d(members, -1)
+        uses = (members[:, :, None] == features).any(axis=1).astype(np.float32)
+        return features, held[..., seen].astype(np.float32) @ uses > 0
+
+    def probabilities(self, n_features: int) -> np.ndarray:
+        features, used = self.inclusion
+        return np.bincount(features, used.mean(axis=(0, 1)), n_features)
+
+    def gap(self) -> float:
+        """The largest difference between two chains in a feature's probability."""
+        return float(np.ptp(self.inclusion[1].mean(axis=1), axis=0).max(initial=0))
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior(Sample):
-    #: A few of the draws: which terms each holds, and its regression.
+    #: A few of the draws, each with the indices of its terms.
     draws: list[tuple[np.ndarray, Draw]]
-    #: (features,) the approximate log Bayes factor of each alone, against one draw's residual.
-    scan: np.ndarray
+    #: (features,) the approximate log Bayes factor of each alone, against the last residual.
+    marginal_log_bf: np.ndarray
     #: Whether the chains agree, and the last round changed little, with room left in the model.
-    settled: bool
+    converged: bool
 
     def shares(self, terms: np.ndarray) -> np.ndarray:
         """The mean of `Draw.shares` over `draws`, for a mask of `self.terms`."""
         shares = [draw.shares(terms[held]) for held, draw in self.draws if terms[held].any()]
         return np.asarray(np.reshape(shares, (-1, 2)).sum(axis=0) / len(self.draws))
-
-
-@contextmanager
-def basis_for(problem: Problem, threads: int) -> Iterator[Basis]:
-    """A long table's passes over the rows share `threads`. The results do not depend on them."""
-    if len(problem.X) <= LONG_ROWS:
-        yield Basis(problem.X, problem.feature_of)
-        return
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        yield BinnedBasis(problem.X, problem.feature_of, pool.map if threads > 1 else map)
-
-
-def infer(problem: Problem, basis: Basis) -> Posterior:
-    if not len(basis.candidates):
-        nothing, states = lines_on(basis.candidates), np.empty((CHAINS, 1, 0), np.int8)
-        return Posterior(nothing, states, [], np.zeros(problem.n_features), True)
-    rng = np.random.default_rng(problem.seed)
-    search = (
-        LongSearch(problem, basis, rng)
-        if isinstance(basis, BinnedBasis)
-        else Search(problem, basis, rng)
-    )
-    sampler, last, moved = search.run()
-    last = Sample(last.terms, sampler.run(last.states[:, -1], search.final_draws, rng))
-    while last.gap() > AGREED and last.states.shape[1] < MAX_DRAWS:
-        more = sampler.run(last.states[:, -1], search.final_draws, rng)
-        last = Sample(last.terms, np.concatenate([last.states, more], axis=1))
-    final = [(np.flatnonzero(s >= 0), sampler.draw(s)) for s in two_of_each(last.states)]
-    full = max(draw.widths.sum() for _, draw in final) > 0.95 * CAPACITY
-    settled = not full and max(last.gap(), moved) < UNSETTLED
-    return Posterior(last.terms, last.states, final, search.promise(final[0][1]), bool(settled))

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchbed.compiled import bare_kernel
-from benchbed.plugins.methods.sieve.basis import orthonormal
+from benchbed.linalg import orthonormal
 
 #: The logs of the autoregression's variance, its time scale in steps, and the drift's variance.
 #: Variances are in units of the noise's. The drift's time scale is the whole period.
@@ -90,9 +90,9 @@ class SerialFilter:
         """`__call__` on a `part` of the series, in its order. `state` is (functions, 2)."""
         _filter(self._gains[part], np.arange(functions.shape[1]), functions, state)
 
-    def transposed(self, residuals: np.ndarray) -> np.ndarray:
+    def adjoint(self, residuals: np.ndarray) -> np.ndarray:
         """In place."""
-        _filter_transposed(self._gains, self._series.rows, residuals)
+        _filter_adjoint(self._gains, self._series.rows, residuals)
         return residuals
 
 
@@ -106,10 +106,10 @@ class _Likelihood(NamedTuple):
         """Less a constant."""
         filtered, log_determinant = self.filtered(parameters)
         norm, log_information = _regress(filtered)
-        freedom = filtered.shape[1] - len(filtered) + 1
+        dof = filtered.shape[1] - len(filtered) + 1
         # Left to itself the drift is often estimated as none, which favours any column that
         # drifts. The last term is a gamma prior, which moves it up by about a standard error.
-        return 2 * freedom * math.log(norm) + log_determinant + log_information - parameters[2]
+        return 2 * dof * math.log(norm) + log_determinant + log_information - parameters[2]
 
     def filtered(self, parameters: tuple[float, ...]) -> tuple[np.ndarray, float]:
         """With the log determinant of the errors' covariance."""
@@ -172,7 +172,7 @@ def _filter(gains: np.ndarray, rows: np.ndarray, functions: np.ndarray, state: n
 
 
 @bare_kernel
-def _filter_transposed(gains: np.ndarray, rows: np.ndarray, residuals: np.ndarray) -> None:
+def _filter_adjoint(gains: np.ndarray, rows: np.ndarray, residuals: np.ndarray) -> None:
     for j in range(len(residuals)):
         quick, slow = 0.0, 0.0
         for i in range(len(rows) - 1, -1, -1):

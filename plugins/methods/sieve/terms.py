@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchbed.plugins.methods.sieve.basis import (
+from benchbed.linalg import places
+from benchbed.plugins.methods.sieve.basis.base import Basis
+from benchbed.plugins.methods.sieve.basis.layers import (
     CUTS,
     FINE_CUTS,
     NORMAL_SCORE,
@@ -17,14 +19,11 @@ from benchbed.plugins.methods.sieve.basis import (
     RANK_CURVE,
     RAW,
     VALUE_CURVE,
-    Basis,
-    places,
 )
 
 MAX_ORDER = 3
 #: A product of text columns with more functions than this is left out.
 MAX_PRODUCT_WIDTH = 150
-CELLS_PER_BATCH = 2**18
 
 
 class Shape(NamedTuple):
@@ -73,6 +72,9 @@ STEP = [shape.layers for shape in SHAPES].index((QUANTILE,))
 #: The columns of an array of terms. `CUT` is a step's quantile in `FINE_CUTS`, and else 0.
 SHAPE, CUT, FEATURES = 0, 1, slice(2, None)
 
+#: An array of no terms.
+NO_TERMS = np.empty((0, FEATURES.start + MAX_ORDER), int)
+
 
 class Factors(NamedTuple):
     """Terms of one shape, and which functions of the basis multiply to each of their functions."""
@@ -87,16 +89,6 @@ class Factors(NamedTuple):
     #: (functions,) the quantile of a step or else 0, and the relative prior variance.
     cuts: np.ndarray
     variances: np.ndarray
-
-
-class Expansion(NamedTuple):
-    """Terms with their functions, which are centred, and have a total mean square of 1 a term."""
-
-    terms: np.ndarray
-    #: (terms,) the number of functions of each.
-    widths: np.ndarray
-    #: (functions, rows), float32.
-    functions: np.ndarray
 
 
 def terms_on(basis: Basis, features: np.ndarray, curved: bool = True) -> np.ndarray:
@@ -123,7 +115,7 @@ def lines_on(features: np.ndarray) -> np.ndarray:
 
 
 def distinct(terms: np.ndarray) -> np.ndarray:
-    """Each term once, ordered by shape, which `expand` needs."""
+    """Each term once, ordered by shape, which `factors_of` needs."""
     terms = terms[np.lexsort(terms.T[::-1])]
     return terms[np.diff(terms, axis=0, prepend=-2).any(axis=1)]
 
@@ -133,7 +125,7 @@ def factors_of(basis: Basis, terms: np.ndarray, batch_size: int) -> Iterator[Fac
     for index in np.unique(terms[:, SHAPE]).tolist():
         shape, own = SHAPES[index], terms[terms[:, SHAPE] == index]
         columns, degrees = np.nonzero(basis.exists[list(shape.layers)].T)
-        counts = np.bincount(basis.feature_of[columns], minlength=len(basis.original))
+        counts = np.bincount(basis.feature_of[columns], minlength=basis.n_features)
         widths = counts[own[:, FEATURES][:, : shape.order]].prod(axis=1)
         kept = (widths > 0) & ((widths <= MAX_PRODUCT_WIDTH) | (shape.order == 1))
         own, widths = own[kept], widths[kept]
@@ -149,20 +141,6 @@ def factors_of(basis: Basis, terms: np.ndarray, batch_size: int) -> Iterator[Fac
             layers, cuts = np.take(shape.layers, degrees[at]), each[:, CUT] / FINE_CUTS
             variances = shape.decay ** degrees[at].sum(axis=0)
             yield Factors(shape, some, sizes, layers, columns[at], cuts, variances)
-
-
-def expand(basis: Basis, terms: np.ndarray) -> Iterator[Expansion]:
-    """The functions of `distinct` terms, in batches. Terms that have none are left out."""
-    for batch in factors_of(basis, terms, max(CELLS_PER_BATCH // basis.n_rows, 1)):
-        functions = basis.functions(batch.layers[0], batch.columns[0])
-        for layers, columns in zip(batch.layers[1:], batch.columns[1:], strict=True):
-            functions *= basis.functions(layers, columns)
-        if batch.shape.squared:
-            functions *= functions
-        if batch.shape == SHAPES[STEP]:
-            np.greater(functions, batch.cuts.astype(np.float32)[:, None], out=functions)
-        scaled = _scaled(functions, batch.widths, batch.variances)
-        yield Expansion(batch.terms, batch.widths, scaled)
 
 
 def steps_on(features: np.ndarray, cuts: np.ndarray) -> np.ndarray:
@@ -187,12 +165,3 @@ def _rows(shape: int, cuts: int | np.ndarray, features: np.ndarray) -> np.ndarra
     terms[:, SHAPE], terms[:, CUT] = shape, cuts
     terms[:, FEATURES][:, : features.shape[1]] = features
     return terms
-
-
-def _scaled(functions: np.ndarray, widths: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    functions -= functions.mean(axis=1, keepdims=True)
-    squares = variances * np.vecdot(functions, functions) / functions.shape[1]
-    totals = np.repeat(np.add.reduceat(squares, widths.cumsum() - widths), widths)
-    # A product of two rare values may be constant, and must not be blown up.
-    functions *= np.sqrt(variances / np.maximum(totals, 1e-3)).astype(np.float32)[:, None]
-    return functions

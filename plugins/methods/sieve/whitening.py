@@ -8,14 +8,13 @@ import pandas as pd
 
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.grouped import GroupEffect
-from benchbed.plugins.methods.sieve.outcomes import Number, Outcome
 from benchbed.plugins.methods.sieve.serial import SerialFilter, Series
 
 #: Some rows, and what weighs (functions, those rows).
 Block = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
 
 
-class Whitening:
+class Whitener:
     """In turn: the precisions, the groups' effect, correlation in time, and the rows' weights.
 
     With both groups and an order, each group has a series of errors, and all share one more.
@@ -36,22 +35,31 @@ class Whitening:
         self._followed = len(self._series) > 1
         self._filters: list[SerialFilter] = []
 
-    def adapt(self, outcome: Outcome, errors: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
-        """Estimate the map from some fits' residuals, each with its leverage."""
-        # In a series, a number is an outlier by how far it jumps, and not by its level.
-        late = bool(self._series) and isinstance(outcome, Number)
-        early = np.ones_like(outcome.precisions) if late else outcome.precisions
-        self._before, self._after = np.sqrt(early), np.sqrt(outcome.precisions) if late else None
+    def fit(
+        self,
+        values: np.ndarray,
+        precisions: np.ndarray,
+        errors: Sequence[tuple[np.ndarray, np.ndarray]],
+        robust: bool,
+    ) -> None:
+        """Estimate the map from some fits' residuals, each with its leverage.
+
+        `values` (outputs, rows) have those `precisions`. If these are `robust` weights, they are
+        applied to the innovations of a series, since a row is an outlier by how far it jumps.
+        """
+        late = bool(self._series) and robust
+        early = np.ones_like(precisions) if late else precisions
+        self._before, self._after = np.sqrt(early), np.sqrt(precisions) if late else None
         self._effect = None
         #: The number of independent rows that these are worth, before their weights.
         self.units = float(len(early))
         if self._groups is not None:
-            own = [(self._less_shared(self._groups, r, early), pull) for r, pull in errors]
-            self._effect = GroupEffect(self._groups, outcome.values, early, own, bool(self._series))
+            own = [(self._less_shared(self._groups, r, early), h) for r, h in errors]
+            self._effect = GroupEffect(self._groups, values, early, own, bool(self._series))
             self.units = self._effect.units
         earlier, self._filters = iter(self._filters), []
         #: Each row's factor, apart from its bearing on other rows.
-        self.scale = np.sqrt(outcome.precisions) if late else self._before
+        self.scale = np.sqrt(precisions) if late else self._before
         if not self._series and self._weights is None:
             return
         residuals = np.mean([each for each, _ in errors], axis=0)
@@ -64,7 +72,7 @@ class Whitening:
             scores = np.square(self(residuals) * self.scale).sum(axis=0) + 1e-100
             # Weights over their design effect, so that a weighted score has the variance assumed.
             relative = self._weights * (self._weights @ scores) / (self._weights**2 @ scores)
-            self._after = np.sqrt(relative * (outcome.precisions if late else 1))
+            self._after = np.sqrt(relative * (precisions if late else 1))
             self.scale = self.scale * np.sqrt(relative)
             self.units *= relative.mean()
 
@@ -75,17 +83,22 @@ class Whitening:
     def innovations(self, errors: np.ndarray) -> np.ndarray:
         return self._independent(errors) if self._series else errors
 
-    def transposed(self, residuals: np.ndarray) -> np.ndarray:
+    def adjoint(self, residuals: np.ndarray) -> np.ndarray:
         if self._after is not None or self._filters:
             residuals = self._weighed(residuals.copy(), slice(None))
         for each in reversed(self._filters):
-            residuals = each.transposed(residuals)
-        return self._effect.transposed(residuals) if self._effect else residuals * self._before
+            residuals = each.adjoint(residuals)
+        return self._effect.adjoint(residuals) if self._effect else residuals * self._before
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether `blocks` must be taken one after another."""
+        return bool(self._series)
 
     def blocks(self, size: int) -> Iterator[Block]:
         """All rows, about `size` at a time. Weigh the same functions once in each, in turn."""
         n_rows = len(self._before)
-        if self._series and self._groups is not None:
+        if size >= n_rows or (self._series and self._groups is not None):
             yield np.arange(n_rows), self
             return
         rows, starts = np.arange(n_rows), np.arange(0, n_rows, size)

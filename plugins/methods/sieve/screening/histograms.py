@@ -6,27 +6,28 @@ from itertools import combinations
 import numpy as np
 
 from benchbed.compiled import bare_kernel
-from benchbed.plugins.methods.sieve.basis import DEGREES, FINE_CUTS, QUANTILE
-from benchbed.plugins.methods.sieve.long.bins import BINS, BinnedBasis
-from benchbed.plugins.methods.sieve.long.functions import Lookups
-from benchbed.plugins.methods.sieve.prior import log_bayes_factor
-from benchbed.plugins.methods.sieve.scan import CLIP, MAX_OUTPUTS, NOMINEES, Nominees
+from benchbed.plugins.methods.sieve.basis.binned import BINS, BinnedBasis
+from benchbed.plugins.methods.sieve.basis.layers import DEGREES, FINE_CUTS, QUANTILE
+from benchbed.plugins.methods.sieve.basis.lookups import Lookups
+from benchbed.plugins.methods.sieve.prior import Prior
+from benchbed.plugins.methods.sieve.screening.scan import (
+    MAX_OUTPUTS,
+    SCAN_CLIP,
+    Nominees,
+    best_log_bf,
+)
+from benchbed.plugins.methods.sieve.settings import BinnedScanSettings
 
 #: For one, two and three columns, the bits of a bin that are dropped, which leaves 2,048 cells,
 #: 64 by 64, and 16 by 16 by 16.
 SHIFTS = {1: 0, 2: 5, 3: 7}
-#: Curved pairs are scanned among this many of the most promising features.
-CURVED_FEATURES = 32
-#: Straight pairs are scanned for this many of the most promising columns with every other, and
-#: triples for the pairs among this many.
-PAIRED_COLUMNS, TRIPLED_FEATURES = 1024, 12
 
 
 class Histograms:
     """Of `scores` (outputs, rows), which sum to 0, and are standard normal along any function."""
 
-    def __init__(self, basis: BinnedBasis, scores: np.ndarray) -> None:
-        self._basis, self._scores = basis, scores.astype(np.float32)
+    def __init__(self, basis: BinnedBasis, scores: np.ndarray, limits: BinnedScanSettings) -> None:
+        self._basis, self._scores, self._limits = basis, scores.astype(np.float32), limits
         self._singles = np.stack([*basis.spread(self._sums, np.arange(len(basis.codes))[:, None])])
         self._coarse = {order: _coarse_tables(basis, SHIFTS[order]) for order in (2, 3)}
         self._known: dict[tuple[int, ...], np.ndarray] = {}
@@ -41,13 +42,10 @@ class Histograms:
             products = self._of_layers(keys.T)[which.ravel(), *layers]
         return np.asarray(products * batch.scales[:, None])
 
-    def promise(self) -> np.ndarray:
+    def marginal_log_bf(self, prior: Prior) -> np.ndarray:
         """(features,) the approximate log Bayes factor of each alone."""
-        basis, layers = self._basis, np.array(DEGREES) - 1
-        products = np.einsum("lcb,ckb->lck", basis.tables[: DEGREES[-1]], self._singles)
-        statistic = basis.by_feature(np.square(products, dtype=np.float64).sum(axis=2))[layers]
-        freedom = np.maximum(basis.widths[layers] * len(self._scores), 1)
-        return np.asarray(log_bayes_factor(statistic, freedom).max(axis=0))
+        products = np.einsum("lcb,ckb->lck", self._basis.tables[: DEGREES[-1]], self._singles)
+        return best_log_bf(self._basis, prior, products, DEGREES)
 
     def best_cuts(self, features: np.ndarray) -> np.ndarray:
         """For each of `features`, the cut of the step that follows the scores best."""
@@ -58,30 +56,31 @@ class Histograms:
         cuts = below[np.arange(len(columns)), gains.argmax(axis=1)] * FINE_CUTS
         return np.asarray(cuts.round().astype(int).clip(1, FINE_CUTS - 1))
 
-    def scan(self, ranked: np.ndarray) -> Iterator[Nominees]:
-        """The strongest pairs and triples, for features `ranked` by their promise."""
-        yield from self._straight(ranked)
+    def scan(self, ranked: np.ndarray, n_nominees: int) -> Iterator[Nominees]:
+        """The strongest pairs and triples, for features `ranked` from the most promising."""
+        yield from self._straight(ranked, n_nominees)
         basis = self._basis
-        count = int(CURVED_FEATURES * min(MAX_OUTPUTS / len(self._scores), 1) ** 0.5)
+        count = int(self._limits.curved_features * min(MAX_OUTPUTS / len(self._scores), 1) ** 0.5)
         numbers = np.sort(ranked[~basis.is_categorical[ranked]][:count])[::-1]
         if len(numbers) > 1:
             pairs = np.array([*combinations(numbers, 2)])
             squares = np.square(self._of_layers(basis.main[pairs])).sum(axis=3)
             for degree in DEGREES[1:]:
                 statistic = squares[:, :degree, :degree].sum(axis=(1, 2))
-                yield pairs[np.argsort(-statistic)[: NOMINEES // 3]], degree
+                yield pairs[np.argsort(-statistic)[: n_nominees // 3]], degree
 
-    def _straight(self, ranked: np.ndarray) -> Iterator[Nominees]:
+    def _straight(self, ranked: np.ndarray, n_nominees: int) -> Iterator[Nominees]:
         """From X' diag(scores) X, with the products of leading features as further columns."""
         basis, scores = self._basis, self._scores[-MAX_OUTPUTS:]
         columns = basis.columns_of(ranked)
-        leading = np.flatnonzero(np.isin(columns, basis.main[ranked[:TRIPLED_FEATURES]]))
+        tripled = basis.main[ranked[: self._limits.tripled_features]]
+        leading = np.flatnonzero(np.isin(columns, tripled))
         first, second = leading[np.array(np.triu_indices(len(leading), 1))]
-        paired = min(len(columns), PAIRED_COLUMNS)
+        paired = min(len(columns), self._limits.paired_columns)
 
         def products(rows: slice) -> np.ndarray:
-            ranks = basis.at(rows).functions(np.zeros_like(columns), columns)
-            np.clip(ranks, -CLIP, CLIP, out=ranks)
+            ranks = basis.layers(np.zeros_like(columns), columns, rows)
+            np.clip(ranks, -SCAN_CLIP, SCAN_CLIP, out=ranks)
             left = np.vstack([ranks[:paired], ranks[first] * ranks[second]])
             return np.stack([left @ (ranks * score[rows]).T for score in scores])
 
@@ -92,7 +91,7 @@ class Histograms:
             (features[np.column_stack([first, second])], squares[paired:]),
         ):
             part[(members[:, :, None] == features).any(axis=1)] = 0
-            best = np.argsort(-part.max(axis=1))[: NOMINEES // members.shape[1] ** 2]
+            best = np.argsort(-part.max(axis=1))[: n_nominees // members.shape[1] ** 2]
             yield np.column_stack([members[best], features[part[best].argmax(axis=1)]]), 1
 
     def _of_layers(self, keys: np.ndarray) -> np.ndarray:

@@ -24,14 +24,14 @@ class Likelihood(NamedTuple):
     cross: np.ndarray
     #: (outputs,) sums of squares, and their degrees of freedom, the prior's included.
     squares: np.ndarray
-    freedom: float
+    dof: float
     #: (terms, sizes) the prior precision of a coefficient, in units of the noise's.
     ridge: np.ndarray
     #: The most functions that a model may hold.
     capacity: int
 
 
-class Prior(NamedTuple):
+class PriorTables(NamedTuple):
     #: (terms, 3) the features, numbered from 0, falling, and padded with -1.
     features: np.ndarray
     #: (terms,) what no other term changes of a term's log prior.
@@ -39,9 +39,10 @@ class Prior(NamedTuple):
     #: (terms, 2) the categories of its order and shape. Size s is category s.
     categories: np.ndarray
     #: (categories,) the Dirichlet distribution that each belongs to, and its parameter there.
-    family: np.ndarray
+    dirichlet: np.ndarray
     concentration: np.ndarray
-    #: (places, features) the log prior of a given filling of so many places by so many features.
+    #: (places, features) the log prior of one assignment of so many distinct features to so
+    #: many places. A term has a place for each of its factors.
     log_filling: np.ndarray
     #: (features, features) what a model's log prior loses by using both. The diagonal is 0.
     log_dilution: np.ndarray
@@ -57,7 +58,7 @@ class Proposals(NamedTuple):
     keys: np.ndarray
 
 
-class _Fit(NamedTuple):
+class _Regression(NamedTuple):
     """The ridge regression on the model's functions."""
 
     functions: np.ndarray
@@ -73,14 +74,14 @@ class _Fit(NamedTuple):
 class _Counts(NamedTuple):
     uses: np.ndarray
     categories: np.ndarray
-    families: np.ndarray
+    dirichlets: np.ndarray
     #: The numbers of terms, of their places, and of the features that fill those.
     totals: np.ndarray
 
 
 def sample(
     data: Likelihood,
-    prior: Prior,
+    prior: PriorTables,
     proposals: Proposals,
     start: np.ndarray,
     n_draws: int,
@@ -89,7 +90,7 @@ def sample(
 ) -> np.ndarray:
     """Draws of shape (`n_draws`, terms). A state gives each term's size, or -1 where it is out."""
     cap, n_outputs = data.capacity, len(data.squares)
-    fit = _Fit(
+    fit = _Regression(
         functions=np.zeros(cap, int),
         term_of=np.zeros(cap, int),
         ridge=np.zeros(cap),
@@ -101,7 +102,7 @@ def sample(
     counts = _Counts(
         uses=np.zeros(len(proposals.swap_feature), int),
         categories=prior.concentration.copy(),
-        families=np.bincount(prior.family, prior.concentration),
+        dirichlets=np.bincount(prior.dirichlet, prior.concentration),
         totals=np.zeros(3, int),
     )
     lists, scratch = np.zeros((5, 2 * cap), int), np.empty((4, 2 * cap, max(cap, n_outputs) * 2))
@@ -113,9 +114,9 @@ def sample(
 @bare_kernel
 def _run(
     data: Likelihood,
-    prior: Prior,
+    prior: PriorTables,
     proposals: Proposals,
-    fit: _Fit,
+    fit: _Regression,
     counts: _Counts,
     state: np.ndarray,
     uniforms: np.ndarray,
@@ -175,7 +176,7 @@ def _run(
 
 @inline
 def _propose(
-    prior: Prior,
+    prior: PriorTables,
     proposals: Proposals,
     state: np.ndarray,
     model: np.ndarray,
@@ -255,7 +256,7 @@ def _mass(cumulative: np.ndarray, index: int) -> float:
 
 
 @inline
-def _count(prior: Prior, counts: _Counts, term: int, size: int, sign: int) -> float:
+def _count(prior: PriorTables, counts: _Counts, term: int, size: int, sign: int) -> float:
     """Count a term in (`sign` 1) or out (-1). Returns the change of the log prior."""
     totals = counts.totals
     before, dilution = prior.log_filling[totals[1], totals[2]], 0.0
@@ -272,10 +273,10 @@ def _count(prior: Prior, counts: _Counts, term: int, size: int, sign: int) -> fl
     odds = float(totals[0] + (sign > 0))
     totals[0] += sign
     for category in (size, prior.categories[term, 0], prior.categories[term, 1]):
-        family, itself = prior.family[category], int(sign < 0)
-        odds *= (counts.categories[category] - itself) / (counts.families[family] - itself)
+        dirichlet, itself = prior.dirichlet[category], int(sign < 0)
+        odds *= (counts.categories[category] - itself) / (counts.dirichlets[dirichlet] - itself)
         counts.categories[category] += sign
-        counts.families[family] += sign
+        counts.dirichlets[dirichlet] += sign
     filling = prior.log_filling[totals[1], totals[2]] - before
     return float(filling + sign * (prior.log_weight[term] + dilution + math.log(odds)))
 
@@ -283,7 +284,7 @@ def _count(prior: Prior, counts: _Counts, term: int, size: int, sign: int) -> fl
 @inline
 def _log_likelihood_ratio(
     data: Likelihood,
-    fit: _Fit,
+    fit: _Regression,
     old: np.ndarray,
     new: np.ndarray,
     sizes: np.ndarray,
@@ -339,7 +340,7 @@ def _log_likelihood_ratio(
                 targets[j, k] -= factor * targets[i, k]
     total = n_outputs * log_determinant
     for k in range(n_outputs):
-        total += data.freedom * math.log1p(changes[k] / fit.squares[k])
+        total += data.dof * math.log1p(changes[k] / fit.squares[k])
     return -total / 2
 
 
@@ -354,7 +355,7 @@ def _dot(left: np.ndarray, right: np.ndarray, length: int) -> float:
 @inline
 def _regress(
     data: Likelihood,
-    fit: _Fit,
+    fit: _Regression,
     function: int,
     cross: np.ndarray,
     weights: np.ndarray,
@@ -374,7 +375,7 @@ def _regress(
 
 
 @inline
-def _add(data: Likelihood, fit: _Fit, term: int, size: int, scratch: np.ndarray) -> None:
+def _add(data: Likelihood, fit: _Regression, term: int, size: int, scratch: np.ndarray) -> None:
     ridge, cross, weights, targets = data.ridge[term, size], scratch[0], scratch[1], scratch[2]
     for function in range(data.starts[term], data.starts[term + 1]):
         width = fit.width[0]
@@ -391,7 +392,7 @@ def _add(data: Likelihood, fit: _Fit, term: int, size: int, scratch: np.ndarray)
 
 
 @inline
-def _drop(fit: _Fit, term: int, scratch: np.ndarray) -> None:
+def _drop(fit: _Regression, term: int, scratch: np.ndarray) -> None:
     weights, targets = scratch[1], scratch[2]
     for slot in range(fit.width[0] - 1, -1, -1):
         if fit.term_of[slot] != term:
@@ -412,7 +413,7 @@ def _drop(fit: _Fit, term: int, scratch: np.ndarray) -> None:
 
 
 @inline
-def _update(fit: _Fit, weights: np.ndarray, targets: np.ndarray, pivot: float) -> None:
+def _update(fit: _Regression, weights: np.ndarray, targets: np.ndarray, pivot: float) -> None:
     """The rank-one change by which a function enters, or with a negative pivot leaves."""
     width = fit.width[0]
     for slot in range(width):

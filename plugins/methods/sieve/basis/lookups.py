@@ -1,15 +1,11 @@
 """The functions of terms, as lookups that give the same values on any block of rows."""
 
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from benchbed.compiled import bare_kernel
-from benchbed.plugins.methods.sieve.long.bins import BinnedBasis
-from benchbed.plugins.methods.sieve.terms import Factors, factors_of
-
-BATCH_SIZE = 128
+from benchbed.plugins.methods.sieve.terms import Factors
 
 
 class Lookups(NamedTuple):
@@ -24,12 +20,13 @@ class Lookups(NamedTuple):
     scales: np.ndarray
 
     @classmethod
-    def of(cls, basis: BinnedBasis, factors: Factors) -> Self:
-        tables = basis.tables.reshape(-1, basis.tables.shape[2])
-        rows = factors.layers * len(basis.codes) + factors.columns
+    def of(cls, factors: Factors, layers: np.ndarray, bin_shares: np.ndarray) -> Self:
+        """`layers` is (layers, columns, bins), and `bin_shares` the rows in each, as shares."""
+        tables = layers.reshape(-1, layers.shape[2])
+        rows = factors.layers * len(bin_shares) + factors.columns
         squares = factors.variances
         if factors.shape.order == 1:
-            tables, shares = tables[rows[0]], basis.shares[factors.columns[0]]
+            tables, shares = tables[rows[0]], bin_shares[factors.columns[0]]
             rows = np.arange(len(tables))[None]
             if factors.shape.squared:
                 tables *= tables
@@ -45,20 +42,6 @@ class Lookups(NamedTuple):
         """Sets `out` (functions, rows) to their values on the rows with those `codes`."""
         _multiply(self.tables, self.rows, self.factors.columns, self.scales, codes, out)
         return out
-
-
-def lookups(basis: BinnedBasis, terms: np.ndarray) -> Iterator[Lookups]:
-    """Of `distinct` terms. Those that have no function are left out."""
-    return (Lookups.of(basis, factors) for factors in factors_of(basis, terms, BATCH_SIZE))
-
-
-def values_of(batches: list[Lookups], codes: np.ndarray) -> np.ndarray:
-    """(functions, rows), float64."""
-    ends = np.cumsum([0, *(len(batch.scales) for batch in batches)])
-    out = np.empty((ends[-1], codes.shape[1]))
-    for batch, start, end in zip(batches, ends, ends[1:], strict=False):
-        batch.fill(codes, out[start:end])
-    return out
 
 
 @bare_kernel

@@ -1,32 +1,22 @@
-"""What `sieve` reports of its posterior: sets and a ranking."""
+"""A score for every feature, from the posterior and the findings."""
 
 import numpy as np
 from scipy.special import expit
 
+from benchbed.linalg import orthonormal
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.basis import Basis, orthonormal
+from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.posterior import Posterior
-from benchbed.plugins.methods.sieve.sets import Finding, candidate_sets
+from benchbed.plugins.methods.sieve.sets import Finding
 from benchbed.plugins.methods.sieve.terms import FEATURES
 
 
 def importances(posterior: Posterior, basis: Basis) -> np.ndarray:
     """(features,) the mean of the shares of variance explained alone and beyond the rest."""
-    result, members = np.zeros(len(basis.original)), posterior.terms[:, FEATURES]
+    result, members = np.zeros(basis.n_features), posterior.terms[:, FEATURES]
     for feature in posterior.inclusion[0]:
         result[feature] = posterior.shares((members == feature).any(axis=1)).mean()
     return result
-
-
-def possible_findings(posterior: Posterior, basis: Basis, importance: np.ndarray) -> list[Finding]:
-    """Sets that may overlap, the most important first."""
-    features, used = posterior.inclusion
-    if not len(features):
-        return []
-    copies = [np.flatnonzero(basis.original == j).tolist() for j in features]
-    draws = used.reshape(-1, len(features))
-    found = candidate_sets(draws, basis.similarity(features, features), copies)
-    return sorted(found, key=lambda finding: -importance[list(finding.features)].sum())
 
 
 def scores(
@@ -39,7 +29,7 @@ def scores(
     """(features,) above 1 for the leads, and from 0 to 1 for the rest."""
     leads = [finding.features[0] for finding in findings]
     # The scan orders the many features that no draw holds.
-    faint = expit(posterior.scan - np.log(problem.n_features)) / 100
+    faint = expit(posterior.marginal_log_bf - np.log(problem.n_features)) / 100
     likely = posterior.probabilities(problem.n_features)
     # A near copy adds nothing to a lead, so its own probability would rank it as noise.
     shared = _shared_variance(problem, np.isin(problem.feature_of, leads)) ** 2

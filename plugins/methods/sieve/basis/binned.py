@@ -1,14 +1,16 @@
 """The basis of a long table: two bytes for each cell, and each function's value in each bin."""
 
-from collections.abc import Callable, Iterable, Iterator
-from copy import copy
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from benchbed.compiled import bare_kernel
-from benchbed.plugins.methods.sieve.basis import Basis, layers_of, rank_scores, shares_of_cuts
+from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS, Basis, Map, Rows, originals
+from benchbed.plugins.methods.sieve.basis.exact import ExactBasis
+from benchbed.plugins.methods.sieve.basis.layers import RAW, layers_of, rank_scores, shares_of_cuts
+from benchbed.plugins.methods.sieve.basis.lookups import Lookups
+from benchbed.plugins.methods.sieve.terms import factors_of
 
 #: Half of a column's edges are quantiles, and half are evenly spaced, for the sake of its tails.
 BINS = 2048
@@ -20,9 +22,34 @@ BLOCK_ROWS = 2048
 TILE_ROWS = 256
 #: Columns that are binned at once: one cache line of a row.
 TILE_COLUMNS = 8
+#: Functions that share one set of tables.
+BATCH_SIZE = 128
+#: The heavy-tail correction is estimated on this many random rows, and on each column's outliers:
+#: at most this many, beyond this many standard deviations, and twice `RANDOM_ROWS` in all.
+RANDOM_ROWS, OUTLIER_ROWS, OUTLIER = 3000, 100, 6.0
 
-#: `map`, or a thread pool's.
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+class BinnedFunctions(NamedTuple):
+    """`Functions`, looked up on demand."""
+
+    terms: np.ndarray
+    widths: np.ndarray
+    basis: "BinnedBasis"
+    batches: list[Lookups]
+
+    def at(self, rows: Rows) -> np.ndarray:
+        codes = self.basis.codes_at(rows)
+        out, start = np.empty((self.widths.sum(), codes.shape[1])), 0
+        for batch in self.batches:
+            start += len(batch.fill(codes, out[start : start + len(batch.scales)]))
+        return out
+
+    def only(self, held: np.ndarray) -> "BinnedFunctions":
+        return self.basis.evaluate(self.terms[held])
+
+    def combine(self, coefficients: np.ndarray) -> np.ndarray:
+        parts = self.basis.spread(lambda rows: coefficients.T @ self.at(rows), self.basis.blocks())
+        return np.hstack([*parts])
 
 
 class BinnedBasis(Basis):
@@ -30,8 +57,7 @@ class BinnedBasis(Basis):
 
     def __init__(self, X: np.ndarray, feature_of: np.ndarray, spread: Map = map) -> None:
         self.n_rows, n_columns = X.shape
-        #: Spreads the passes over the rows among threads.
-        self.spread = spread
+        self.block_rows, self.spread = BLOCK_ROWS, spread
         #: (columns, rows) each cell's bin.
         self.codes = np.empty((n_columns, self.n_rows), np.uint16)
         (counts, sums), edges = np.zeros((2, n_columns, BINS)), _edges(X)
@@ -51,39 +77,56 @@ class BinnedBasis(Basis):
         self.tables = layers_of(means, scores, counts)
         self.tables *= filled
         cut_shares = shares_of_cuts(self.tables[-1], counts)
-        self._describe(X, feature_of, np.any(self.tables, axis=2), cut_shares)
-        self._count_functions()
-        self._whole: BinnedBasis | None = None
+        exists = self.tables.any(axis=2)
+        super().__init__(len(X), feature_of, exists, cut_shares, originals(X, feature_of))
         self._correlated: dict[int, np.ndarray] = {}
 
-    @cached_property
-    def values(self) -> np.ndarray:  # type: ignore[override]
-        """34 times the size of `codes`, so only for a basis `at` a few rows."""
-        values = np.empty((len(self.tables), *self.codes.shape), np.float32)
-        layers, columns = np.indices(values.shape[:2]).reshape(2, -1)
-        _look_up(self.tables, self.codes, layers, columns, values.reshape(-1, self.n_rows))
-        return values
+    def evaluate(self, terms: np.ndarray) -> BinnedFunctions:
+        batches = [*self.batches(terms)]
+        terms = np.vstack([terms[:0], *(batch.factors.terms for batch in batches)])
+        widths = np.concatenate([np.empty(0, int), *(batch.factors.widths for batch in batches)])
+        return BinnedFunctions(terms, widths, self, batches)
 
-    def functions(self, layers: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        out = np.empty((len(columns), self.n_rows), np.float32)
-        _look_up(self.tables, self.codes, *map(np.ascontiguousarray, (layers, columns)), out)
+    def batches(self, terms: np.ndarray) -> Iterator[Lookups]:
+        """`evaluate`, a part at a time."""
+        for factors in factors_of(self, terms, BATCH_SIZE):
+            yield Lookups.of(factors, self.tables, self.shares)
+
+    def layers(self, layers: np.ndarray, columns: np.ndarray, rows: Rows = ALL_ROWS) -> np.ndarray:
+        codes = self.codes_at(rows)
+        out = np.empty((len(columns), codes.shape[1]), np.float32)
+        _look_up(self.tables, codes, *map(np.ascontiguousarray, (layers, columns)), out)
         return out
 
-    def at(self, rows: np.ndarray | slice) -> Self:
-        """The same functions on those rows, where they are only nearly orthonormal."""
-        part = copy(self)
-        vars(part).pop("values", None)
-        part.codes = np.ascontiguousarray(self.codes[:, rows])
-        part.n_rows = part.codes.shape[1]
-        part._whole = self._whole or self
-        return part
+    def codes_at(self, rows: Rows) -> np.ndarray:
+        if isinstance(rows, slice):
+            return np.ascontiguousarray(self.codes[:, rows])
+        return np.take(self.codes, rows, axis=1)
+
+    def sample(self, rows: np.ndarray) -> ExactBasis:
+        """The same layers on a few rows, where they are only nearly orthonormal."""
+        layers, columns = np.indices(self.exists.shape).reshape(2, -1)
+        values = self.layers(layers, columns, rows).reshape(*self.exists.shape, len(rows))
+        return ExactBasis(
+            values, self.feature_of, self.exists, self.cut_shares, self.original, whole=self
+        )
 
     def blocks(self) -> list[slice]:
         return [slice(start, start + BLOCK_ROWS) for start in range(0, self.n_rows, BLOCK_ROWS)]
 
-    def _correlations(self, features: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """On all rows, even for a part, since two rare values seldom meet in a sample."""
-        whole, varying = self._whole or self, np.flatnonzero(self.exists[0])
+    def tail_rows(self, rng: np.random.Generator) -> np.ndarray:
+        """A term that rests on a few rows keeps them, and any other is corrected a little more."""
+        chosen = rng.random(self.n_rows) < RANDOM_ROWS / self.n_rows
+        distances = np.abs(self.tables[RAW])
+        spiky = np.flatnonzero((distances > OUTLIER).any(axis=1))
+        for column in spiky:
+            rows = np.flatnonzero(np.take(distances[column] > OUTLIER, self.codes[column]))
+            furthest = np.argsort(-distances[column, self.codes[column, rows]], kind="stable")
+            chosen[rows[furthest[: min(OUTLIER_ROWS, 1 + 2 * RANDOM_ROWS // len(spiky))]]] = True
+        return chosen
+
+    def correlations(self, features: np.ndarray, others: np.ndarray) -> np.ndarray:
+        varying = np.flatnonzero(self.exists[0])
         left, right = (self.columns_of(each) for each in (features, others))
         left, right = left[self.exists[0, left]], right[self.exists[0, right]]
         new = np.setdiff1d(left, [*self._correlated])
@@ -92,10 +135,10 @@ class BinnedBasis(Basis):
             new = varying if len(varying) <= 64 else new
 
             def products(rows: slice) -> np.ndarray:
-                ranks = whole.at(rows).functions(np.zeros_like(varying), varying)
+                ranks = self.layers(np.zeros_like(varying), varying, rows)
                 return np.asarray(ranks[np.searchsorted(varying, new)] @ ranks.T, np.float64)
 
-            found = sum(self.spread(products, whole.blocks()), np.zeros(1)) / whole.n_rows
+            found = sum(self.spread(products, self.blocks()), np.zeros(1)) / self.n_rows
             self._correlated.update(zip(new.tolist(), found, strict=True))
         known = np.reshape([self._correlated[j] for j in left.tolist()], (-1, len(varying)))
         return known[:, np.searchsorted(varying, right)]

@@ -1,0 +1,171 @@
+"""Any outcome and design as a Gaussian regression, and its sufficient statistics."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.sieve.adjustment import adjustment_functions
+from benchbed.plugins.methods.sieve.basis.base import Basis, Functions
+from benchbed.plugins.methods.sieve.outcomes import Fit, outcome_of
+from benchbed.plugins.methods.sieve.settings import PriorSettings
+from benchbed.plugins.methods.sieve.whitening import Block, Whitener
+
+#: The degrees of freedom of a variance that is known.
+KNOWN_DOF = 1e7
+#: A term is left out if the covariates or the past explain all but this share of it.
+REDUNDANT = 1e-4
+#: With a design, the model without terms is fitted this many times before any term is judged.
+FIRST_FITS = 3
+
+
+class SufficientStats(NamedTuple):
+    """All that the chains need of the rows, for some terms."""
+
+    #: (functions, functions) and (functions, outputs) whitened cross-products.
+    gram: np.ndarray
+    cross: np.ndarray
+    #: (outputs,) the sums of squares.
+    total: np.ndarray
+    #: (outputs,) those sums, and their degrees of freedom, with the share of the noise's prior.
+    squares: np.ndarray
+    dof: float
+    #: (terms,) the information that each one's size is relative to.
+    information: np.ndarray
+
+
+class RowSample(NamedTuple):
+    #: (functions, `rows`) whitened.
+    white: np.ndarray
+    rows: np.ndarray
+
+
+class WorkingModel:
+    """The working response, whitened, and less the functions that are in every model."""
+
+    def __init__(self, problem: Problem, settings: PriorSettings) -> None:
+        self._outcome, self._fixed = outcome_of(problem), adjustment_functions(problem)
+        self._whitener = Whitener(problem, self._fixed)
+        self._weights, self._noise_floor = problem.weights, settings.noise_floor
+        #: Whether the precisions are absolute, as those of a linearised likelihood are.
+        self.known_variance = self._outcome.known_variance
+        self._changes_sizes = problem.order is not None or len(self._fixed) > 1
+        #: Whether the variance of a term's score can depend on which rows the term rests on.
+        self.is_heteroscedastic = self._changes_sizes or problem.weights is not None
+        values, precisions = self._outcome.values, self._outcome.precisions
+        centre = values @ precisions / precisions.sum()
+        self._prepare([(values - centre[:, None], precisions / precisions.sum())])
+        for _ in range(FIRST_FITS * self.is_heteroscedastic):
+            self.update([self.regress(self._fixed[:0], np.empty(0))])
+
+    def whiten(self, functions: np.ndarray) -> np.ndarray:
+        """(any, rows) weighted so that errors are independent and alike, less `nuisance`."""
+        weighted = self._whitener(functions)
+        nuisance = self.nuisance.astype(functions.dtype, copy=False)
+        weighted -= np.dot(weighted @ nuisance.T, nuisance)
+        return weighted
+
+    def scores(self, residuals: np.ndarray) -> np.ndarray:
+        """Rows whose products with plain functions are those of `residuals` with whitened ones."""
+        return self._whitener.adjoint(residuals)
+
+    def sums(
+        self, basis: Basis, functions: Functions, sampled: np.ndarray
+    ) -> tuple[SufficientStats, RowSample]:
+        """In one pass over blocks of rows, which also keeps the rows in the mask `sampled`."""
+        given, widths = np.vstack([self.outputs, self.nuisance]), functions.widths
+
+        def products(block: Block) -> tuple[np.ndarray, ...]:
+            rows, whiten = block
+            white, some = whiten(functions.at(rows)), sampled[rows]
+            return white @ white.T, white @ given[:, rows].T, white.compress(some, 1), rows[some]
+
+        gram, cross = np.zeros((widths.sum(),) * 2), np.zeros((widths.sum(), len(given)))
+        spread, parts = map if self._whitener.is_sequential else basis.spread, []
+        for own_gram, own_cross, *part in spread(products, self._whitener.blocks(basis.block_rows)):
+            gram += own_gram
+            cross += own_cross
+            parts.append(part)
+        cross, along = np.split(cross, [len(self.outputs)], axis=1)
+        gram -= np.dot(along, along.T)
+        white, rows = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        white -= np.dot(along, self.nuisance[:, rows])
+        information = np.full(len(widths), self.information)
+        if self._changes_sizes:
+            # A term that the covariates or the past mostly explain must be larger to be seen.
+            own = np.add.reduceat(gram.diagonal(), widths.cumsum() - widths)
+            information = np.maximum(own, self.negligible_square * basis.n_rows)
+        stats = SufficientStats(gram, cross.copy(), self.total, self.squares, self.dof, information)
+        return stats, RowSample(white, rows)
+
+    @property
+    def unweighted_errors(self) -> np.ndarray:
+        """(outputs, rows) the whitened residuals of the last update, less the rows' weights."""
+        return self._errors if self._weights is None else self._errors / np.sqrt(self._weights)
+
+    def relative_variances(self, rows: np.ndarray) -> np.ndarray:
+        """The squared whitened residuals of `rows`, over their mean."""
+        squares = np.square(self._errors[:, rows]).sum(axis=0) + 1e-100
+        return np.asarray(squares / np.average(squares, weights=self._whitener.scale[rows] ** 2))
+
+    def regress(self, functions: np.ndarray, ridge: np.ndarray) -> Fit:
+        """The ridge regression on (functions, rows), with each row's residual and leverage."""
+        functions = functions.astype(np.float64)
+        white = self._whitener(functions)
+        along = white @ self.nuisance.T
+        white -= np.dot(along, self.nuisance)
+        inverse = np.linalg.inv(white @ white.T + np.diag(ridge))
+        coefficients = inverse @ (white @ self.outputs.T)
+        residuals = self.outputs - np.dot(coefficients.T, white)
+        noise = self.squares - np.vecdot(self.outputs, self.outputs - residuals)
+        functions -= np.dot(along, self._plain)
+        return Fit(
+            white,
+            inverse,
+            coefficients,
+            residuals,
+            noise / self.dof,
+            self._baseline + np.dot(coefficients.T, functions),
+            _column_products(functions, inverse) + _column_products(self._plain),
+            np.minimum(_column_products(white, inverse) + _column_products(self.nuisance), 0.99),
+        )
+
+    def update(self, fits: Sequence[Fit]) -> None:
+        """Renew the working response and the whitening, by what `fits` predict."""
+        residuals = self._outcome.update(fits, self._whitener.innovations)
+        self._prepare([(r, fit.leverage) for r, fit in zip(residuals, fits, strict=True)])
+
+    def _prepare(self, errors: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+        """`errors` are residuals with their leverage, from which the whitening is estimated."""
+        outcome = self._outcome
+        self._whitener.fit(outcome.values, outcome.precisions, errors, not outcome.known_variance)
+        #: A term whose whitened functions have a lower mean square is redundant.
+        self.negligible_square = REDUNDANT * float(np.mean(self._whitener.scale**2))
+        fixed = self._whitener(self._fixed)
+        #: The sum of the rows' precisions, after whitening.
+        self.information = float(fixed[0] @ fixed[0])
+        variances, axes = np.linalg.eigh(fixed @ fixed.T)
+        kept = variances > 1e-10 * variances[-1]
+        axes = (axes[:, kept] / np.sqrt(variances[kept])).T
+        #: (functions, rows) orthonormal: the constant and the covariates' curves, whitened.
+        self.nuisance, self._plain = np.dot(axes, fixed), np.dot(axes, self._fixed)
+        #: (outputs, rows) whitened.
+        self.outputs = self._whitener(self._outcome.values)
+        along = self.outputs @ self.nuisance.T
+        self.outputs -= np.dot(along, self.nuisance)
+        self._baseline = np.dot(along, self._plain)
+        self._errors = self.whiten(errors[0][0])
+        #: (outputs,) the sums of squares, and those with the share of the noise's prior.
+        self.total = np.vecdot(self.outputs, self.outputs)
+        if self._outcome.known_variance:
+            self.dof, self.squares = KNOWN_DOF, self.total + KNOWN_DOF
+        else:
+            self.dof = max(self._whitener.units - len(axes), 1.0)
+            self.squares = self.total * (1 + self._noise_floor) + 1e-300
+
+
+def _column_products(functions: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:
+    """(rows,) the quadratic form of each row's values."""
+    mapped = functions if matrix is None else np.dot(matrix, functions)
+    return np.asarray(np.einsum("ij,ij->j", functions, mapped))

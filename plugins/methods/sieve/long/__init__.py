@@ -1,1 +1,0 @@
-"""`sieve` on long tables: binned columns, and sums over blocks of rows."""
