@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchbed.design import as_ranks
+from benchbed.design import Design, as_ranks
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.tasks import is_censored
 
@@ -216,22 +216,17 @@ def _part_groups(
     return train & ~np.isin(groups, tested), test & ~np.isin(groups, trained)
 
 
-def inner_folds(
-    y: np.ndarray,
-    groups: np.ndarray | None,
-    count: int,
-    seed: Any,
-    order: np.ndarray | None = None,
-    gap: int = 0,
-) -> list[Split]:
+def inner_folds(y: np.ndarray, design: Design, count: int, seed: Any) -> list[Split]:
     """Up to `count` folds. A class with one row is absent from the training rows of one.
 
-    With `order`, which holds ranks, they are forward folds over the later half of the rows. The
+    With an order, they are forward folds over the later half of the rows. The
     latest comes first, so whoever has time for only some takes those with most training rows.
     """
-    if order is None:
-        return list(InnerFolds(folds=count, random_state=seed).split(y, y, groups))
-    if folds := Forward(count, gap=gap, random_state=seed).possible(order, groups):
+    if design.order is None:
+        return list(InnerFolds(folds=count, random_state=seed).split(y, y, design.groups))
+    if folds := Forward(count, gap=design.gap, random_state=seed).possible(
+        design.order, design.groups
+    ):
         return folds[::-1]
     raise UnsuitableError(
         "Tuning needs earlier and later training rows, and there are too few values of the order. "

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from benchbed.tasks import Task
+from benchbed.outcomes import Family
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
     """Plain values only. Features and classes are given by position."""
 
-    task: Task
+    task: Family
     features: list[str]
     classes: list[str]
     #: Of two classes, the one that scores are about.

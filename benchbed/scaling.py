@@ -88,10 +88,6 @@ class Standardiser:
         low, high = self.limits
         return any(((X[rows] < low) | (X[rows] > high)).any() for rows in row_blocks(len(X)))
 
-    def inverse_transform(self, scaled: np.ndarray) -> np.ndarray:
-        spread = np.where(np.isfinite(self.spread), self.spread, 0)
-        return np.asarray((scaled * spread + self.mean) * self.unit)
-
     def only(self, columns: np.ndarray) -> Self:
         return type(self)(*(array[..., columns] for array in vars(self).values()))
 

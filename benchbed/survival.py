@@ -1,16 +1,10 @@
 """Statistics of censored times, with row weights. `y` has the fields "event" and "time"."""
 
 import math
-import warnings
 
 import numpy as np
 
-from benchbed.tasks import censored
-
-#: Beyond this a hazard ratio would overflow, or vanish.
-_LOG_RANGE = 300.0
-#: lifelines counts pairs in a Python loop, which is too slow for more rows than these.
-_LOOPED_ROWS = 20_000
+from benchbed.outcomes.censored import COX_RANGE, censored
 
 
 def concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = None) -> float:
@@ -18,20 +12,7 @@ def concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray | None = No
 
     Equal risks count a half, and a pair weighs the product of its weights. NaN if no pair is known.
     """
-    if weights is not None:
-        return _weighted_concordance(y, risk, np.asarray(weights, dtype=np.float64))
-    if len(y) > _LOOPED_ROWS:
-        return _weighted_concordance(y, risk, np.ones(len(y)))
-    from lifelines.utils import concordance_index
-
-    try:
-        return float(concordance_index(y["time"], -_ranks(risk), y["event"]))
-    except ZeroDivisionError:
-        return math.nan
-
-
-def _weighted_concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> float:
-    """lifelines takes no weights."""
+    weights = np.ones(len(y)) if weights is None else np.asarray(weights, dtype=np.float64)
     place, ended = _places(y), weights * y["event"]
     pairs = ended @ (weights.sum() - np.bincount(place, weights).cumsum()[place])
     if not pairs > 1e-9 * weights.max() ** 2:
@@ -49,30 +30,22 @@ def _weighted_concordance(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) 
 
 
 class RiskSets:
-    """Who is still followed at each time. Tied events share their risk set, after Breslow."""
+    """Who is still followed at each time."""
 
     def __init__(self, y: np.ndarray, weights: np.ndarray | None = None) -> None:
         self.weights = np.ones(len(y)) if weights is None else weights
         #: The different times, ascending, and each row's place among them.
         self.times, self.place = np.unique(y["time"], return_inverse=True)
-        self._ended = self.weights * y["event"]
         #: The weight of the events at each time.
-        self.events = np.bincount(self.place, self._ended)
+        self.events = np.bincount(self.place, self.weights * y["event"])
 
     def followed(self, values: np.ndarray | float = 1.0) -> np.ndarray:
         """At each time, the weighted sum of `values` over the rows that last that long."""
         return np.bincount(self.place, self.weights * values)[::-1].cumsum()[::-1]
 
-    def cox_loss(self, risk: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log partial likelihood, and its gradient in `risk`."""
-        risk = np.maximum(risk - risk.max(), -_LOG_RANGE)
-        at_risk = self.followed(ratios := np.exp(risk))
-        expected = self.weights * ratios * (self.events / at_risk).cumsum()[self.place]
-        return float(self.events @ np.log(at_risk) - self._ended @ risk), expected - self._ended
-
     def log_hazard(self, risk: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Breslow's cumulative hazard of a risk of 0 at `times`, as a logarithm: -inf for none."""
-        at_risk = self.followed(np.exp(np.maximum(risk - risk.max(), -_LOG_RANGE)))
+        at_risk = self.followed(np.exp(np.maximum(risk - risk.max(), -COX_RANGE)))
         cumulative = np.append(0, (self.events / at_risk).cumsum())
         with np.errstate(divide="ignore"):
             logs = np.log(cumulative[np.searchsorted(self.times, times, side="right")])
@@ -81,19 +54,19 @@ class RiskSets:
 
 def survival_curves(risk: np.ndarray, log_hazard: np.ndarray | float) -> np.ndarray:
     """(rows, times): the chance of no event yet, under proportional hazards."""
-    return np.exp(-np.exp(np.minimum(np.add.outer(risk, log_hazard), _LOG_RANGE)))
+    return np.exp(-np.exp(np.minimum(np.add.outer(risk, log_hazard), COX_RANGE)))
 
 
 def kaplan_meier(y: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The different times, and the share with no event up to and including each."""
-    from lifelines import KaplanMeierFitter
-
-    # Whole numbers add up exactly, so that the weight still at risk cannot fall below 0.
-    counts = None if weights is None else np.ceil(weights / weights.max() * 2**30)
-    times = np.unique(y["time"])
-    with warnings.catch_warnings(action="ignore"):  # Of its intervals, which go unused.
-        fitted = KaplanMeierFitter().fit(y["time"], y["event"], times, weights=counts)
-    return times, fitted.survival_function_.to_numpy()[:, 0]
+    sets = RiskSets(y, weights)
+    # The survivors are summed, not subtracted, so that the curve can end at exactly 0.
+    survivors = np.append(sets.followed()[1:], 0) + np.bincount(
+        sets.place, sets.weights * ~y["event"]
+    )
+    followed = survivors + sets.events
+    shares = np.divide(survivors, followed, out=np.ones(len(followed)), where=followed > 0)
+    return sets.times, shares.cumprod()
 
 
 def integrated_brier(

@@ -10,8 +10,9 @@ from sklearn.base import clone, is_classifier, is_regressor
 from benchbed.errors import UnsuitableError, unknown
 from benchbed.estimators.building import set_context
 from benchbed.estimators.reading import read_scores, read_support
+from benchbed.outcomes import Family
 from benchbed.seeds import global_seed as seeded
-from benchbed.tasks import BINARY, REGRESSION, Task
+from benchbed.tasks import BINARY, REGRESSION
 
 __all__ = ["check_method"]
 
@@ -62,7 +63,7 @@ class _Answer:
 class _Trial:
     """An easy table for one task, and the estimator's first answer on it."""
 
-    def __init__(self, estimator: Any, task: Task) -> None:
+    def __init__(self, estimator: Any, task: Family) -> None:
         self.estimator, self.task = estimator, task
         rng = np.random.default_rng(0)
         X = rng.standard_normal((_ROWS, _COLUMNS))
@@ -88,7 +89,7 @@ class _Trial:
         )
 
 
-def _tasks(estimator: Any) -> list[Task]:
+def _tasks(estimator: Any) -> list[Family]:
     fixed = estimator.get_params().get("task")
     if is_regressor(estimator) or fixed == "regression":
         return [REGRESSION]

@@ -94,7 +94,7 @@ def arrays(data: Dataset) -> dict[str, Any]:
     table = encode(data)
     preprocessor = Preprocessor.fit(table.values, table.schema.is_text)
     X, feature_of = preprocessor.transform(table.values), preprocessor.feature_of
-    return {"X": X, "y": table.y, "groups": table.groups, "feature_groups": feature_of}
+    return {"X": X, "y": table.y, "groups": table.design.groups, "feature_groups": feature_of}
 
 
 @contextmanager

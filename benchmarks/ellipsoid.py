@@ -8,9 +8,9 @@ from scipy.linalg.blas import sgemv, sger
 from table import Row, main, side_by_side
 from threadpoolctl import threadpool_limits
 
-from benchbed.nn.losses import SquaredError
 from benchbed.nn.network import Data, Network
 from benchbed.nn.solvers.ellipsoid import minimise
+from benchbed.outcomes.numeric import SquaredError
 from benchbed.plugins.methods.lasso_mobj.bounded import BoundedLoss, Bounds, flatten
 
 ROWS, COLUMNS, UNITS = 300, 48, 6

@@ -14,9 +14,10 @@ from threadpoolctl import threadpool_limits
 from benchbed.nn.backends.kernels.gradient import loss_and_gradient, new_scratch, pack
 from benchbed.nn.backends.kernels.losses import loss_code
 from benchbed.nn.jobs import Adam, Job
-from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
 from benchbed.nn.train import train
+from benchbed.outcomes.classes import CrossEntropy
+from benchbed.outcomes.numeric import SquaredError
 
 UNITS, PENALTY = 10, 0.01
 

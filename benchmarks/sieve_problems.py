@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchbed.data.dataset import Dataset, Roles, Task
+from benchbed.data.dataset import Dataset, Roles
 from benchbed.plugins.datasets._generated import names, table
 from benchbed.plugins.datasets.regressions import correlated
 
@@ -22,7 +22,7 @@ def encode(X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def normal(
-    n_rows: int, n_columns: int, n_true: int, rule: Rule, task: Task = "regression"
+    n_rows: int, n_columns: int, n_true: int, rule: Rule, task: str = "regression"
 ) -> Problem:
     """`rule` maps the true columns, shape (`n_true`, rows), and normal noise to the target."""
 

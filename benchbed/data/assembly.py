@@ -28,7 +28,8 @@ from benchbed.data.clean.uses import Uses
 from benchbed.data.dataset import Dataset
 from benchbed.data.read.cells import listed, squeezed
 from benchbed.errors import UserError, unknown
-from benchbed.tasks import REGRESSION, SURVIVAL, TASKS, Task
+from benchbed.outcomes import Family
+from benchbed.tasks import REGRESSION, SURVIVAL, TASKS
 
 _TASKS = (*TASKS, "classification")
 
@@ -75,7 +76,7 @@ def to_dataset(
     name, frame = str(uses.target), frame.set_axis(header.names, axis="columns")
     typed = typed_table(frame, header, uses, codes, notes, task not in (None, REGRESSION, SURVIVAL))
     table = study.usable_rows(typed, uses, notes)
-    resolved: Task = SURVIVAL
+    resolved: Family = SURVIVAL
     if uses.event is None:
         y, resolved = read_target(table[name], task, notes)
     else:

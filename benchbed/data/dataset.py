@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from benchbed.design import as_ranks, as_weights
+from benchbed.design import as_exposure, as_ranks, as_weights
 from benchbed.errors import UserError, unknown
 from benchbed.tasks import as_task, infer_task, is_censored
-
-Task = Literal["binary", "multiclass", "regression", "survival"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Dataset:
     X: pd.DataFrame
     #: For censored times, what `benchbed.tasks.censored` makes.
     y: np.ndarray
-    #: "binary", "multiclass", "regression" or "survival".
+    #: "binary", "multiclass", "ordinal", "regression", "count", "positive" or "survival".
     task: str
     #: Rows with one label stay on one side of every split.
     groups: np.ndarray | None = None
@@ -63,12 +60,16 @@ class Dataset:
     order: np.ndarray | None = None
     #: The columns of `X` that are in every model, and are no candidates.
     adjust: Sequence[str] = ()
-    #: For the report: the columns that gave the "event", "order", "weights" and "groups".
+    #: For the report: the column that gave the "event", and each part of the design.
     design_names: Mapping[str, str] = field(default_factory=dict)
+    #: For counts, what each is per, such as person-years: above 0.
+    exposure: np.ndarray | None = None
+    #: For an ordinal target, its labels from the lowest. Numbers need none.
+    levels: Sequence[object] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(self.X).rename(columns=str))
-        for name in ("y", "groups", "test_rows", "weights", "order"):
+        for name in ("y", "groups", "test_rows", "weights", "order", "exposure"):
             if getattr(self, name) is not None:
                 values = np.asarray(getattr(self, name))
                 if values.shape != (len(self.X),):
@@ -108,6 +109,15 @@ class Dataset:
         task.check(self.y, self.target)
 
     def _check_design(self) -> None:
+        task = as_task(self.task)
+        if task.has_classes and task.is_ordered:
+            task.encode_target(pd.unique(self.y), self.levels)
+        elif self.levels is not None:
+            raise UserError(f"levels orders an ordinal target, and the task is {task}. Remove one.")
+        if self.exposure is not None:
+            if not task.takes_exposure:
+                raise UserError(f"An exposure is for counts, and the task is {task}. Remove one.")
+            as_exposure(self.exposure, "The exposure")
         if self.weights is not None and not as_weights(self.weights, "The weights").all():
             raise UserError("Some weights are 0, so their rows stand for nothing. Drop those rows.")
         if self.order is not None:

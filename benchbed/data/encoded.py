@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset, Notation, Roles
-from benchbed.design import as_ranks, as_weights
+from benchbed.design import Design, as_exposure, as_ranks, as_weights, at_rows
+from benchbed.outcomes import Family
 from benchbed.scaling import row_blocks
 from benchbed.seeds import digest
-from benchbed.tasks import Task, as_task, positive_class
+from benchbed.tasks import as_task, positive_class
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The names behind the codes."""
 
-    task: Task
+    task: Family
     features: list[str]
     #: For each text feature, the level that each code stands for.
     levels: Mapping[str, list[str]]
@@ -27,12 +28,6 @@ class Schema:
     #: Of two classes, the code of the one that scores are about.
     positive: int | None
     notation: Notation = field(default_factory=Notation)
-    #: The features that are in every model, and are no candidates.
-    adjust: Sequence[str] = ()
-
-    @cached_property
-    def adjusted(self) -> np.ndarray:
-        return np.array([name in self.adjust for name in self.features], dtype=bool)
 
     @cached_property
     def is_text(self) -> np.ndarray:
@@ -46,35 +41,46 @@ class Encoded:
     values: np.ndarray
     #: Class codes, the regression target, or the fields "event" and "time".
     y: np.ndarray
-    groups: np.ndarray | None
+    design: Design
     roles: Roles | None
     test_rows: np.ndarray | None
-    #: Above 0, with mean 1 over the whole data set.
-    weights: np.ndarray | None = None
-    #: Each row's rank in time, and the ranks that the protocol leaves out before test rows.
-    order: np.ndarray | None = None
-    gap: int = 0
+
+    @property
+    def adjusted(self) -> np.ndarray:
+        """For each feature, whether it is a covariate."""
+        return self.design.is_covariate(len(self.schema.features))
+
+    @property
+    def covariate_names(self) -> list[str]:
+        return [self.schema.features[j] for j in self.design.covariates]
 
     def rows(self, rows: np.ndarray) -> "Encoded":
         """Those rows alone."""
-        names = ("values", "y", "groups", "test_rows", "weights", "order")
-        arrays = {name: getattr(self, name) for name in names}
-        return replace(self, **{k: array[rows] for k, array in arrays.items() if array is not None})
+        design, test_rows = self.design.rows(rows), at_rows(self.test_rows, rows)
+        return replace(
+            self, values=self.values[rows], y=self.y[rows], design=design, test_rows=test_rows
+        )
 
     def only(self, features: Sequence[int]) -> "Encoded":
         """Those features alone, with no roles."""
         schema = replace(self.schema, features=[self.schema.features[j] for j in features])
-        return replace(self, schema=schema, values=self.values[:, features], roles=None)
+        covariates = tuple(np.flatnonzero(self.adjusted[features]).tolist())
+        design = replace(self.design, covariates=covariates)
+        values = self.values[:, features]
+        return replace(self, schema=schema, values=values, design=design, roles=None)
 
     @cached_property
     def digest(self) -> str:
         """Changes whenever anything that a cell can see does."""
-        schema = self.schema
-        arrays = (self.values, schema.is_text, self.y, self.groups, self.test_rows)
+        schema, design = self.schema, self.design
+        arrays = (self.values, schema.is_text, self.y, design.groups, self.test_rows)
         contents: list[object] = [_hashed(array) for array in arrays]
-        # Added only where there is one, so that a plain table keeps the digest that it had.
-        if any(design := [_hashed(self.weights), _hashed(self.order), self.gap, schema.adjust]):
-            contents.append(design)
+        # Stored results are merged by digest, so a table without these parts keeps its own.
+        parts = [_hashed(design.weights), _hashed(design.order), design.gap, self.covariate_names]
+        if any(parts):
+            contents.append(parts)
+        if design.exposure is not None:
+            contents.append(_hashed(design.exposure))
         roles = self.roles and (list(self.roles.true), dict(self.roles.copies))
         return digest(schema.features, schema.task, schema.classes, roles, contents)
 
@@ -88,7 +94,7 @@ class Encoded:
             return None
         position = {name: index for index, name in enumerate(self.schema.features)}
         original = {**self.roles.copies, **{name: name for name in self.roles.true}}
-        given = {original.get(name) for name in self.schema.adjust}
+        given = {original.get(name) for name in self.covariate_names}
         original = {name: true for name, true in original.items() if true not in given}
         return [position[original[name]] if name in original else -1 for name in position]
 
@@ -99,7 +105,7 @@ def _hashed(array: np.ndarray | None) -> str | None:
 
 def encode(dataset: Dataset) -> Encoded:
     """Codes follow first appearance, so the spelling of labels and levels cannot matter."""
-    table, task, groups = dataset.X, as_task(dataset.task), dataset.groups
+    table, task = dataset.X, as_task(dataset.task)
     is_text = np.array([dtype.kind not in "biuf" for dtype in table.dtypes])
     values, levels = np.empty(table.shape), {}
     numbers = table.loc[:, ~is_text] if is_text.any() else table
@@ -110,17 +116,24 @@ def encode(dataset: Dataset) -> Encoded:
         codes, found = pd.factorize(table.iloc[:, position])
         values[:, position] = np.where(codes < 0, np.nan, codes)
         levels[table.columns[position]] = [str(level) for level in found]
-    y, classes = task.encode_target(dataset.y)
+    y, classes = task.encode_target(dataset.y, dataset.levels)
     positive = positive_class(classes, y) if len(classes) == 2 else None
     return Encoded(
-        schema=Schema(
-            task, list(table.columns), levels, classes, positive, dataset.notation, dataset.adjust
-        ),
+        schema=Schema(task, list(table.columns), levels, classes, positive, dataset.notation),
         values=values,
         y=y,
-        groups=None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0],
+        design=_design(dataset),
         roles=dataset.roles,
         test_rows=None if dataset.test_rows is None else dataset.test_rows.astype(bool),
-        weights=None if dataset.weights is None else as_weights(dataset.weights, "The weights"),
-        order=None if dataset.order is None else as_ranks(dataset.order),
+    )
+
+
+def _design(dataset: Dataset) -> Design:
+    groups, order, weights = dataset.groups, dataset.order, dataset.weights
+    return Design(
+        groups=None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0],
+        order=None if order is None else as_ranks(order),
+        weights=None if weights is None else as_weights(weights, "The weights"),
+        exposure=None if dataset.exposure is None else as_exposure(dataset.exposure, "Exposure"),
+        covariates=tuple(int(dataset.X.columns.get_loc(name)) for name in dataset.adjust),
     )

@@ -1,23 +1,20 @@
 """Planting a known outcome on a table's columns."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr
 from scipy.stats import rankdata
 
 from benchbed.data.dataset import Roles
 from benchbed.errors import UserError, unknown
-from benchbed.tasks import SURVIVAL, censored
+from benchbed.outcomes import Family
+from benchbed.tasks import BINARY, TASKS
 
 SHAPES = ("linear", "curved", "step", "product", "mixed")
-#: The classes of each task. A number has none.
-N_CLASSES = {"regression": 0, "binary": 2, "classification": 2, "multiclass": 3, "survival": 0}
-DEFAULT_CENSORING = 0.4
+_FAMILIES = {**TASKS, "classification": BINARY}
 #: A true column differs from its commonest value in this share of the rows, or more.
 MIN_VARIED_SHARE = 0.05
 #: A text column with more levels is closer to an identifier than to a cause.
@@ -44,11 +41,15 @@ class Planting:
     task: str = "regression"
     censoring: float | None = None
 
+    @property
+    def family(self) -> Family:
+        return _FAMILIES[self.task]
+
     def __post_init__(self) -> None:
         if self.shape not in SHAPES:
             raise unknown("dataset.shape", self.shape, SHAPES)
-        if self.task not in tuple(N_CLASSES):
-            raise unknown("dataset.task", self.task, N_CLASSES)
+        if self.task not in tuple(_FAMILIES):
+            raise unknown("dataset.task", self.task, _FAMILIES)
         count: object = 0 if self.n_true is None else self.n_true
         if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < 0:
             raise UserError(f"dataset.n_true must be a whole number of at least 0, not {count!r}.")
@@ -57,7 +58,7 @@ class Planting:
             raise UserError(
                 f"dataset.signal is a share of the variance, from 0 to 1, not {signal!r}."
             )
-        if self.censoring is not None and self.task != SURVIVAL:
+        if self.censoring is not None and not self.family.is_censored:
             raise UserError("dataset.censoring is for censored times. Add dataset.task=survival.")
         share: object = self.censoring or 0
         if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) < 1:
@@ -74,37 +75,21 @@ def plant(
     With one generator state, all shapes, strengths and tasks have the same true columns and noise.
     """
     noise = rng.normal(size=len(frame))
-    if settings.task == SURVIVAL:
-        # Gumbel noise in the logarithm of a time makes the hazards proportional.
-        noise = (-np.log(-log_ndtr(noise)) - np.euler_gamma) * math.sqrt(6) / math.pi
     values, is_text = _as_numbers(frame)
-    outcome, roles = noise, Roles([])
+    effect, signal, roles = np.zeros(len(frame)), 0.0, Roles([])
     if settings.signal > 0 and settings.n_true != 0:
         copies = _choose(values, is_text, rng, settings.n_true)
         columns = [
             _level_effects(values[:, j], rng) if is_text[j] else values[:, j] for j in copies
         ]
         effect = _effect([_standard(column) for column in columns], settings.shape, rng)
-        outcome = math.sqrt(settings.signal) * effect + math.sqrt(1 - settings.signal) * noise
-        names = list(map(str, frame.columns))
+        signal, names = settings.signal, list(map(str, frame.columns))
         roles = Roles(
             [names[j] for j in sorted(copies)],
             {names[copy]: names[j] for j, same in copies.items() for copy in same},
         )
-    if n_classes := N_CLASSES[settings.task]:
-        outcome = ((rankdata(outcome) - 0.5) * n_classes / len(outcome)).astype(int)
-    if settings.task == SURVIVAL:
-        share = DEFAULT_CENSORING if settings.censoring is None else settings.censoring
-        outcome = _censor(-outcome, share, rng)
-    return outcome, roles
-
-
-def _censor(log_times: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Follow-up ends whatever the columns, and before the event in `share` of the rows."""
-    ends = rng.normal(size=len(log_times))
-    leads = np.sort(log_times - ends)[::-1]
-    ends += leads[min(round(share * len(leads)), len(leads) - 1)] + 1e-9
-    return censored(np.exp(np.minimum(log_times, ends)), log_times <= ends)
+    options = {} if settings.censoring is None else {"censoring": settings.censoring}
+    return settings.family.plant(effect, signal, noise, rng, **options), roles
 
 
 def _as_numbers(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

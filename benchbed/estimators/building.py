@@ -10,7 +10,7 @@ from benchbed.errors import UnsuitableError
 from benchbed.estimators.functions import FunctionSelector
 from benchbed.estimators.routing import parts_of
 from benchbed.loading.targets import build, locate
-from benchbed.tasks import SURVIVAL, Task
+from benchbed.outcomes import Family
 
 
 def is_function(target: Any) -> bool:
@@ -46,7 +46,7 @@ def parameters_of(config: Mapping[str, Any]) -> dict[str, Any]:
     return named | getattr(estimator.function, "keywords", {})
 
 
-def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: int) -> None:
+def set_context(estimator: Any, *, seed: int, task: Family, device: str, threads: int) -> None:
     """Fill the parameters that the run decides, in nested estimators too."""
     settings: dict[str, Any] = {}
     ours = type(estimator).__module__.startswith(("benchbed.plugins.", "benchbed.estimators."))
@@ -55,7 +55,9 @@ def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: 
         if name == "random_state" and value is None:
             settings[path] = seed
         elif name == "task" and value == "auto":
-            settings[path] = task.kind
+            settings[path] = (
+                task.parameter if path == name and _takes(estimator, task) else task.kind
+            )
         elif name == "device" and value == "auto":
             settings[path] = device
         elif name == "n_jobs" and (value is not None or ours):
@@ -64,8 +66,18 @@ def set_context(estimator: Any, *, seed: int, task: Task, device: str, threads: 
     estimator.set_params(**settings)
 
 
-def check_suits(estimator: Any, task: Task) -> None:
-    if task == SURVIVAL:
+def _takes(estimator: Any, task: Family) -> bool:
+    return hasattr(estimator, "takes") and bool(estimator.takes(task))
+
+
+def fits_plain_form(estimator: Any, task: Family) -> bool:
+    """After `set_context`: whether it will fit `task.plain` in place of `task`."""
+    as_itself = _takes(estimator, task) and getattr(estimator, "task", None) == task.parameter
+    return task.plain not in (task, None) and not as_itself
+
+
+def check_suits(estimator: Any, task: Family) -> None:
+    if task.is_censored:
         for part in parts_of(estimator):
             if name := _ignores_censoring(part):
                 raise UnsuitableError(f"{name} cannot take censored times.")

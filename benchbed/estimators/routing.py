@@ -18,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
+from benchbed.design import Design
 from benchbed.errors import UnsuitableError
 from benchbed.estimators.functions import FunctionSelector
 from benchbed.estimators.reading import keeps_columns
@@ -156,7 +157,7 @@ class _Folds:
         self, X: Any, y: Any = None, groups: Any = None, order: Any = None
     ) -> Iterator[Split]:
         y = np.zeros(len(X)) if y is None else y
-        return iter(inner_folds(y, groups, self.count, self.seed, order, self.gap))
+        return iter(inner_folds(y, Design(groups, order, self.gap), self.count, self.seed))
 
     def get_n_splits(self, X: Any = None, y: Any = None, **design: Any) -> int:
         return self.count if X is None else len(list(self.split(X, y, **design)))

@@ -17,7 +17,6 @@ from benchbed.loading.targets import build, locate
 from benchbed.model_selection import Split
 from benchbed.results.study import DatasetInfo
 from benchbed.seeds import derive_seed, digest
-from benchbed.tasks import SURVIVAL
 
 
 @dataclass
@@ -64,10 +63,12 @@ class Loader:
         per_repeat, overlap, notes = protocol.survey(data, one_draw=not generated)
         # A generator may choose other true features in each draw.
         steady = not generated or protocol.repeats == 1 or _same_roles(data, self.load(spec, 1)[1])
-        events = data.y["event"] if data.schema.task == SURVIVAL else None
-        parts = {"event": events, "order": data.order, "weights": data.weights}
-        design = [part for part, has in {**parts, "groups": data.groups}.items() if has is not None]
-        if dataset.order is None and data.order is not None:
+        events = data.y["event"] if data.schema.task.is_censored else None
+        parts = {"event": events, "order": data.design.order, "weights": data.design.weights}
+        design = [
+            part for part, has in {**parts, "groups": data.design.groups}.items() if has is not None
+        ]
+        if dataset.order is None and data.design.order is not None:
             notes.append("No order is named, so the rows are taken to run from earliest to latest.")
         info = DatasetInfo(
             task=data.schema.task,
@@ -82,7 +83,7 @@ class Loader:
             digest=data.digest,
             sample_digest=_sample_digest(data, protocol.split(data, 0, 0)),
             class_shares={
-                c: float(np.average(data.y == k, weights=data.weights))
+                c: float(np.average(data.y == k, weights=data.design.weights))
                 for k, c in enumerate(data.schema.classes)
             },
             adjust=list(dataset.adjust),

@@ -11,21 +11,22 @@ from typing import Any
 import numpy as np
 
 from benchbed.data.encoded import Encoded
-from benchbed.design import as_weights, at_rows
+from benchbed.design import at_rows
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.estimators.adjusting import Adjustment, without_adjusted
-from benchbed.estimators.building import check_suits, make_estimator, set_context
+from benchbed.estimators.building import check_suits, fits_plain_form, make_estimator, set_context
 from benchbed.estimators.reading import Selection, read_selection
 from benchbed.estimators.routing import accepted_by_fit, fit_routed
 from benchbed.execution.spec import Config, MethodSpec
 from benchbed.loading.calls import plugin_call
 from benchbed.model import FittedModel
 from benchbed.model_selection import Split
+from benchbed.outcomes.censored import Cox
+from benchbed.outcomes.counts import per_exposure
 from benchbed.preprocessing import Preprocessor
 from benchbed.record import Record
 from benchbed.seeds import best_first, global_seed
 from benchbed.survival import RiskSets
-from benchbed.tasks import SURVIVAL
 
 #: Survival curves are scored at this many times, and their baseline comes from so many rows.
 _CURVE_TIMES, _BASELINE_ROWS = 40, 20_000
@@ -100,16 +101,18 @@ class Fit:
 
     def __init__(self, request: Request, threads: int) -> None:
         self.request, data, rows = request, request.data, request.split.train
-        if data.order is not None:  # As a splitter that goes by position needs them.
-            rows = rows[np.argsort(data.order[rows], kind="stable")]
+        if data.design.order is not None:  # As a splitter that goes by position needs them.
+            rows = rows[np.argsort(data.design.order[rows], kind="stable")]
         self.rows, self.schema, self.y = rows, data.schema, data.y[rows]
-        self.weights = None if data.weights is None else as_weights(data.weights[rows], "Weights")
+        self.design, self.adjusted = data.design.rows(rows).normalised(), data.adjusted
+        self.weights = self.design.weights
         self.estimator = make_estimator(request.call, request.chosen)
-        task, adjusted = self.schema.task, self.schema.adjusted
+        task, adjusted = self.schema.task, self.adjusted
         set_context(
             self.estimator, seed=request.seed, task=task, device=request.device, threads=threads
         )
         check_suits(self.estimator, task)
+        self.is_plain = fits_plain_form(self.estimator, task)
         self.adjustment = Adjustment.of(self.estimator, bool(adjusted.any()), request.as_predictor)
         kept = ~adjusted if request.given is None else self._mask(request.given) & ~adjusted
         self.preprocessor = Preprocessor.fit(
@@ -123,20 +126,19 @@ class Fit:
     def arguments(self) -> dict[str, Any]:
         """Of `fit`, or None where the study has none. Copies, since it may overwrite them."""
         data, feature_of = self.request.data, self.preprocessor.feature_of
-        adjusted = self.schema.adjusted[feature_of]
-        # With no candidate beside them, a selector takes them as plain columns.
-        alone = adjusted.all() and hasattr(self.estimator, "get_support")
-        conditions = self.adjustment is Adjustment.CONDITIONED and not alone
-        return {
-            "X": self.preprocessor.transform(data.values, self.rows),
-            "y": self.y.copy(),
-            "groups": at_rows(data.groups, self.rows),
-            "feature_groups": feature_of.copy(),
-            "sample_weight": None if self.weights is None else self.weights.copy(),
-            "order": at_rows(data.order, self.rows),
-            "gap": data.gap or None,
-            "adjust": np.flatnonzero(adjusted) if conditions else None,
-        }
+        # With no candidate beside them, a selector takes the covariates as plain columns.
+        alone = self.adjusted[feature_of].all() and hasattr(self.estimator, "get_support")
+        y, design = self.y.copy(), self.design
+        if alone or self.adjustment is not Adjustment.CONDITIONED:
+            design = replace(design, covariates=())
+        if self.is_plain and design.exposure is not None:
+            y, precisions = per_exposure(y, design.exposure, design.weights)
+            weighs = accepted_by_fit(self.estimator, sample_weight=precisions)
+            design = replace(design, exposure=None, weights=precisions if weighs else self.weights)
+        X = self.preprocessor.transform(data.values, self.rows)
+        return {"X": X, "y": y, "feature_groups": feature_of.copy()} | design.fit_arguments(
+            feature_of
+        )
 
     def run(self) -> _Effort:
         arguments = self.arguments()
@@ -145,7 +147,7 @@ class Fit:
                 if self.has_columns:
                     fit_routed(self.estimator, seed=self.request.seed, **arguments)
             except (TypeError, ValueError) as error:
-                foreign = self.schema.task == SURVIVAL and not isinstance(error, UserError)
+                foreign = self.schema.task.is_censored and not isinstance(error, UserError)
                 if foreign and _UNEXPECTED_FIELDS.search(str(error)):
                     raise UnsuitableError(f"It cannot take censored times: {error}") from error
                 raise
@@ -154,13 +156,13 @@ class Fit:
     @cached_property
     def selection(self) -> Selection:
         """Among the candidates."""
-        return without_adjusted(self._answer, self.schema.adjusted)
+        return without_adjusted(self._answer, self.adjusted)
 
     @property
     def predicts(self) -> bool:
         """Whether it has predictions of its own that use every adjusted feature."""
         return hasattr(self.estimator, "predict") and self.adjustment.holds_in_predictions(
-            self.estimator, self._answer, self.schema.adjusted
+            self.estimator, self._answer, self.adjusted
         )
 
     @cached_property
@@ -178,25 +180,31 @@ class Fit:
             return replace(found, selected=self._mask(self.request.given))
         return found
 
+    @cached_property
+    def _guess(self) -> float:
+        """Per unit of any exposure."""
+        guess, exposure = self.schema.task.guess(self.y, self.weights), self.design.exposure
+        return guess if exposure is None else guess / np.average(exposure, weights=self.weights)
+
     def model(self, empty: bool = False) -> FittedModel:
         """After an `empty` selection it predicts a constant, unless features are adjusted for."""
-        empty = (empty and not self.schema.adjusted.any()) or not self.has_columns
+        empty = (empty and not self.adjusted.any()) or not self.has_columns
         preprocessor = self.preprocessor.only(self._mask([])) if empty else self.preprocessor
         n_classes = len(self.schema.classes)
         shares = np.array(
             [np.average(self.y == code, weights=self.weights) for code in range(n_classes)]
         )
-        guess = self.schema.task.guess(self.y, self.weights)
         return FittedModel(
-            self.schema, preprocessor, None if empty else self.estimator, guess, shares
+            self.schema, preprocessor, None if empty else self.estimator, self._guess, shares
         )
 
     def predicted(self, record: Record, empty: bool = False) -> Record:
         """`record`, with this estimator's predictions of the test rows."""
         with _watch(self.request.seed) as effort:
-            test = self.request.data.values[self.request.split.test]
-            values, scores = (model := self.model(empty)).predict_encoded(test)
-            hazard = self._hazard(model) if self.schema.task == SURVIVAL and len(test) else None
+            data, test, model = self.request.data, self.request.split.test, self.model(empty)
+            exposure = at_rows(data.design.exposure, test)
+            values, scores = model.predict_encoded(data.values[test], exposure)
+            hazard = self._hazard(model) if self.schema.task.is_censored and len(test) else None
         return replace(
             _warned(record, effort),
             predictions=values.tolist(),
@@ -208,8 +216,9 @@ class Fit:
         """Between the 10% and 90% points of the training times. It turns risks into curves."""
         some = np.arange(0, len(self.y), max(1, len(self.y) // _BASELINE_ROWS))
         risk = model.predict_encoded(self.request.data.values[self.rows[some]]).values
-        sets = RiskSets(self.y[some], at_rows(self.weights, some))
-        if sets.cox_loss(risk)[0] > sets.cox_loss(0 * risk)[0] + 0.1 * sets.events.sum():
+        y, weights = self.y[some], at_rows(self.weights, some)
+        misfit = Cox().mean(risk, y, weights) - Cox().mean(0 * risk, y, weights)
+        if misfit > 0.1 * np.average(y["event"], weights=weights):
             warnings.warn(
                 "Its predictions do not fit the training rows as log hazard ratios, so they give "
                 "no survival curves and no integrated Brier score.",
@@ -218,7 +227,7 @@ class Fit:
             return None
         first, last = np.quantile(self.y["time"], [0.1, 0.9])
         times = np.linspace(first, last, _CURVE_TIMES)
-        return list(np.column_stack([times, sets.log_hazard(risk, times)]).tolist())
+        return list(np.column_stack([times, RiskSets(y, weights).log_hazard(risk, times)]).tolist())
 
     def record(self, effort: _Effort) -> Record:
         """The method's selection, with no predictions yet."""
@@ -227,7 +236,10 @@ class Fit:
             found = self.selection
             if self.adjustment.caveat:
                 warnings.warn(self.adjustment.caveat, stacklevel=1)
-        y, censored = data.y[test], self.schema.task == SURVIVAL
+            if self.is_plain:
+                warnings.warn(f"It was fitted on {self.schema.task.plain_form}.", stacklevel=1)
+        y, censored = data.y[test], self.schema.task.is_censored
+        tested = data.design.rows(test)
         record = Record(
             task=self.schema.task,
             features=self.schema.features,
@@ -239,9 +251,9 @@ class Fit:
             test_rows=test.tolist(),
             y_test=(y["time"] if censored else y).tolist(),
             events=y["event"].tolist() if censored else None,
-            weights=None if data.weights is None else data.weights[test].tolist(),
-            adjusted=np.flatnonzero(self.schema.adjusted).tolist(),
-            guess=self.schema.task.guess(self.y, self.weights),
+            weights=None if tested.weights is None else tested.weights.tolist(),
+            adjusted=np.flatnonzero(self.adjusted).tolist(),
+            guess=self._guess,
             selected=None if found.selected is None else np.flatnonzero(found.selected).tolist(),
             scores=None if found.scores is None else found.scores.tolist(),
             sets=found.sets,

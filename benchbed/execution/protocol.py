@@ -29,7 +29,7 @@ def suited_protocol(spec: JobSpec, data: Encoded) -> PluginSpec:
         holdout := build(spec.protocol.call), Holdout
     ):
         return spec.protocol
-    if data.order is not None:
+    if data.design.order is not None:
         chosen = {key for key in ("repeats", "test_size") if f"protocol.{key}" not in spec.unset}
         forward = Forward(**{key: getattr(holdout, key) for key in chosen})
         settings = {key: value for key, value in vars(forward).items() if value is not None}
@@ -60,10 +60,12 @@ class Protocol:
 
     def ordering(self, data: Encoded) -> Encoded:
         """`data` with the order and the gap that inner folds must keep."""
-        if data.order is None and isinstance(self._splitter, Forward):
-            data = dataclasses.replace(data, order=np.arange(len(data.y)))
-        gap = getattr(self._splitter, "gap", 0)
-        return dataclasses.replace(data, gap=int(gap)) if gap and data.order is not None else data
+        design = data.design
+        if design.order is None and isinstance(self._splitter, Forward):
+            design = dataclasses.replace(design, order=np.arange(len(data.y)))
+        if design.order is not None and (gap := getattr(self._splitter, "gap", 0)):
+            design = dataclasses.replace(design, gap=int(gap))
+        return data if design is data.design else dataclasses.replace(data, design=design)
 
     def split(self, data: Encoded, repeat: int, part: int) -> Split:
         with global_seed(seed := derive_seed(*self._names, "split", repeat)):
@@ -82,7 +84,7 @@ class Protocol:
                     tested[test] += 1
                     if (count := count + 1) * self.repeats > MAX_SPLITS * repeats:
                         raise UserError(f"A protocol gives at most {MAX_SPLITS:,} splits.")
-                    groups = data.groups
+                    groups = data.design.groups
                     if groups is not None and np.isin(groups[test], groups[train]).any():
                         notes = [_SPLITS_GROUPS]
         if not count:
@@ -98,18 +100,22 @@ class Protocol:
             object.__setattr__(splitter, "random_state", seed)
         names = inspect.signature(splitter.split).parameters
         # A splitter that is not told the order, such as TimeSeriesSplit, gets the rows in it.
-        order, rows = data.order, None
+        order, rows = data.design.order, None
         if order is not None and "order" not in names and (np.diff(order) < 0).any():
             data = data.rows(rows := np.argsort(order, kind="stable"))
-        offered = {"groups": data.groups, "test_rows": data.test_rows, "order": data.order}
+        offered = {
+            "groups": data.design.groups,
+            "test_rows": data.test_rows,
+            "order": data.design.order,
+        }
         with warnings.catch_warnings(action="ignore"):  # That it ignores groups: see `survey`.
             given = {name: value for name, value in offered.items() if name in names}
             y = data.y if data.y.dtype.names is None else data.schema.task.strata(data.y)
             pairs = iter(splitter.split(data.values, y, **given))
         for pair in pairs:
             split = _checked(pair, data)
-            if data.order is not None and len(split.test):
-                split = self._from_the_past(split, data.order)
+            if data.design.order is not None and len(split.test):
+                split = self._from_the_past(split, data.design.order)
             yield split if rows is None else Split(rows[split.train], rows[split.test])
 
     def _from_the_past(self, split: Split, order: np.ndarray) -> Split:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchbed import progress
-from benchbed.design import at_rows
 from benchbed.estimators.building import parameters_of
 from benchbed.execution import fit, tuning
 from benchbed.execution.spec import JobSpec
@@ -56,8 +55,7 @@ class Steps:
         if not spec.method.search:
             return tuning.Search()
         data, rows = request.data, request.split.train
-        groups, order = at_rows(data.groups, rows), at_rows(data.order, rows)
-        folds = inner_folds(data.y[rows], groups, tuning.FOLDS, request.seed, order, data.gap)
+        folds = inner_folds(data.y[rows], data.design.rows(rows), tuning.FOLDS, request.seed)
 
         def evaluate(chosen: Mapping[str, Any], fold: Split) -> Record:
             inner = Split(rows[fold.train], rows[fold.test])

@@ -17,7 +17,7 @@ from benchbed.explanation.procedure import Procedure
 from benchbed.explanation.relations import from_adjusted
 from benchbed.metrics.scoring import measure
 from benchbed.results.explanation import Audit
-from benchbed.tasks import SURVIVAL, censored
+from benchbed.tasks import censored
 
 _MAX_TRUE = 20
 _LEAST_SIGNAL, _MOST_SIGNAL = 0.02, 0.95
@@ -58,7 +58,7 @@ class Auditor:
         if not (spread := background.std()) > 1e-9 * centred.std():
             share, spread = 0.0, 1.0
         signal = np.clip(signal - share * bool(n_findings), _LEAST_SIGNAL, _MOST_SIGNAL - share)
-        frame = frame.drop(columns=list(data.schema.adjust))
+        frame = frame.drop(columns=list(data.covariate_names))
         count = int(np.clip(min(n_findings, frame.shape[1] // 2), 1, _MAX_TRUE))
         background *= np.sqrt(share) / spread
         return cls(procedure, frame, data, count, float(signal), background, noise)
@@ -79,7 +79,7 @@ class Auditor:
     def _outcome(self, mean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         task, noise = self.data.schema.task, self.noise.draw(self.data, rng)
         spread = np.sqrt(1 - self.signal - self.background.var())
-        if task == SURVIVAL:
+        if task.is_censored:
             # Exponential times with proportional hazards, censored independently and as often.
             logs = np.log(-log_ndtr(noise)) - mean / spread * np.pi / np.sqrt(6)
             ends = rng.permutation(logs)

@@ -4,33 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.signal import lfilter
-from scipy.sparse import csr_array
 
 from benchbed.data.encoded import Encoded
-
-
-def weights_of(data: Encoded) -> np.ndarray:
-    """With mean 1 over these rows."""
-    return np.ones(len(data.y)) if data.weights is None else data.weights / data.weights.mean()
-
-
-def independent_units(data: Encoded) -> np.ndarray | None:
-    """What an interval counts as one observation: a group, or a stretch of time. None for a row."""
-    if data.groups is not None or data.order is None:
-        return data.groups
-    place = np.unique(data.order, return_inverse=True)[1]
-    n_times = place.max() + 1
-    # Few long stretches, since errors that are correlated across their ends go uncounted.
-    return np.asarray(place * min(n_times, round(1.5 * n_times ** (1 / 3))) // n_times)
-
-
-def sum_by_unit(per_row: np.ndarray, units: np.ndarray | None) -> np.ndarray:
-    """Along the first of at most two axes, in the order of the units' labels."""
-    if units is None:
-        return per_row
-    unit_of_row = np.unique(units, return_inverse=True)[1]
-    members = csr_array((np.ones(len(units)), (unit_of_row, np.arange(len(units)))))
-    return np.asarray(members @ per_row)
+from benchbed.design import cluster_sums
 
 
 def variance_inflation(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -58,29 +34,36 @@ class Noise(NamedTuple):
     @classmethod
     def like(cls, errors: np.ndarray, data: Encoded) -> Self:
         errors = (errors - errors.mean()) / (errors.std() or 1)
-        by_group = 0.0 if data.groups is None else _common_share(errors, data.groups, 0.0)
-        if data.order is None:
+        by_group = (
+            0.0 if data.design.groups is None else _common_share(errors, data.design.groups, 0.0)
+        )
+        if data.design.order is None:
             return cls(by_group)
-        means = sum_by_unit(errors, data.order) / sum_by_unit(np.ones(len(errors)), data.order)
-        by_time = min(_common_share(errors, data.order, 1.0), 1 - by_group)
+        means = cluster_sums(errors, data.design.order) / cluster_sums(
+            np.ones(len(errors)), data.design.order
+        )
+        by_time = min(_common_share(errors, data.design.order, 1.0), 1 - by_group)
         lagged = means[1:] @ means[:-1] / len(means) / max(by_time, 1e-9)
         return cls(by_group, by_time, float(np.clip(lagged, 0, 0.99)))
 
     def draw(self, data: Encoded, rng: np.random.Generator) -> np.ndarray:
         """Standard normal, for each row."""
         noise = np.sqrt(max(1 - self.by_group - self.by_time, 0)) * rng.normal(size=len(data.y))
-        if data.groups is not None:
-            noise += np.sqrt(self.by_group) * rng.normal(size=data.groups.max() + 1)[data.groups]
-        if data.order is not None:
-            shocks = rng.normal(size=data.order.max() + 1)
+        if data.design.groups is not None:
+            noise += (
+                np.sqrt(self.by_group)
+                * rng.normal(size=data.design.groups.max() + 1)[data.design.groups]
+            )
+        if data.design.order is not None:
+            shocks = rng.normal(size=data.design.order.max() + 1)
             shocks[1:] *= np.sqrt(1 - self.persistence**2)
             series = lfilter([1], [1, -self.persistence], shocks)
-            noise += np.sqrt(self.by_time) * series[data.order]
+            noise += np.sqrt(self.by_time) * series[data.design.order]
         return np.asarray(noise)
 
 
 def _common_share(errors: np.ndarray, units: np.ndarray, if_single: float) -> float:
     """The mean product of two standard errors of one unit; `if_single` if no unit has two."""
-    sizes, sums = sum_by_unit(np.column_stack([np.ones(len(errors)), errors]), units).T
+    sizes, sums = cluster_sums(np.column_stack([np.ones(len(errors)), errors]), units).T
     pairs = sizes @ (sizes - 1)
     return float(np.clip((sums @ sums - errors @ errors) / pairs, 0, 1)) if pairs else if_single

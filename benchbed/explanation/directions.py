@@ -6,7 +6,6 @@ import numpy as np
 from scipy.stats import rankdata
 
 from benchbed.data.encoded import Encoded
-from benchbed.explanation.dependence import weights_of
 from benchbed.results.explanation import Direction
 
 
@@ -19,7 +18,7 @@ def trend(data: Encoded, feature: int, values: np.ndarray, held: Sequence[int] =
         return "mixed"
     numbers = [feature, *(j for j in held if not data.schema.is_text[j])]
     ranks = rankdata(data.values[known][:, numbers], axis=0, nan_policy="omit")
-    roots = np.sqrt(weights_of(data)[known])
+    roots = np.sqrt(data.design.row_weights(len(data.y))[known])
     ranks = np.nan_to_num(ranks / (1 + np.sum(~np.isnan(ranks), axis=0)), nan=0.5)
     design = np.column_stack([ranks, np.ones(len(ranks))]) * roots[:, None]
     slope = np.linalg.lstsq(design, values[known] * roots)[0][0]

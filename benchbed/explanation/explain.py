@@ -25,7 +25,6 @@ from benchbed.model.saving import UnsavableError, to_bytes
 from benchbed.record import Record
 from benchbed.results.explanation import Explanation, Finding
 from benchbed.seeds import best_first
-from benchbed.tasks import SURVIVAL
 
 #: Applies a function that fits to each task, and raises UserError if it fails on any. The text
 #: tells the user what is being done.
@@ -78,7 +77,7 @@ class Explainer:
         alone = relations.p_values(data, target)
         explanation, left = self._findings(final, outputs, alone, fit_each)
         found = {name for finding in explanation.findings for name in finding.features}
-        told = found | set(data.schema.adjust)
+        told = found | set(data.covariate_names)
         rest = [j for j in np.argsort(alone, kind="stable") if names[j] not in told]
         beyond = alone if left is None else relations.p_values(*left)
         kinds = relations.classify(alone[rest], beyond[rest])
@@ -153,13 +152,13 @@ class Explainer:
         self, explanation: Explanation, calibration: Calibration, held_out: HeldOut
     ) -> Explanation:
         """With what the splits' test rows say of using the model."""
-        if self.data.schema.task == SURVIVAL:
+        if self.data.schema.task.is_censored:
             groups = hazards.risk_groups(self.data, held_out.rows, held_out.predictions.values)
             return replace(explanation, risk_groups=groups)
         if (positive := self.data.schema.positive) is None:
             return explanation
         chances = calibration.apply(held_out.predictions)[:, positive]
-        weights = at_rows(self.data.weights, held_out.rows)
+        weights = at_rows(self.data.design.weights, held_out.rows)
         thresholds = find_thresholds(chances, held_out.y == positive, weights)
         return replace(explanation, thresholds=thresholds)
 
@@ -193,7 +192,7 @@ def _measured(
         if sure or questions.record.selected is not None
     }
     ratios = {}
-    if data.schema.task == SURVIVAL:
+    if data.schema.task.is_censored:
         held = {k: g for k, g in questions.grids.items() if k in found or k not in sets}
         straight = [k for k, each in found.items() if each.direction != "mixed"]
         ratios = hazards.hazard_ratios(data, held, straight)

@@ -8,7 +8,6 @@ import numpy as np
 
 from benchbed.data.encoded import Encoded
 from benchbed.preprocessing import MIN_MISSING
-from benchbed.tasks import SURVIVAL
 
 #: The share of the rows beyond each end of a numeric grid.
 _TAIL = 0.025
@@ -65,8 +64,8 @@ class Grid:
 
 def grids_for(data: Encoded, features: Sequence[int]) -> dict[int, Grid]:
     """As fine as the rows allow, for so many features."""
-    rows = data.y["event"].sum() if data.schema.task == SURVIVAL else len(data.y)
-    units = rows if data.groups is None else min(rows, len(np.unique(data.groups)))
+    rows = data.y["event"].sum() if data.schema.task.is_censored else len(data.y)
+    units = rows if data.design.groups is None else min(rows, len(np.unique(data.design.groups)))
     intervals = min(np.sqrt(units) / 2.5, rows / (4 * max(len(features), 1)))
     return {j: Grid.of(data, j, int(np.clip(intervals, 2, _MAX_INTERVALS))) for j in features}
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from benchbed.data.encoded import Encoded
 from benchbed.design import at_rows
-from benchbed.explanation.dependence import independent_units, weights_of
 from benchbed.explanation.grid import Grid
 from benchbed.explanation.regression import cox
 from benchbed.results.explanation import HazardRatio, RiskGroup
@@ -41,7 +40,9 @@ def hazard_ratios(
         terms += [(j, *each) for each in named]
     if not terms or data.y["event"].sum() < _EVENTS_EACH * len(terms):
         return {}
-    fitted = cox(np.hstack(blocks), data.y, weights_of(data), independent_units(data))
+    fitted = cox(
+        np.hstack(blocks), data.y, data.design.row_weights(len(data.y)), data.design.clusters
+    )
     logs = fitted.coefficients[:, 0]
     halves = fitted.reach * np.sqrt(np.abs(fitted.covariance(np.eye(len(terms)))[0].diagonal()))
     found: dict[int, list[HazardRatio]] = {j: [] for j in straight}
@@ -70,7 +71,7 @@ def risk_groups(data: Encoded, rows: np.ndarray, risks: np.ndarray) -> list[Risk
     """By rising risk. `risks` are held-out predictions of `rows`, of which some may repeat."""
     rows, place = np.unique(rows, return_inverse=True)
     risks, y = np.bincount(place, risks) / np.bincount(place), data.y[rows]
-    weights, count = at_rows(data.weights, rows), 2 + (y["event"].sum() >= _EVENTS_FOR_THREE)
+    weights, count = at_rows(data.design.weights, rows), 2 + (y["event"].sum() >= _EVENTS_FOR_THREE)
     cuts = np.quantile(risks, np.arange(1, count) / count, weights=weights, method="inverted_cdf")
     group, groups = np.searchsorted(cuts, risks), []
     for members in (np.flatnonzero(group == k) for k in np.unique(group)):

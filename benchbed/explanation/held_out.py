@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from benchbed.explanation import effects
-from benchbed.explanation.dependence import independent_units
 from benchbed.explanation.grid import Grid, grids_for
 from benchbed.explanation.importance import draws_without, find_donors, share_with_interval
 from benchbed.explanation.outputs import LogHazards, Outputs
@@ -68,7 +67,7 @@ class Questions:
         data = outputs.data
         folds = procedure.folds(data)
         tested = data.rows(np.concatenate([fold.test for fold in folds]))
-        grids = grids_for(tested, [*features, *np.flatnonzero(data.schema.adjusted).tolist()])
+        grids = grids_for(tested, [*features, *np.flatnonzero(data.adjusted).tolist()])
         pairs = [pair for each in interactions for pair in itertools.combinations(each, 2)]
         donors = find_donors(data, features, procedure.seed)
         pairs = list(dict.fromkeys(pairs))[: 3 * _MAX_PAIRS]
@@ -122,7 +121,7 @@ class Questions:
         """Each feature's, and whether its importance is above 0 beyond doubt among so many."""
         data, degree = self.outputs.data, self.outputs.degree
         rows = np.concatenate([answer.questioned for answer in answers])
-        units, total = independent_units(data.rows(rows)), self.outputs.weights[rows].sum()
+        units, total = data.design.rows(rows).clusters, self.outputs.weights[rows].sum()
         stakes = np.concatenate([answer.stakes for answer in answers])
         steps = {
             j: effects.Steps(

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from benchbed.data.encoded import Encoded
+from benchbed.design import cluster_sums
 from benchbed.explanation import regression
-from benchbed.explanation.dependence import sum_by_unit, weights_of
 from benchbed.preprocessing import Preprocessor
 from benchbed.results.explanation import COVERAGE
 
@@ -30,7 +30,8 @@ def find_donors(data: Encoded, features: list[int], seed: int) -> dict[int, np.n
     ranks = (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), 1e-12)
     rng, n_rows = np.random.default_rng(seed), len(ranks)
     gram, reach = ranks.T @ ranks, max(_MIN_REACH, int(_REACH * n_rows))
-    donors, weights, shape = {}, weights_of(data), (_DRAWS * (1 + (n_rows <= _FEW_ROWS)), n_rows)
+    donors, weights = {}, data.design.row_weights(n_rows)
+    shape = _DRAWS * (1 + (n_rows <= _FEW_ROWS)), n_rows
     for feature in features:
         own = preprocessor.feature_of == feature
         ridge = gram[~own][:, ~own] + np.eye(np.sum(~own)) * max(1, np.sum(~own))
@@ -68,7 +69,7 @@ def share_with_interval(
     """The ratio of two sums over rows. Each term of the sums involves `degree` rows."""
     total = float(stakes.sum()) or 1.0
     share = float(lost.sum()) / total
-    sums = sum_by_unit(degree * (lost - share * stakes) / total, units)
+    sums = cluster_sums(degree * (lost - share * stakes) / total, units)
     error = float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)))
     half = regression.reach(len(sums), coverage) * error
     return share, share - half, share + half

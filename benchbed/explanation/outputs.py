@@ -7,11 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from benchbed.data.encoded import Encoded
-from benchbed.explanation.dependence import independent_units, weights_of
 from benchbed.explanation.regression import Regression, cox, least_squares
+from benchbed.outcomes.censored import Cox
 from benchbed.scaling import binary_unit
-from benchbed.survival import RiskSets, concordance
-from benchbed.tasks import SURVIVAL
+from benchbed.survival import concordance
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Outputs(ABC):
     @staticmethod
     def of(data: Encoded, target: str) -> "Outputs":
         schema = data.schema
-        if schema.task == SURVIVAL:
+        if schema.task.is_censored:
             return LogHazards(data, [target], [0])
         if not schema.task.has_classes:
             return Means(data, [target], [0], float(binary_unit(data.y)))
@@ -43,7 +42,7 @@ class Outputs(ABC):
 
     @property
     def weights(self) -> np.ndarray:
-        return weights_of(self.data)
+        return self.data.design.row_weights(len(self.data.y))
 
     def pick(self, expected: np.ndarray) -> np.ndarray:
         return expected[:, self.columns] / self.unit
@@ -111,7 +110,7 @@ class Means(Outputs):
         return _as_given(self.data) * whole._error(whole.means())
 
     def correct(self, design: np.ndarray, predicted: np.ndarray) -> Regression:
-        units = independent_units(self.data)
+        units = self.data.design.clusters
         return least_squares(design, self.residuals(predicted), self.weights, units)
 
     def _error(self, predicted: np.ndarray) -> float:
@@ -130,7 +129,7 @@ class LogHazards(Outputs):
     def residuals(self, predicted: np.ndarray) -> np.ndarray:
         """Martingale residuals."""
         risk, weights = np.ravel(predicted) + np.zeros(len(self.data.y)), self.weights
-        return -(RiskSets(self.data.y, weights).cox_loss(risk)[1] / weights)[:, None]
+        return -Cox().derivatives(risk, self.data.y, weights)[0][:, None]
 
     def score(self, predicted: np.ndarray) -> float:
         found = concordance(self.data.y, predicted[:, 0], self.weights)
@@ -157,7 +156,7 @@ class LogHazards(Outputs):
 
     def correct(self, design: np.ndarray, predicted: np.ndarray) -> Regression:
         # The ridge keeps finite the correction at a point near which no event happened.
-        units = independent_units(self.data)
+        units = self.data.design.clusters
         return cox(design, self.data.y, self.weights, units, predicted[:, 0], ridge=0.1)
 
     def _pairs(self) -> np.ndarray:
@@ -169,4 +168,4 @@ class LogHazards(Outputs):
 
 def _as_given(data: Encoded) -> np.ndarray:
     """The weights on the whole table's scale, so that the sums of several folds add up."""
-    return np.ones(len(data.y)) if data.weights is None else data.weights
+    return np.ones(len(data.y)) if data.design.weights is None else data.design.weights

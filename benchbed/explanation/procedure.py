@@ -13,10 +13,10 @@ from benchbed.execution.spec import JobSpec
 from benchbed.execution.steps import Steps
 from benchbed.model import FittedModel, Predictions
 from benchbed.model_selection import Split, inner_folds
+from benchbed.outcomes import Family
 from benchbed.record import Record
 from benchbed.results.store import MemoryStore
 from benchbed.seeds import derive_seed
-from benchbed.tasks import SURVIVAL, Task
 
 FOLDS = 5
 #: From this many rows, a model is nearly as good on two thirds of them.
@@ -80,12 +80,12 @@ class Procedure:
         if not used:
             held_out = HeldOut(model.predict_encoded(data.values[some]), data.y[some], some)
         held_out = held_out or self._cross_validated(record, data.only(used))
-        model = model.calibrated(*held_out, at_rows(data.weights, held_out.rows))
+        model = model.calibrated(*held_out, at_rows(data.design.weights, held_out.rows))
         return model.with_baseline(data.rows(some))
 
     def folds(self, data: Encoded) -> list[Split]:
         count = FOLDS if len(data.y) < _LONG else _FOLDS_IF_LONG
-        return inner_folds(data.y, data.groups, count, self.seed, data.order, data.gap)
+        return inner_folds(data.y, data.design, count, self.seed)
 
     def _cross_validated(self, record: Record, data: Encoded) -> HeldOut:
         """Where the protocol has no test rows. The selection has seen these rows."""
@@ -109,10 +109,10 @@ class Procedure:
         return fit.Request(data, split, self.seed, method.call, self.device, scale, chosen=chosen)
 
 
-def pooled(parts: list[Predictions], task: Task) -> Predictions:
+def pooled(parts: list[Predictions], task: Family) -> Predictions:
     scores = [part.class_scores for part in parts if part.class_scores is not None]
     # Each model's risks have an origin of their own, which only enough rows can show.
-    origins = [task == SURVIVAL and len(p.values) >= 10 and p.values.mean() for p in parts]
+    origins = [task.is_censored and len(p.values) >= 10 and p.values.mean() for p in parts]
     values = np.concatenate([p.values - at for p, at in zip(parts, origins, strict=True)])
     return Predictions(values, np.concatenate(scores) if len(scores) == len(parts) else None)
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.stats import false_discovery_control, norm, rankdata, t
 
 from benchbed.data.encoded import Encoded
-from benchbed.explanation.dependence import sum_by_unit, variance_inflation, weights_of
+from benchbed.design import cluster_sums
+from benchbed.explanation.dependence import variance_inflation
 from benchbed.explanation.grid import grids_for
 from benchbed.preprocessing import Preprocessor
 from benchbed.results.explanation import Relation
-from benchbed.tasks import SURVIVAL
 
 #: The false discovery rate over the columns, and the power of `detectable_correlation`.
 LEVEL, POWER = 0.05, 0.8
@@ -33,18 +33,18 @@ def p_values(data: Encoded, targets: np.ndarray) -> np.ndarray:
     feature_of = np.concatenate(
         [preprocessor.feature_of[each] for each in (usable, usable & inner)]
     )
-    units, weights = _units(data), weights_of(data)[:, None]
-    sizes, shares = (sum_by_unit(each, units) for each in (np.ones_like(weights), weights))
+    units, weights = _units(data), data.design.row_weights(len(data.y))[:, None]
+    sizes, shares = (cluster_sums(each, units) for each in (np.ones_like(weights), weights))
     unit_weights = shares / sizes
 
     def standard(columns: np.ndarray) -> np.ndarray:
-        means = sum_by_unit(weights * (columns - from_adjusted(data, columns)), units) / shares
+        means = cluster_sums(weights * (columns - from_adjusted(data, columns)), units) / shares
         means = np.sqrt(unit_weights) * (means - np.average(means, 0, unit_weights[:, 0]))
         return np.asarray(means / np.maximum(np.linalg.norm(means, axis=0), 1e-9))
 
     left, right = standard(functions), standard(targets)
     count = np.full((left.shape[1], right.shape[1]), _effective(unit_weights[:, 0]))
-    if units is not None and data.groups is None:
+    if units is not None and data.design.groups is None:
         count /= variance_inflation(left, right)
     size = np.minimum(np.abs(left.T @ right), 1 - 1e-12)
     freedom = np.maximum(count - 1 - _adjusted_basis(data).shape[1], 1)
@@ -57,13 +57,13 @@ def p_values(data: Encoded, targets: np.ndarray) -> np.ndarray:
 
 def from_adjusted(data: Encoded, columns: np.ndarray) -> np.ndarray:
     """The part of each of `columns` (rows, any) that curves of the adjusted features give."""
-    basis, roots = _adjusted_basis(data), np.sqrt(weights_of(data))[:, None]
+    basis, roots = _adjusted_basis(data), np.sqrt(data.design.row_weights(len(data.y)))[:, None]
     return np.asarray(basis @ (np.linalg.pinv(roots * basis, rcond=1e-9) @ (roots * columns)))
 
 
 def _adjusted_basis(data: Encoded) -> np.ndarray:
     """A constant, and for each adjusted feature its levels, or a broken line and its own slope."""
-    grids = grids_for(data, np.flatnonzero(data.schema.adjusted).tolist())
+    grids = grids_for(data, np.flatnonzero(data.adjusted).tolist())
     blocks = [grid.weights(data.values[:, j])[:, 1:] for j, grid in grids.items()]
     if numbers := [j for j, grid in grids.items() if len(grid.knots) > 2 and not grid.is_text]:
         own = data.only(numbers)
@@ -91,17 +91,17 @@ def detectable_correlation(data: Encoded) -> float:
     For censored times only the events count. Its inverse tanh is then the log hazard ratio per
     standard deviation, by Schoenfeld's formula.
     """
-    units, weights = _units(data), weights_of(data)
-    count = _effective(sum_by_unit(weights, units) / sum_by_unit(np.ones(len(weights)), units))
-    if data.schema.task == SURVIVAL:
+    units, weights = _units(data), data.design.row_weights(len(data.y))
+    count = _effective(cluster_sums(weights, units) / cluster_sums(np.ones(len(weights)), units))
+    if data.schema.task.is_censored:
         count *= data.y["event"].mean()
-    candidates = len(data.schema.features) - len(data.schema.adjust)
+    candidates = len(data.schema.features) - len(data.covariate_names)
     needed = norm.isf(LEVEL / (4 * candidates)) + norm.ppf(POWER)
     return float(np.tanh(needed / np.sqrt(count - 3))) if count > 3 else 1.0
 
 
 def _units(data: Encoded) -> np.ndarray | None:
-    return data.order if data.groups is None else data.groups
+    return data.design.order if data.design.groups is None else data.design.groups
 
 
 def _effective(weights: np.ndarray) -> float:

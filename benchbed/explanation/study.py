@@ -65,7 +65,11 @@ class Explanations:
             [dataset.target, data.schema.levels, spec.dataset.audit, spec.method.top_k],
             # The scores of the adjusted columns alone.
             [runner.code(at) for at, each in enumerate(runner.plan) if each.role == "reference"],
-            [(name, metric.code) for name, metric in runner.metrics.items() if data.schema.adjust],
+            [
+                (name, metric.code)
+                for name, metric in runner.metrics.items()
+                if data.covariate_names
+            ],
         )
         if (explanation := runner.store.load_explanation(key)) is None:
             device = runner.devices.get(index, "cpu")
@@ -74,7 +78,7 @@ class Explanations:
             procedure, held_out = Procedure(spec, device, 1), self._held_out(job, data.schema)
             explainer = explain.Explainer(procedure, dataset, data, held_out, self.cores or 1)
             explanation, model = explainer.explain(fit_each)
-            if data.schema.adjust:
+            if data.covariate_names:
                 explanation = self._with_adjusted_alone(explanation, index, job, fit_each)
             if model is not None:
                 self.models[job.dataset.label] = model

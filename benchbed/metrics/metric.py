@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from benchbed.tasks import BINARY, Task
+from benchbed.outcomes import Family
+from benchbed.tasks import BINARY
 
 Kind = Literal["prediction", "selection", "sets", "cost", "context"]
 SHARE = (0.0, 1.0)
@@ -34,7 +35,7 @@ class Metric:
     #: A metric that was read from a result folder has none.
     formula: Callable[..., float | None] | None = field(default=None, compare=False, repr=False)
 
-    def chance_for(self, task: Task) -> float | Literal["baseline"] | None:
+    def chance_for(self, task: Family) -> float | Literal["baseline"] | None:
         if self.chance == "even":
             return 0.5 if task == BINARY else None
         return self.chance

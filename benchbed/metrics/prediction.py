@@ -6,7 +6,6 @@ from benchbed import survival
 from benchbed.design import at_rows
 from benchbed.record import Record
 from benchbed.scaling import binary_unit
-from benchbed.tasks import SURVIVAL
 
 Weights = np.ndarray | None
 
@@ -110,6 +109,6 @@ def integrated_brier(
 def baseline(
     record: Record, y_true: np.ndarray, y_guess: np.ndarray, sample_weight: Weights = None
 ) -> float | None:
-    if record.task == SURVIVAL:
+    if record.task.is_censored:
         return 0.5
     return (accuracy if record.task.has_classes else r2)(y_true, y_guess, sample_weight)

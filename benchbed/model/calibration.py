@@ -12,6 +12,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from benchbed.data.encoded import Schema
+from benchbed.outcomes.censored import Cox
 from benchbed.survival import RiskSets, survival_curves
 
 #: The share of new targets that lie between `low` and `high`.
@@ -144,14 +145,17 @@ class Risks:
         self, held_out: Predictions, y: np.ndarray, n_rows: int, weights: Weights = None
     ) -> Self:
         """Cox's slope, with a normal prior. It is never negative, so no ranking is reversed."""
-        sets, spread = RiskSets(y, _counted(weights, len(y), n_rows)), held_out.values.std()
+        ranks, spread = Cox().encode(y), held_out.values.std()
         if not spread > 0:
             return self
         # A third party's risks may be on any scale.
         unit = 1.0 if 0.05 < spread < 5 else spread
 
         def loss(slope: float) -> float:
-            return sets.cox_loss(slope * held_out.values / unit)[0] + (slope - 1) ** 2 / 2
+            return (
+                n_rows * Cox().mean(slope * held_out.values / unit, ranks, weights)
+                + (slope - 1) ** 2 / 2
+            )
 
         return replace(self, slope=float(minimize_scalar(loss, bounds=_SLOPES).x / unit))
 
@@ -175,7 +179,7 @@ class Risks:
 
 
 Calibration = Probabilities | Intervals | Risks
-#: By `Task.kind`.
+#: By `Family.kind`.
 CALIBRATIONS: dict[str, type[Calibration]] = {
     "classification": Probabilities,
     "regression": Intervals,

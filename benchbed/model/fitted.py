@@ -67,7 +67,9 @@ class FittedModel:
         if not isinstance(risks := self.output, Risks):
             return self
         own = self.predict_encoded(training.values)
-        return replace(self, calibration=risks.with_baseline(own, training.y, training.weights))
+        return replace(
+            self, calibration=risks.with_baseline(own, training.y, training.design.weights)
+        )
 
     def reading(self, features: Sequence[int], values: np.ndarray) -> Self:
         """Need only `features`, since the predictor ignores the others. `values` trained it."""
@@ -81,8 +83,15 @@ class FittedModel:
         """(rows, classes) calibrated probabilities by class code, or (rows, 1) values or risks."""
         return self.output.apply(self.predict_encoded(values))
 
-    def predict_encoded(self, values: np.ndarray) -> Predictions:
-        """For rows laid out like `Encoded.values`. What the predictor returns is checked here."""
+    def predict_encoded(
+        self, values: np.ndarray, exposure: np.ndarray | None = None
+    ) -> Predictions:
+        """For rows laid out like `Encoded.values`. Without their exposure, a count is per unit."""
+        numbers, class_scores = self._per_unit(values)
+        return Predictions(numbers if exposure is None else numbers * exposure, class_scores)
+
+    def _per_unit(self, values: np.ndarray) -> Predictions:
+        """What the predictor returns is checked here."""
         n_rows, n_classes = len(values), len(self.class_shares)
         if self.predictor is None or not n_rows:
             shares = np.tile(self.class_shares, (n_rows, 1)) if n_classes else None
@@ -95,7 +104,7 @@ class FittedModel:
         if not np.isfinite(predictions).all():
             raise UserError("Its predictions are not all finite numbers.")
         if not n_classes:
-            return Predictions(predictions, None)
+            return Predictions(self.schema.task.within_range(predictions, self.guess), None)
         if len(strange := np.setdiff1d(predictions, np.flatnonzero(self.class_shares))):
             raise UserError(
                 f"predict() gave {strange[0]:g}, which is not a class of the training rows. "

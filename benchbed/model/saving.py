@@ -24,7 +24,7 @@ from benchbed.model.raw import Model
 from benchbed.preprocessing import Preprocessor
 from benchbed.tasks import as_task
 
-FORMAT = 1
+FORMAT = 2
 _DESCRIPTION, _ESTIMATOR = "model.json", "estimator.skops"
 _STEPS = (
     *(s.Take, s.Standardise, s.Scale, s.Linear, s.Apply, s.Clip),

@@ -8,7 +8,6 @@ from math import exp, floor, log10
 from benchbed.report.wording import percent
 from benchbed.results.explanation import Explanation
 from benchbed.results.study import DatasetInfo
-from benchbed.tasks import SURVIVAL
 
 #: A target with this label needs no label in a sentence: "the chance of churn".
 _AFFIRMATIVE = ("yes", "true")
@@ -24,7 +23,7 @@ class OutputWords:
     @property
     def is_hazard(self) -> bool:
         """The outputs are then logarithms, and are shown as ratios."""
-        return self.info.task == SURVIVAL
+        return self.info.task.is_censored
 
     def subject(self, output: int = 0) -> str:
         """Such as "the chance of churn"."""

@@ -10,8 +10,9 @@ from benchbed.data.dataset import Roles
 from benchbed.errors import unknown
 from benchbed.metrics import Metric
 from benchbed.metrics.standard import STABILITY, STANDARD
+from benchbed.outcomes import Family
 from benchbed.results.explanation import Explanation
-from benchbed.tasks import Task, as_task
+from benchbed.tasks import as_task
 
 Status = Literal["ok", "failed", "skipped"]
 
@@ -34,7 +35,7 @@ class Variant:
 class DatasetInfo:
     """What a report needs to know of a data set."""
 
-    task: Task
+    task: Family
     n_rows: int
     features: Sequence[str]
     target: str = "y"

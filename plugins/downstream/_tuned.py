@@ -23,7 +23,7 @@ _SAMPLED_ROWS = 15_000
 
 def fit_rows(candidate: Any, problem: Problem) -> Any:
     """A fitted copy of a scikit-learn model."""
-    weighted = {} if problem.weights is None else {"sample_weight": problem.weights}
+    weighted = {} if problem.design.weights is None else {"sample_weight": problem.design.weights}
     return clone(candidate).fit(problem.X, problem.y, **weighted)
 
 
@@ -51,7 +51,7 @@ class Tuned(Predictor):
         self._n_classes, judged = problem.n_classes, sample(problem, _SAMPLED_ROWS)
         X, y = judged.X, judged.y
         target = np.eye(self._n_classes)[y] if self._n_classes else y
-        weights = np.ones(len(y)) if judged.weights is None else judged.weights
+        weights = np.ones(len(y)) if judged.design.weights is None else judged.design.weights
         folds = [(train, test) for train, test in judged.folds(self.cv) if np.ptp(y[train]) > 0]
         folds = folds[: 1 + _JUDGED_ROWS * self.cv // len(y)]
 

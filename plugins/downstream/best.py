@@ -20,7 +20,6 @@ from benchbed.plugins.methods.base.margins import MarginPredictor
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.sampling import sample
 from benchbed.plugins.methods.svm import TunedSVM
-from benchbed.tasks import SURVIVAL
 
 _FOLDS = 3
 #: Candidates are judged on as many folds as hold this many rows.
@@ -44,7 +43,7 @@ class BestModel(MarginPredictor):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
-        if problem.task == SURVIVAL:
+        if problem.task.is_censored:
             self.model_ = _fit(_svm(problem), problem)
             self.best_params_ = {"model": self.model_.best_params_["model"]}
             return
@@ -98,19 +97,18 @@ def _relation(classes: bool, adjusted: np.ndarray, X: np.ndarray, y: np.ndarray)
 
 
 def _fit(model: Any, problem: Problem) -> Any:
-    design: dict[str, Any] = {"sample_weight": problem.weights}
+    design: dict[str, Any] = {"sample_weight": problem.design.weights}
     if isinstance(model, Pipeline):
-        design = {f"{model.steps[-1][0]}__sample_weight": problem.weights}
+        design = {f"{model.steps[-1][0]}__sample_weight": problem.design.weights}
     elif isinstance(model, TunedSVM):
-        adjust = np.flatnonzero(problem.adjusted[problem.feature_of])
-        design |= {"groups": problem.groups, "order": problem.order, "gap": problem.gap}
-        design["adjust"] = adjust
+        given = problem.design.fit_arguments(problem.feature_of)
+        design = {name: value for name, value in given.items() if value is not None}
     with config_context(enable_metadata_routing=False):
         return clone(model).fit(problem.X, problem.y, **design)
 
 
 def _error(model: Any, problem: Problem) -> float:
-    X, y, weights = problem.X, problem.y, problem.weights
+    X, y, weights = problem.X, problem.y, problem.design.weights
     if not problem.task.has_classes:
         return float(np.average((model.predict(X) - y) ** 2, weights=weights))
     scores = model.decision_function(X)

@@ -1,4 +1,4 @@
-"""Ridge, logistic or Cox regression."""
+"""The generalised linear model of the outcome's family, with a ridge penalty."""
 
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -9,22 +9,24 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from benchbed.errors import UnsuitableError
 from benchbed.model import steps as s
 from benchbed.plugins.downstream._tuned import Tuned
-from benchbed.plugins.methods.base.cox import fit_cox
-from benchbed.plugins.methods.base.curves import linear_columns
+from benchbed.plugins.methods.base.curves import ridge_columns
+from benchbed.plugins.methods.base.links import through
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.tasks import SURVIVAL
+from benchbed.plugins.methods.base.ridge_glm import fit_ridge_glm
 
 
 class Linear(Tuned):
-    """Adjusted columns go unpenalised, and may curve."""
+    """Covariates go unpenalised, and may curve."""
 
-    _handles: ClassVar = {"survival", "weights", "adjust"}
+    _handles: ClassVar = {"families", "weights", "adjust"}
 
     def _solve(self, problem: Problem) -> None:
-        if problem.task == SURVIVAL:
-            self._steps, self.best_params_ = fit_cox(problem, self.cv, kernel=False)
+        # scikit-learn has the models for classes and plain numbers.
+        self._is_own = problem.task.plain != problem.task
+        if self._is_own:
+            self._steps, self.best_params_ = fit_ridge_glm(problem, self.cv, kernel=False)
         else:
-            self._steps = linear_columns(problem)
+            self._steps = ridge_columns(problem)
             super()._solve(replace(problem, X=s.run(self._steps, problem.X)))
 
     def _candidates(self, problem: Problem) -> list[Any]:
@@ -38,17 +40,16 @@ class Linear(Tuned):
         return [Ridge(penalty) for penalty in penalties]
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        values = s.run(self._steps, X)
-        return values[:, 0] if self.task_ == SURVIVAL else super()._outputs(values)
+        return through(self._steps, X) if self._is_own else super()._outputs(s.run(self._steps, X))
 
     def _output_steps(self) -> list[s.Step]:
-        return self._steps + ([] if self.task_ == SURVIVAL else super()._output_steps())
+        return self._steps + ([] if self._is_own else super()._output_steps())
 
 
 class Cox(Linear):
-    """A Cox model whose ridge penalty is cross-validated. Tied times follow Breslow."""
+    """A Cox model whose ridge penalty is cross-validated."""
 
     def _solve(self, problem: Problem) -> None:
-        if problem.task != SURVIVAL:
+        if not problem.task.is_censored:
             raise UnsuitableError("A Cox model needs censored times, which dataset.event marks.")
         super()._solve(problem)

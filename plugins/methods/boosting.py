@@ -115,7 +115,9 @@ class Boosting(NeedsRivalsExtra, RankedSelector, Predictor):
 
         def dataset(part: np.ndarray) -> Any:
             X = or_constant(problem.X[np.ix_(part, columns)])
-            return lightgbm.Dataset(X, problem.y[part], weight=at_rows(problem.weights, part))
+            return lightgbm.Dataset(
+                X, problem.y[part], weight=at_rows(problem.design.weights, part)
+            )
 
         settings = {
             "objective": str(problem.task),
@@ -171,4 +173,4 @@ def _mean_shap(booster: Any, problem: Problem) -> np.ndarray:
     by_column = values.reshape(len(rows), -1, problem.X.shape[1] + 1)[:, :, :-1]
     starts = np.searchsorted(problem.feature_of, np.arange(problem.n_features))
     sizes = np.abs(np.add.reduceat(by_column, starts, axis=2)).sum(axis=1)
-    return np.asarray(np.average(sizes, axis=0, weights=at_rows(problem.weights, rows)))
+    return np.asarray(np.average(sizes, axis=0, weights=at_rows(problem.design.weights, rows)))

@@ -16,4 +16,4 @@ class ERM(NetworkMethod):
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
         [fit] = yield from Trainer(problem, recipe).fresh_fits(0.0)
-        self._keep(fit)
+        self._keep(problem, fit)

@@ -10,11 +10,11 @@ from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import expected_steps
 from benchbed.model_selection import Split
 from benchbed.plugins.methods.base.constraints import COUNT, N_JOBS, SHARE
-from benchbed.plugins.methods.base.cox import as_rates
 from benchbed.plugins.methods.base.estimator import Predictor
+from benchbed.plugins.methods.base.hazard_rates import as_rates
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.size_choice import RankedSelector, columns_with, or_constant
-from benchbed.tasks import BINARY, SURVIVAL
+from benchbed.tasks import BINARY
 
 #: For censored times: the events that a leaf should hold, and the lowest hazard ratio.
 _LEAF_EVENTS, _LEAST_RATIO = 8, 0.01
@@ -59,8 +59,8 @@ class Forest(Predictor):
     def _grow(self, problem: Problem, X: np.ndarray, n_trees: int) -> Any:
         kind = RandomForestClassifier if problem.task.has_classes else RandomForestRegressor
         forest = kind(n_trees, n_jobs=self.n_jobs, random_state=problem.seed)
-        y, weights = problem.y, problem.weights
-        if problem.task == SURVIVAL:
+        y, weights = problem.y, problem.design.weights
+        if problem.task.is_censored:
             leaf = min(round(_LEAF_EVENTS / y["event"].mean()), 1 + len(y) // 6)
             forest.set_params(criterion="poisson", min_samples_leaf=leaf, max_features=0.5)
             y, weights = as_rates(y, weights)
@@ -72,7 +72,7 @@ class Forest(Predictor):
         return forest.fit(X, y, weights).set_params(n_jobs=1)
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        if self.task_ == SURVIVAL:
+        if self.task_.is_censored:
             return np.log(np.maximum(self._forest.predict(X), _LEAST_RATIO))
         if not self.task_.has_classes:
             return self._forest.predict(X)
@@ -80,7 +80,7 @@ class Forest(Predictor):
         return logits[:, 1] - logits[:, 0] if self.task_ == BINARY else logits
 
     def _output_steps(self) -> list[s.Step]:
-        if self.task_ == SURVIVAL:
+        if self.task_.is_censored:
             return [*expected_steps(self._forest), s.Clip(_LEAST_RATIO), s.Apply("log")]
         return expected_steps(self._forest) + s.logits(len(getattr(self, "classes_", ())), 1e-12)
 
@@ -117,7 +117,7 @@ class SizedForest(RankedSelector, Forest):
             errors[:, forest.classes_] -= forest.predict_proba(X[fold.test])
         else:
             errors = (held.y - forest.predict(X[fold.test]))[:, None]
-        return [float(np.average(np.square(errors).sum(axis=1), weights=held.weights))]
+        return [float(np.average(np.square(errors).sum(axis=1), weights=held.design.weights))]
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return super()._outputs(or_constant(X[:, self._columns]))

@@ -137,7 +137,7 @@ class GCRNet(NeedsRivalsExtra, Selector, Predictor):
 
 
 def _target(problem: Problem, rows: np.ndarray) -> np.ndarray | pd.DataFrame:
-    if problem.task == SURVIVAL:
+    if problem.task.is_censored:
         return pd.DataFrame(times_and_events(problem)[rows], columns=["T", "E"])
     return problem.y[rows] * (TARGET_SPREAD if problem.task == REGRESSION else 1)
 

@@ -1,23 +1,23 @@
-"""The lasso: L1-penalised linear, logistic or Cox regression."""
+"""The lasso: the generalised linear model of the outcome's family, with an L1 penalty."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, log_expit
 from sklearn import config_context
 from sklearn.linear_model import lasso_path
 
 from benchbed.model import steps as s
-from benchbed.nn.losses import Cox, CrossEntropy, Loss, SquaredError
+from benchbed.outcomes import Loss
+from benchbed.outcomes.classes import CrossEntropy
+from benchbed.outcomes.numeric import SquaredError
 from benchbed.plugins.methods.base.constraints import at_least
+from benchbed.plugins.methods.base.curves import curve_steps
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
-from benchbed.plugins.methods.base.losses import loss_for
-from benchbed.plugins.methods.base.margins import drop_single_output, signed_targets
+from benchbed.plugins.methods.base.links import inverse_link, through
 from benchbed.plugins.methods.base.penalty_choice import RULES, choose_penalty
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.rivals import best_column
-from benchbed.tasks import MULTICLASS
 
 N_LAMBDAS = 25
 #: Newton's method stops at this many steps, or when one lowers the objective by less than that.
@@ -30,8 +30,7 @@ _LEAST_CURVATURE = 1e-4
 class Lasso(Selector, Predictor):
     """Selects the features with a nonzero coefficient at the cross-validated `lambda_`.
 
-    Each of several classes is fitted against the rest. An adjusted column gets a cubic spline with
-    a knot at its median, and no penalty.
+    Each of several classes is fitted against the rest. A covariate gets a spline with no penalty.
 
     Parameters
     ----------
@@ -49,13 +48,13 @@ class Lasso(Selector, Predictor):
         "cv": [at_least(2)],
         "rule": [RULES],
     }
-    _handles: ClassVar = {"survival", "weights", "adjust"}
+    _handles: ClassVar = {"families", "weights", "adjust"}
 
     def _solve(self, problem: Problem) -> None:
         X, adjusted = problem.X, problem.adjusted[problem.feature_of]
-        splines = [_spline(X, j) for j in np.flatnonzero(adjusted & X.any(axis=0)).tolist()]
-        self._unpenalised = s.Join([s.constant(np.ones(1)), *([each] for each in splines)])
-        regressions = _regressions(problem, X * ~adjusted if splines else X, self._unpenalised(X))
+        curves = curve_steps(problem)
+        free = s.Join([s.constant(np.ones(1)), *curves])(X)
+        regressions = _regressions(problem, X * ~adjusted if curves else X, free)
 
         emptying = max(each.pulls(each.without_candidates()).max() for each in regressions) or 1.0
         depth = 1e-3 if len(X) > X.shape[1] else 1e-2
@@ -68,42 +67,34 @@ class Lasso(Selector, Predictor):
         self.lambda_ = float(lambdas[chosen])
 
         fitted = np.array([each.path(lambdas[: chosen + 1])[-1] for each in regressions])
-        self._weights, self._free_weights = np.split(fitted.T, [X.shape[1]])
+        weights, free_weights = np.split(fitted.T, [X.shape[1]])
+        steps = s.network([weights], [free_weights[0]])
+        if curves:
+            steps = [s.Sum([steps, [s.Join(curves), s.Linear(free_weights[1:])]])]
+        link = inverse_link(problem, lambda X: through(steps, X))
+        self._steps = steps + (link if len(regressions) == 1 else [s.Apply("log_sigmoid")])
         pulls = np.array(list(map(_Regression.pulls, regressions, fitted))).T
         # The gradient equals lambda on selected columns, and orders the others by how nearly
         # they enter.
-        scores = np.abs(self._weights) + np.minimum(pulls, self.lambda_)
+        scores = np.abs(weights) + np.minimum(pulls, self.lambda_)
         self._answer(
-            best_column(problem, np.any(self._weights, axis=1)),
+            best_column(problem, np.any(weights, axis=1)),
             best_column(problem, scores.max(axis=1)),
         )
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        outputs = X @ self._weights + self._unpenalised(X) @ self._free_weights
-        return log_expit(outputs) if self.task_ == MULTICLASS else drop_single_output(outputs)
+        return through(self._steps, X)
 
     def _output_steps(self) -> list[s.Step]:
-        steps = s.network([self._weights], [self._free_weights[0]])
-        if splines := self._unpenalised.branches[1:]:
-            steps = [s.Sum([steps, [s.Join(splines), s.Linear(self._free_weights[1:])]])]
-        return [*steps, s.Apply("log_sigmoid")] if self.task_ == MULTICLASS else steps
-
-
-def _spline(X: np.ndarray, column: int) -> s.Spline:
-    """Less one basis function, which the intercept stands for. Few values each get their own."""
-    knots, degree = np.unique(X[:, column]), 1
-    if len(knots) > 5:
-        knots, degree = np.unique(np.quantile(X[:, column], [0, 0.5, 1])), 3
-    return s.Spline(int(column), knots, degree, np.eye(len(knots) + degree - 1)[:, 1:])
+        return self._steps
 
 
 def _regressions(problem: Problem, X: np.ndarray, free: np.ndarray) -> list["_Regression"]:
-    weights = np.ones(len(X)) if problem.weights is None else problem.weights
-    if problem.task.has_classes:
-        indicators = (signed_targets(problem).T + 1) / 2
-        return [_Regression(X, free, y, weights, CrossEntropy(2)) for y in indicators]
-    loss = loss_for(problem)
-    return [_Regression(X, free, loss.encode(problem.y), weights, loss)]
+    weights, loss = problem.design.row_weights(len(X)), problem.loss
+    if loss.n_outputs == 1:
+        return [_Regression(X, free, loss.encode(problem.y), weights, loss)]
+    indicators = np.eye(problem.n_classes)[:, problem.y]
+    return [_Regression(X, free, y, weights, CrossEntropy(2)) for y in indicators]
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,13 +144,9 @@ class _Regression:
         return float(losses @ self.weights) / len(losses)
 
     def _derivatives(self, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and second by each row's output. Cox's second is a bound from above."""
-        if isinstance(self.loss, Cox):
-            _, expected, event = self.loss.terms(outputs, self.y, self.weights)
-            return expected - event, expected
-        if isinstance(self.loss, CrossEntropy):
-            return (chance := expit(outputs)) - self.y, chance * (1 - chance)
-        return outputs - self.y, np.ones_like(outputs)
+        """The first and second by each row's output. As is usual, a squared error is halved."""
+        first, second = self.loss.derivatives(outputs, self.y, self.weights)
+        return (first / 2, second / 2) if self.loss == SquaredError() else (first, second)
 
     def _newton(self, coefficients: np.ndarray, penalty: float) -> np.ndarray:
         """Proximal Newton steps, on the columns that are in the model or pull hard enough."""

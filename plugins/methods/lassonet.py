@@ -30,7 +30,7 @@ from benchbed.plugins.methods.base.rivals import (
     warn_of_dependent_rows,
 )
 from benchbed.plugins.methods.base.size_choice import or_constant
-from benchbed.tasks import BINARY, SURVIVAL
+from benchbed.tasks import BINARY
 
 #: The package's own number of halves.
 N_MODELS = 20
@@ -96,7 +96,7 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
 
     def _solve(self, problem: Problem) -> None:
         self.check_installed()
-        y = times_and_events(problem) if problem.task == SURVIVAL else problem.y
+        y = times_and_events(problem) if problem.task.is_censored else problem.y
         if problem.task.has_classes:
             # The package sizes its output by the largest code that a fold holds, so that code
             # goes to the commonest class.
@@ -145,7 +145,7 @@ class LassoNet(NeedsRivalsExtra, Selector, Predictor):
         import lassonet
 
         kind = "Classifier" if problem.task.has_classes else "Regressor"
-        if problem.task == SURVIVAL:
+        if problem.task.is_censored:
             kind, settings = "CoxRegressor", settings | {"tie_approximation": "breslow"}
         return getattr(lassonet, f"LassoNet{kind}{'CV' * ('cv' in settings)}")(
             hidden_dims=tuple(np.ravel(self.hidden).tolist()),

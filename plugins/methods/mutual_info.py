@@ -11,8 +11,6 @@ from benchbed.plugins.methods.base.constraints import COUNT
 from benchbed.plugins.methods.base.estimator import Method
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.size_choice import RankedSelector
-from benchbed.survival import RiskSets
-from benchbed.tasks import SURVIVAL
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,8 +39,8 @@ class MutualInfo(Method):
                 "and more rows than classes."
             )
         y = problem.y
-        if problem.task == SURVIVAL:
-            y = -RiskSets(y).cox_loss(np.zeros(len(y)))[1]
+        if problem.task.is_censored:
+            y = problem.loss.residuals(y)[:, 0]
         estimate = mutual_info_regression if regression else mutual_info_classif
         blocks = np.split(problem.X, np.flatnonzero(np.diff(problem.feature_of)) + 1, axis=1)
         variables = [

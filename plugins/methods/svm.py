@@ -17,15 +17,14 @@ from benchbed.model.sklearn_steps import libsvm_steps
 from benchbed.plugins.methods.base.constraints import (
     at_least,
 )
-from benchbed.plugins.methods.base.cox import fit_cox
 from benchbed.plugins.methods.base.margins import (
     MarginPredictor,
     drop_single_output,
     signed_targets,
 )
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.ridge_glm import fit_ridge_glm
 from benchbed.plugins.methods.base.sampling import sample
-from benchbed.tasks import SURVIVAL
 
 #: Kernel widths, as multiples of 1 / (number of columns that vary).
 GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0)
@@ -84,8 +83,8 @@ class TunedSVM(MarginPredictor):
 
     def _solve(self, problem: Problem) -> None:
         self._machine: _ExactMachine | _NystroemMachine | _CoxMachine
-        if problem.task == SURVIVAL:
-            steps, self.best_params_ = fit_cox(problem, self.cv, kernel=True)
+        if problem.task.is_censored:
+            steps, self.best_params_ = fit_ridge_glm(problem, self.cv, kernel=True)
             self._machine = _CoxMachine(steps)
             return
         # The data was checked once already; checking it again is most of a small fit's cost.
@@ -119,7 +118,9 @@ class _CoxMachine:
 class _ExactMachine:
     def __init__(self, problem: Problem, gamma: float, cost: float) -> None:
         self.kernel = partial(rbf_kernel, Y=problem.X, gamma=gamma)
-        self.model = _libsvm(problem, cost).fit(self.kernel(problem.X), problem.y, problem.weights)
+        self.model = _libsvm(problem, cost).fit(
+            self.kernel(problem.X), problem.y, problem.design.weights
+        )
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         return _respond(self.model, self.kernel(X))
@@ -137,11 +138,11 @@ class _NystroemMachine:
         self.features = Nystroem(gamma=gamma, n_components=landmarks, random_state=problem.seed)
         self.features.set_output(transform="default").fit(problem.X)
         targets = signed_targets(problem)
-        self.offset = np.average(targets, axis=0, weights=problem.weights)
+        self.offset = np.average(targets, axis=0, weights=problem.design.weights)
 
         def moments(rows: np.ndarray) -> tuple[Any, Any]:
             centred = targets[rows] - self.offset
-            return self._moments(problem.X[rows], centred, at_rows(problem.weights, rows))
+            return self._moments(problem.X[rows], centred, at_rows(problem.design.weights, rows))
 
         (gram, cross), (held_gram, held_cross) = map(moments, fold := problem.folds(5)[0])
         values, vectors = np.linalg.eigh(gram)
@@ -223,7 +224,7 @@ def _neighbouring_classes(problem: Problem) -> Problem:
     # A class of one row cannot be validated.
     kept = np.lexsort((distances, sizes < 2))[:TUNING_CLASSES]
     near = problem.rows(np.flatnonzero(np.isin(problem.y, kept)))
-    return problem if near.groups is not None and np.ptp(near.groups) == 0 else near
+    return problem if near.design.groups is not None and np.ptp(near.design.groups) == 0 else near
 
 
 def _tune(problem: Problem, cv: int) -> tuple[float, float]:
@@ -234,7 +235,7 @@ def _tune(problem: Problem, cv: int) -> tuple[float, float]:
         return unit, 1.0
     distances = euclidean_distances(problem.X, squared=True)
     losses, y = {}, problem.y
-    weights = np.ones(len(y)) if problem.weights is None else problem.weights
+    weights = np.ones(len(y)) if problem.design.weights is None else problem.design.weights
     for gamma in unit * np.array(GAMMA_FACTORS):
         kernel = np.exp(-gamma * distances)
         blocks = [(kernel[fit][:, fit].copy(), kernel[held][:, fit].copy()) for fit, held in folds]
@@ -242,7 +243,9 @@ def _tune(problem: Problem, cv: int) -> tuple[float, float]:
         for cost in COSTS:
             loss = sum(
                 _loss(
-                    _libsvm(problem, cost).fit(within, y[fit], at_rows(problem.weights, fit)),
+                    _libsvm(problem, cost).fit(
+                        within, y[fit], at_rows(problem.design.weights, fit)
+                    ),
                     across,
                     y[held],
                     weights[held],

@@ -30,10 +30,10 @@ from benchbed.plugins.methods.base.estimator import Predictor
 
 class Spy(Predictor):
     def _solve(self, problem):
-        day = problem.order
+        day = problem.design.order
         ends = [[int(day[a].max()), int(day[b].min())] for a, b in problem.folds(4)]
         with open("seen.log", "a") as log:
-            log.write(json.dumps([len(problem.y), int(problem.order.max()), ends]) + "\\n")
+            log.write(json.dumps([len(problem.y), int(problem.design.order.max()), ends]) + "\\n")
 
     def _outputs(self, X):
         return X[:, 0]

@@ -3,6 +3,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import cross_val_score
 
+from benchbed.design import Design
 from benchbed.errors import UserError
 from benchbed.model_selection import Full, Holdout, KFold, Official, inner_folds
 
@@ -31,7 +32,7 @@ def test_a_group_stays_on_one_side(kind):
     groups, y = rng.choice(list("abcdefghijkl"), 200), rng.integers(0, 3, 200).astype(kind)
     splitters = Holdout(random_state=0), KFold(2, random_state=0)
     outer = [split for splitter in splitters for split in splitter.split(y, y, groups)]
-    for train, test in outer + inner_folds(y, groups, 20, seed=0):
+    for train, test in outer + inner_folds(y, Design(groups), 20, seed=0):
         assert len(test)
         assert not set(groups[train]) & set(groups[test])
 

@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from benchbed.data import Dataset, Roles
+from benchbed.design import Design
 from benchbed.errors import UserError
 from benchbed.estimators.routing import fit_routed
 from benchbed.methods import TunedSVM
@@ -90,7 +91,7 @@ def test_forward_splits_keep_the_order_the_gap_ties_and_groups(seed):
     if groups is None:
         assert len(outer) == 3
         assert set(tested) == set(np.flatnonzero(order >= order[tested].min()))
-    for train, test in outer + inner_folds(np.zeros(n), groups, 4, seed, order, gap):
+    for train, test in outer + inner_folds(np.zeros(n), Design(groups, order, gap), 4, seed):
         assert order[train].max() + gap < order[test].min()
         assert groups is None or not set(groups[train]) & set(groups[test])
 
@@ -118,9 +119,9 @@ def test_the_whole_design_reaches_a_method_however_it_is_wrapped(seen, wrap):
     assert row["r2"] > 0.9
     for problem in seen:
         assert problem.adjusted.sum() == 1
-        assert np.ptp(problem.weights) > 1
-        assert (np.diff(problem.order) >= 0).all()
-        assert problem.groups is not None
+        assert np.ptp(problem.design.weights) > 1
+        assert (np.diff(problem.design.order) >= 0).all()
+        assert problem.design.groups is not None
 
 
 @pytest.mark.parametrize(
@@ -348,7 +349,15 @@ def test_a_faulty_design_is_refused(design, said):
 def test_each_part_of_the_design_changes_the_digest(encoded):
     designs = [{}, {"weights": WEIGHTS}, {"order": ORDER}, {"adjust": ["age"]}]
     tables = [encoded(X, **design) for design in designs]
-    assert len({data.digest for data in [*tables, replace(tables[2], gap=1)]}) == 5
+    assert (
+        len(
+            {
+                data.digest
+                for data in [*tables, replace(tables[2], design=replace(tables[2].design, gap=1))]
+            }
+        )
+        == 5
+    )
     assert encoded(X, weights=8 * WEIGHTS).digest == tables[1].digest
 
 

@@ -44,7 +44,7 @@ def test_concordance_and_kaplan_meier_agree_with_lifelines(seed):
 
 
 def test_the_cox_model_and_its_curves_agree_with_lifelines(monkeypatch):
-    monkeypatch.setattr("benchbed.plugins.methods.base.cox._PENALTIES", np.array([1e-9]))
+    monkeypatch.setattr("benchbed.plugins.methods.base.ridge_glm._PENALTIES", np.array([1e-9]))
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(200, 3)), rng.integers(1, 4, 200)
     y = follow_up(X @ [1, -0.5, 0], rng)
@@ -59,9 +59,10 @@ def test_the_cox_model_and_its_curves_agree_with_lifelines(monkeypatch):
 
 def test_the_cox_gradient_is_that_of_the_loss_at_any_offset():
     y, risk, weights = tied(0)
-    sets = RiskSets(y, weights)
-    numeric = approx_fprime(risk, lambda each: sets.cox_loss(each)[0])
-    np.testing.assert_allclose(sets.cox_loss(risk + 1e4)[1], numeric, atol=1e-3)
+    loss = SURVIVAL.loss(y)
+    numeric = approx_fprime(risk, lambda each: weights @ loss.per_row(each, y, weights))
+    slopes = weights * loss.derivatives(risk + 1e4, y, weights)[0]
+    np.testing.assert_allclose(slopes, numeric, atol=1e-3)
 
 
 def test_the_brier_score_under_censoring_estimates_the_one_without():

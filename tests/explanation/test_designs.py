@@ -137,8 +137,8 @@ def test_ordered_rows_are_explained_from_the_past_and_with_wider_bands(monkeypat
     shuffled, predictor, gaps = rng.permutation(360), Procedure.predictor, []
 
     def spy(self, record, data, split):
-        if data.order is not None:
-            gaps.append(data.order[split.test].min() - data.order[split.train].max())
+        if data.design.order is not None:
+            gaps.append(data.design.order[split.test].min() - data.design.order[split.train].max())
         return predictor(self, record, data, split)
 
     monkeypatch.setattr(Procedure, "predictor", spy)

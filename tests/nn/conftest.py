@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from benchbed.nn.losses import CrossEntropy, SquaredError
+from benchbed.nn.backends.kernels.batches import batch_gradient, kernel_problem
+from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack
+from benchbed.nn.backends.torch_batch import Batch
 from benchbed.nn.network import Data
+from benchbed.outcomes.classes import CrossEntropy
+from benchbed.outcomes.numeric import SquaredError
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch finds no GPU")
 
@@ -35,3 +39,22 @@ def make_data():
         return Data(X, y, CrossEntropy(n_classes) if n_classes else SquaredError(), feature_of)
 
     return make
+
+
+def _loss_and_slopes(job, engine):
+    """The mean loss at `job.start`, and its gradient by the first layer."""
+    if engine["backend"] == "torch":
+        batch = Batch([job], engine["device"])
+        X, y, shares = batch.take(*batch.padded_rows(len(job.data.y) + 3, len(job.data.y) + 3))
+        outputs, gradient = batch.gradient(X, y, shares)
+        return batch.mean_loss(outputs, y, shares).item(), batch.first_layer(gradient)[0].cpu()
+    problem, theta, slopes = kernel_problem(job), pack(job.start), pack(job.start)
+    columns = np.arange(job.data.X.shape[1], dtype=np.uint32)
+    scratch = new_scratch(theta, job.data.n_outputs)
+    loss = batch_gradient(problem, problem[4], 1, columns, theta, slopes, scratch, np.True_)
+    return loss, unpack(slopes, job.start).weights[0]
+
+
+@pytest.fixture
+def loss_and_slopes():
+    return _loss_and_slopes

@@ -4,13 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.nn.backends.kernels.batches import batch_gradient, kernel_problem
-from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack
-from benchbed.nn.backends.torch_batch import Batch
 from benchbed.nn.jobs import Adam, Job, Prox, Status
-from benchbed.nn.losses import Cox
 from benchbed.nn.network import Data, Network
 from benchbed.nn.train import train
+from benchbed.outcomes.censored import Cox
 
 
 def follow_up(rows, times=None, weighted=False, seed=0):
@@ -26,20 +23,6 @@ def follow_up(rows, times=None, weighted=False, seed=0):
     return X, y, rng.uniform(0.2, 5, rows) if weighted else None
 
 
-def loss_and_slopes(job, engine):
-    """The mean loss at `job.start`, and its gradient by the first layer."""
-    if engine["backend"] == "torch":
-        batch = Batch([job], engine["device"])
-        X, y, shares = batch.take(*batch.padded_rows(len(job.data.y) + 3, len(job.data.y) + 3))
-        outputs, gradient = batch.gradient(X, y, shares)
-        return batch.mean_loss(outputs, y, shares).item(), batch.first_layer(gradient)[0].cpu()
-    problem, theta, slopes = kernel_problem(job), pack(job.start), pack(job.start)
-    columns = np.arange(job.data.X.shape[1], dtype=np.uint32)
-    scratch = new_scratch(theta, job.data.n_outputs)
-    loss = batch_gradient(problem, problem[4], 1, columns, theta, slopes, scratch, np.True_)
-    return loss, unpack(slopes, job.start).weights[0]
-
-
 def linear(coefficients):
     return Network((np.float32(coefficients)[:, None],), (np.zeros(1, np.float32),))
 
@@ -47,7 +30,7 @@ def linear(coefficients):
 @pytest.mark.filterwarnings("ignore:.*weights are not integers")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("times", [None, 40, 3])
-def test_the_cox_loss_and_gradient_are_those_of_lifelines(engine, times, weighted):
+def test_the_cox_loss_and_gradient_are_those_of_lifelines(loss_and_slopes, engine, times, weighted):
     fitters = pytest.importorskip("lifelines.fitters.coxph_fitter")
     X, y, weights = follow_up(330, times, weighted)
     rows, beta = np.arange(30, 330), np.array([0.75, -0.25, 0.5, 0.0])
@@ -76,7 +59,7 @@ def test_an_unpenalised_linear_fit_is_the_cox_model(engine):
     np.testing.assert_allclose(fit.network.weights[0][:, 0], expected, atol=5e-3)
 
 
-def test_one_extreme_risk_leaves_the_other_rows_their_loss(engine):
+def test_one_extreme_risk_leaves_the_other_rows_their_loss(loss_and_slopes, engine):
     X, y, _ = follow_up(60)
     first = y.time.argmin()
     X[first, 0], y.event[first] = 150, True
@@ -101,7 +84,9 @@ def test_the_back_ends_agree_on_a_cox_network(device, solver):
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
-def test_a_weight_counts_as_so_many_copies_of_its_row(make_data, engine, n_classes):
+def test_a_weight_counts_as_so_many_copies_of_its_row(
+    loss_and_slopes, make_data, engine, n_classes
+):
     plain = make_data(300, 5, n_classes)
     counts = np.random.default_rng(0).integers(0, 4, 300)
     weighted = Data(plain.X, plain.y, plain.loss, weights=1e-3 * counts)
@@ -113,7 +98,7 @@ def test_a_weight_counts_as_so_many_copies_of_its_row(make_data, engine, n_class
     np.testing.assert_allclose(slopes, expected[1], atol=1e-5)
 
 
-def test_a_row_of_no_weight_is_no_part_of_the_cox_loss(engine):
+def test_a_row_of_no_weight_is_no_part_of_the_cox_loss(loss_and_slopes, engine):
     X, y, weights = follow_up(80, 5, weighted=True)
     weights[(y.time == 5) | (np.arange(80) % 3 == 0)] = 0
     data, network = Data(X, y, Cox(), weights=weights), linear([1, -1, 0.5, 0])

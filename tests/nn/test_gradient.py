@@ -15,9 +15,9 @@ from benchbed.nn.backends.kernels.losses import loss_code
 from benchbed.nn.backends.kernels.narrow import MAX_INPUTS, narrow_gradient, narrow_table
 from benchbed.nn.backends.torch_batch import Batch
 from benchbed.nn.jobs import Adam, Job
-from benchbed.nn.losses import CrossEntropy
 from benchbed.nn.network import Network
 from benchbed.nn.train import train
+from benchbed.outcomes.classes import CrossEntropy
 
 
 def random_network(data, hidden, seed, activation="tanh"):

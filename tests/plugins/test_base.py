@@ -104,4 +104,4 @@ def test_metadata_routing_brings_both_kinds_of_group_unasked(monkeypatch):
         pipeline = make_pipeline(StandardScaler(), Lasso(cv=2, task="regression"))
         search = GridSearchCV(pipeline, {"lasso__rule": ["one_se"]}, cv=GroupKFold(2), scoring="r2")
         search.fit(*table(), groups=np.arange(150) // 5, feature_groups=[0, 1, 1, 2])
-    assert [(len(set(p.groups)), p.n_features) for p in seen] == [(15, 3), (15, 3), (30, 3)]
+    assert [(len(set(p.design.groups)), p.n_features) for p in seen] == [(15, 3), (15, 3), (30, 3)]

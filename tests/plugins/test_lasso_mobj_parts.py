@@ -2,8 +2,9 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
+from benchbed.outcomes.classes import CrossEntropy
+from benchbed.outcomes.numeric import SquaredError
 from benchbed.plugins.methods.lasso_mobj import pareto
 from benchbed.plugins.methods.lasso_mobj.bounded import (
     BoundedLoss,

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
 
+from benchbed.design import Design
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.targets import Target
 from benchbed.plugins.methods.sieve import panel, panel_model
 from benchbed.plugins.methods.sieve.panel import Panel
 from benchbed.plugins.methods.sieve.panel_model import KernelRidge
-from benchbed.plugins.methods.sieve.targets import Target
 from benchbed.tasks import BINARY, MULTICLASS, REGRESSION
 
 
@@ -22,7 +23,7 @@ def normal(n_rows, n_columns, seed=0):
 
 def choose(X, y, task=REGRESSION, leads=(), feature_of=None, groups=None):
     feature_of = np.arange(X.shape[1]) if feature_of is None else np.array(feature_of)
-    problem = Problem(X, y, task, feature_of, groups, 1.0, 0)
+    problem = Problem(X, y, task, feature_of, Design(groups), 1.0, 0)
     return Panel(problem, leads, np.zeros(problem.n_features))
 
 
@@ -54,7 +55,7 @@ def test_leads_bring_in_an_interaction_that_elimination_loses():
 def test_leads_that_fit_by_luck_are_not_believed(seed):
     X, y = normal(40, 500, seed), normal(40, 1, 50)[:, 0]
     lucky = np.argsort(-np.abs(y @ X))[:3].tolist()
-    problem = Problem(X, y, REGRESSION, np.arange(500), None, 1.0, 0)
+    problem = Problem(X, y, REGRESSION, np.arange(500), Design(), 1.0, 0)
     mean, *others = panel._Search(problem, Target.of(problem)).candidates(np.array(lucky))
     assert min(each.loss for each in others if each.of_leads) > mean.loss
 
@@ -64,7 +65,9 @@ def test_columns_that_only_identify_a_group_get_no_credit():
     table = normal(30, 3)[groups]
 
     def least_relative_loss(labels):
-        problem = Problem(table[:, 1:], table[:, 0], REGRESSION, np.arange(2), labels, 1.0, 0)
+        problem = Problem(
+            table[:, 1:], table[:, 0], REGRESSION, np.arange(2), Design(labels), 1.0, 0
+        )
         mean, *others = panel._Search(problem, Target.of(problem)).candidates(np.array([]))
         return min(each.loss for each in others) / mean.loss
 

@@ -6,8 +6,7 @@ import pytest
 from lifelines import CoxPHFitter
 from statsmodels.duration.hazard_regression import PHReg
 
-from benchbed.plugins.methods.sieve.hazards import Hazards
-from benchbed.tasks import censored
+from benchbed.tasks import SURVIVAL, censored
 
 
 def tied_times(n=150):
@@ -20,7 +19,7 @@ def tied_times(n=150):
 def test_the_working_response_gives_the_score_of_efron_s_likelihood():
     X, y, _ = tied_times()
     coefficients = np.array([0.3, 0.2])
-    values, precisions = Hazards(y, None).linearised(X @ coefficients)
+    values, precisions = SURVIVAL.working_response(y, X @ coefficients)
     score = (precisions * (np.ravel(values) - X @ coefficients)) @ X
     assert np.allclose(score, PHReg(y["time"], X, y["event"], ties="efron").score(coefficients))
 
@@ -30,7 +29,7 @@ def test_reweighted_least_squares_ends_at_the_weighted_cox_estimate():
     X, y, weights = tied_times()
     functions, coefficients = np.column_stack([X, np.ones(len(X))]), np.zeros(3)
     for _ in range(40):
-        values, precisions = Hazards(y, weights).linearised(functions @ coefficients)
+        values, precisions = SURVIVAL.working_response(y, functions @ coefficients, weights=weights)
         weighted = functions.T * precisions * weights
         coefficients = np.linalg.solve(weighted @ functions, weighted @ np.ravel(values))
     table = pd.DataFrame(X).rename(columns=str).assign(t=y["time"], e=y["event"], w=weights)

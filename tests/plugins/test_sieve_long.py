@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from benchbed import progress
+from benchbed.design import Design
 from benchbed.methods import Sieve
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve import networks
@@ -49,7 +50,7 @@ def test_binned_functions_follow_the_exact_ones_on_skewed_and_tied_columns():
 
 
 @pytest.mark.parametrize(
-    "parts", ["", "weights", "groups", "order", "adjusted", "groups order", "weights order"]
+    "parts", ["", "weights", "groups", "order", "covariates", "groups order", "weights order"]
 )
 def test_sums_over_blocks_are_those_of_the_whole_table(parts):
     X, noise, rng = table(4)
@@ -59,10 +60,10 @@ def test_sums_over_blocks_are_those_of_the_whole_table(parts):
         "weights": rng.uniform(0.2, 1.8, ROWS),
         "groups": groups,
         "order": order,
-        "adjusted": np.arange(4) == 3,
+        "covariates": (3,),
     }
-    given = {"groups": None} | {part: design[part] for part in parts.split()}
-    problem = Problem(X, y, REGRESSION, np.arange(4), target_scale=1, seed=0, **given)
+    given = {part: design[part] for part in parts.split()}
+    problem = Problem(X, y, REGRESSION, np.arange(4), Design(**given), 1, 0)
     model = WorkingModel(problem, LONG.prior)
     basis = BinnedBasis(X, np.arange(4))
     members = np.array([[0]]), np.array([[1, 2]])

@@ -7,12 +7,13 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import gammaln, softmax
 
+from benchbed.design import Design
+from benchbed.outcomes.family import LeftOut
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS
 from benchbed.plugins.methods.sieve.basis.exact import ExactBasis
 from benchbed.plugins.methods.sieve.basis.layers import RANK_CURVE
 from benchbed.plugins.methods.sieve.gaussian import WorkingModel
-from benchbed.plugins.methods.sieve.outcomes import probit_factors
 from benchbed.plugins.methods.sieve.prior import Prior, log_filling
 from benchbed.plugins.methods.sieve.sampler import Sampler
 from benchbed.plugins.methods.sieve.screening.scan import ProductScan
@@ -27,12 +28,12 @@ from benchbed.plugins.methods.sieve.terms import (
     log_shares_of_cuts,
     terms_on,
 )
-from benchbed.tasks import MULTICLASS, REGRESSION
+from benchbed.tasks import BINARY, MULTICLASS, REGRESSION
 
 
 def problem_of(X, y, task=REGRESSION, groups=None):
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    return Problem(X, y, task, np.arange(X.shape[1]), groups, 1.0, 0)
+    return Problem(X, y, task, np.arange(X.shape[1]), Design(groups), 1.0, 0)
 
 
 def test_the_basis_is_orthonormal_and_stops_at_a_column_s_distinct_values():
@@ -118,7 +119,9 @@ def test_a_probit_factor_gives_the_mean_and_variance_that_the_class_does(sign, m
             0
         ]
 
-    precision, scaled = probit_factors(np.array(sign), np.array(mean), np.array(variance))
+    left_out = LeftOut(np.array([mean]), np.array([variance]))
+    [[value]], [precision] = BINARY.working_response(np.array([sign > 0]), left_out.means, left_out)
+    scaled = value * precision
     exact, total = moment(1) / moment(0), precision + 1 / variance
     assert (scaled + mean / variance) / total == pytest.approx(exact, rel=1e-4)
     assert 1 / total == pytest.approx(moment(2) / moment(0) - exact**2, rel=1e-4)

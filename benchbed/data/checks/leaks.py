@@ -6,7 +6,8 @@ import pandas as pd
 from benchbed.data.checks.least_squares import forward_selection, standardised
 from benchbed.data.checks.screening import Flag
 from benchbed.data.frames import sample_rows
-from benchbed.tasks import BINARY, REGRESSION, Task, is_censored
+from benchbed.outcomes import Family
+from benchbed.tasks import BINARY, REGRESSION, is_censored
 
 #: The most columns that are tested together, and the most rows that the test looks at.
 MAX_TERMS, _ROWS = 5, 2000
@@ -32,7 +33,7 @@ FORMULA = Flag(
 )
 
 
-def find_leaks(X: pd.DataFrame, y: np.ndarray, task: Task) -> dict[str, Flag]:
+def find_leaks(X: pd.DataFrame, y: np.ndarray, task: Family) -> dict[str, Flag]:
     """The flagged columns of a table of float64 and text."""
     if is_censored(y):
         flags = {} if y["event"].all() else find_leaks(X, y["event"], BINARY)
@@ -63,7 +64,7 @@ def find_leaks(X: pd.DataFrame, y: np.ndarray, task: Task) -> dict[str, Flag]:
     return flags
 
 
-def _related(values: np.ndarray, target: np.ndarray, task: Task) -> np.ndarray:
+def _related(values: np.ndarray, target: np.ndarray, task: Family) -> np.ndarray:
     """A quick first pass: columns that mostly rise or fall with the target, or with a class."""
     if not task.has_classes:
         steps = np.diff(values[np.argsort(target)[:: len(target) // 40 + 1]], axis=0)
@@ -76,7 +77,7 @@ def _related(values: np.ndarray, target: np.ndarray, task: Task) -> np.ndarray:
     return (one_side >= 0.9 * (~np.isnan(second)).sum(axis=0)) | np.isnan(middle)
 
 
-def _leak(column: pd.Series, target: np.ndarray, task: Task, n_columns: int) -> Flag | None:
+def _leak(column: pd.Series, target: np.ndarray, task: Family, n_columns: int) -> Flag | None:
     known = column.notna().to_numpy()
     missing_in_one_class = task == BINARY and np.ptp(target - (known ^ known[0])) == 0
     if missing_in_one_class and _beyond_chance(target, n_columns):

@@ -15,7 +15,8 @@ from benchbed.data.clean.typed import typed_frame
 from benchbed.data.clean.uses import Uses
 from benchbed.data.frames import sample_rows
 from benchbed.errors import UserError
-from benchbed.tasks import REGRESSION, Task, is_censored
+from benchbed.outcomes import Family
+from benchbed.tasks import REGRESSION, is_censored
 
 _FOLLOW_UP = re.compile(
     r"time|t|duration|tenure|[sf]u?time|(.* )?(surv\w*|follow ?up|fu|os|pfs|dfs|rfs)( .*)?"
@@ -49,7 +50,7 @@ def design_warnings(
     X: pd.DataFrame,
     flags: Mapping[str, Flag],
     y: np.ndarray,
-    task: Task,
+    task: Family,
     uses: Uses,
     groups: np.ndarray | None,
 ) -> Iterator[str]:
@@ -70,7 +71,7 @@ def design_warnings(
         yield from _alike_rows(table[names], y, task)
 
 
-def _censoring(table: pd.DataFrame, target: str, y: np.ndarray, task: Task) -> Iterator[str]:
+def _censoring(table: pd.DataFrame, target: str, y: np.ndarray, task: Family) -> Iterator[str]:
     """Values cannot show censoring, so this goes by names and labels."""
     rows = sample_rows(len(y), _ROWS)
     outcome = pd.Series(y[rows], name=target)
@@ -110,7 +111,7 @@ def _is_event(column: pd.Series) -> bool:
 
 
 def _correlated_errors(
-    dates: pd.DataFrame, X: pd.DataFrame, y: np.ndarray, task: Task, groups: np.ndarray | None
+    dates: pd.DataFrame, X: pd.DataFrame, y: np.ndarray, task: Family, groups: np.ndarray | None
 ) -> Iterator[str]:
     """Rows are taken by their date, so it does not matter how the file is sorted."""
     if dates.columns.empty:
@@ -144,7 +145,7 @@ def _correlated_errors(
             return
 
 
-def _as_number(y: np.ndarray, task: Task) -> np.ndarray:
+def _as_number(y: np.ndarray, task: Family) -> np.ndarray:
     """For classes, whether it is the commonest; for censored times, the martingale residual."""
     if is_censored(y):
         times = np.sort(y["time"])
@@ -187,7 +188,7 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(columns[:, 0] @ columns[:, 1])
 
 
-def _alike_rows(identifiers: pd.DataFrame, y: np.ndarray, task: Task) -> Iterator[str]:
+def _alike_rows(identifiers: pd.DataFrame, y: np.ndarray, task: Family) -> Iterator[str]:
     if identifiers.columns.empty:
         return
     rows = sample_rows(len(y))

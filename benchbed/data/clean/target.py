@@ -6,7 +6,8 @@ import pandas as pd
 from benchbed.data.clean.names import Header
 from benchbed.data.read.cells import folded, listed
 from benchbed.errors import UserError
-from benchbed.tasks import MAX_CLASSES, Task, infer_task
+from benchbed.outcomes import Family
+from benchbed.tasks import MAX_CLASSES, infer_task
 
 
 def check_target(frame: pd.DataFrame, header: Header, target: str | int | None) -> None:
@@ -34,7 +35,7 @@ def check_target(frame: pd.DataFrame, header: Header, target: str | int | None) 
         raise UserError(f"{error} {hint}") from error
 
 
-def read_target(column: pd.Series, task: str | None, notes: list[str]) -> tuple[np.ndarray, Task]:
+def read_target(column: pd.Series, task: str | None, notes: list[str]) -> tuple[np.ndarray, Family]:
     if column.dtype.kind == "f":
         y = column.to_numpy()
         values = np.unique(y)

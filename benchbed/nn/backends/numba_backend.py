@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 
 from benchbed.compiled import bare_kernel, inline
-from benchbed.nn.backends.kernels.batches import batch_gradient, kernel_problem, run_of
+from benchbed.nn.backends.kernels.batches import (
+    batch_gradient,
+    kernel_problem,
+    needs_time_order,
+    run_of,
+)
 from benchbed.nn.backends.kernels.cox import sort_latest_first
 from benchbed.nn.backends.kernels.gradient import new_scratch, pack, unpack, write_outputs
-from benchbed.nn.backends.kernels.losses import COX
 from benchbed.nn.backends.kernels.narrow import narrow_gradient, narrow_table
 from benchbed.nn.backends.kernels.simd import (
     LANES,
@@ -198,7 +202,7 @@ def _adam(
             if len(table):
                 narrow_gradient(table, batch, X.shape[1], units, code, theta, gradient, scratch)
             else:
-                if code[0] == COX:
+                if needs_time_order(problem):
                     sort_latest_first(batch, y)
                 batch_gradient(problem, batch, _ONE, columns, theta, gradient, scratch, _NO)
 
@@ -211,7 +215,7 @@ def _adam(
                 decay = ridge if output_layer <= at < output_biases else f32(0)
                 slope = load(gradient, at) + decay * load(theta, at)
                 _adam_update(state, at, slope, step, ADAM_MEMORY, epsilon)
-    if code[0] == COX:
+    if needs_time_order(problem):
         sort_latest_first(rows, y)
     loss = batch_gradient(problem, rows, _ONE, columns, theta, gradient, scratch, _YES)
     return loss, steps, False

@@ -64,7 +64,8 @@ def chunks(jobs: Sequence[Job], memory: int) -> Iterator[list[Job]]:
         data, solver = job.data, job.solver
         minibatches = -(-_row_count(job) // solver.batch_size) if isinstance(solver, Adam) else 1
         network = tuple(weights.shape for weights in job.start.weights), job.start.activation
-        alike[solver, minibatches, network, data.loss, data.n_features].append(job)
+        loss = type(data.loss), data.loss.n_outputs, len(data.loss.parameters)
+        alike[solver, minibatches, network, loss, data.n_features].append(job)
     for group in alike.values():
         size = max(1, memory // max(map(_bytes, group)))
         yield from (group[first : first + size] for first in range(0, len(group), size))

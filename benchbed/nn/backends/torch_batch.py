@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchbed.nn.backends.torch_losses import TORCH_LOSSES
+from benchbed.nn.backends.torch_losses import torch_loss
 from benchbed.nn.jobs import Job
 from benchbed.nn.network import Network
 
@@ -23,7 +23,7 @@ class Batch:
 
     def __init__(self, jobs: Sequence[Job], device: str) -> None:
         self.device, self._like = device, jobs[0].start
-        self._loss = TORCH_LOSSES[type(jobs[0].data.loss)]
+        self._loss = torch_loss([job.data.loss for job in jobs], device)
         tables = list(dict.fromkeys(job.data for job in jobs))
         self._X = self.tensor(np.concatenate([data.X for data in tables]))
         self._y = self.tensor(np.concatenate([data.y for data in tables]))

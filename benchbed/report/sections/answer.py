@@ -16,7 +16,6 @@ from benchbed.report.wording import count, level, listing, number, percent
 from benchbed.results.archive import model_files
 from benchbed.results.explanation import COVERAGE, Finding, Relation
 from benchbed.results.study import DatasetInfo
-from benchbed.tasks import SURVIVAL
 
 _HEADLINES = {
     "no_selection": "{method} uses every column, so it cannot say which matter for {target}. "
@@ -161,7 +160,7 @@ def power_sentence(answer: Answer) -> str:
     size = explanation.detectable_correlation
     needed = (
         f"a hazard ratio of about {exp(atanh(size)):.2f} per standard deviation"
-        if info.task == SURVIVAL
+        if info.task.is_censored
         else f"a correlation with {target_words(info)} of about {size:.2g} ({percent(size**2)} of "
         "its variance)"
     )

@@ -14,7 +14,6 @@ from benchbed.report.sections.scores import entry
 from benchbed.report.wording import capital, count, listing, number, percent
 from benchbed.results.explanation import COVERAGE, Thresholds
 from benchbed.results.study import DatasetInfo
-from benchbed.tasks import SURVIVAL
 
 _ROUND_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
@@ -48,7 +47,7 @@ def prediction_table(answer: Answer, result: JobResult) -> Table:
 
 
 def _reference_kinds(info: DatasetInfo) -> str:
-    if info.task == SURVIVAL:
+    if info.task.is_censored:
         return "the better of a Cox model and a kernel Cox model"
     return "the best of a linear model, an SVM and boosting"
 

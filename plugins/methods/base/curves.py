@@ -1,29 +1,29 @@
-"""The columns of a penalised linear model in which the adjusted ones are free, and may curve."""
+"""The covariates' curves as steps of a saved model."""
 
 import numpy as np
 
+from benchbed.design.covariates import Curve, covariate_curves
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
 
-#: A ridge penalty falls with the square of a column's scale.
-_FREE, _CURVED = 300.0, 30.0
-_DEGREE, _MAX_PIECES, _ROWS_PER_TERM = 2, 4, 15
+#: A ridge penalty falls with the square of a column's scale, so this leaves a curve all but free.
+_FREE = 300.0
 
 
-def linear_columns(problem: Problem) -> list[s.Step]:
-    """Every column, and a quadratic spline of each adjusted number if the rows can carry it."""
-    adjusted = problem.adjusted[problem.feature_of]
-    if not adjusted.any():
-        return []
-    branches: list[list[s.Step]] = [[s.Scale(np.where(adjusted, _FREE, 1.0))]]
-    counts = np.bincount(problem.task.strata(problem.y))
-    # The events, the rows outside the largest class, or all rows.
-    evidence = counts.sum() - counts.max() if problem.n_classes else counts[-1]
-    pieces = min(_MAX_PIECES, evidence // (_ROWS_PER_TERM * adjusted.sum()) - 1)
-    for column in np.flatnonzero(adjusted) if pieces > 0 else ():
-        values = problem.X[:, column]
-        if len(np.unique(values[:1000])) > 2:
-            knots = np.unique(np.quantile(values, np.linspace(0, 1, pieces + 1)))
-            identity = np.eye(len(knots) + _DEGREE - 1)
-            branches.append([s.Spline(int(column), knots, _DEGREE, _CURVED * identity)])
-    return [s.Join(branches)]
+def curves_of(problem: Problem) -> list[Curve]:
+    columns = np.flatnonzero(problem.adjusted[problem.feature_of])
+    return covariate_curves(problem.X, columns, problem.task.effective_size(problem.y))
+
+
+def curve_steps(problem: Problem, scale: float = 1.0) -> list[list[s.Step]]:
+    """A branch for each covariate's curve."""
+    return [
+        [s.Spline(each.column, each.knots, each.degree, scale * each.coefficients)]
+        for each in curves_of(problem)
+    ]
+
+
+def ridge_columns(problem: Problem) -> list[s.Step]:
+    """Every column, and the covariates' curves, for a linear model with one ridge penalty."""
+    curves = curve_steps(problem, _FREE)
+    return [s.Join([[], *curves])] if curves else []

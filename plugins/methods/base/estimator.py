@@ -4,7 +4,7 @@ import functools
 import inspect
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,24 +20,24 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from benchbed.design import as_ranks, as_weights, at_rows
+from benchbed.design import Design, as_exposure, as_ranks, as_weights
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.model import steps as s
+from benchbed.outcomes import Family
 from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.scaling import Standardiser, row_blocks
+from benchbed.scaling import Standardiser, binary_unit, row_blocks
 from benchbed.survival import concordance
-from benchbed.tasks import BINARY, MAX_EVEN_CLASSES, REGRESSION, SURVIVAL, infer_task, is_censored
+from benchbed.tasks import BINARY, MAX_EVEN_CLASSES, REGRESSION, TASKS, infer_task
 
 #: The arguments of `fit` that only some methods can use, by their names in `_handles`.
-_OPTIONAL = {"weights": "sample_weight", "adjust": "adjust"}
+_OPTIONAL = {"weights": "sample_weight", "adjust": "adjust", "families": "exposure"}
 _TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
 #: The full table, the standardised one, and a method's working copy.
 _DENSE_COPIES = 3
 _REFUSALS = {
-    "survival": "cannot take censored times",
     "weights": "cannot take row weights (sample_weight)",
     "adjust": "cannot adjust for columns (adjust)",
 }
@@ -55,14 +55,16 @@ class Method(BaseEstimator, ABC):
     random_state: Any = None
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "task": [StrOptions({"auto", "classification", "regression", "survival"})],
+        "task": [StrOptions({"auto", *(family.parameter for family in TASKS.values())})],
         "random_state": ["random_state"],
     }
     # So that a Pipeline or a search with metadata routing passes them on unasked.
     __metadata_request__fit: ClassVar = dict.fromkeys(
         ("groups", "feature_groups", "order", "gap"), True
     )
-    #: Which of "survival", "weights" and "adjust" `_solve` can use. `fit` refuses the others.
+    #: What `_solve` can use beside classes and plain numbers: "weights", "adjust", the name of a
+    #: family, or "families" for any. With "offset", it gets an exposure as such and not as rates.
+    #: `fit` refuses the rest.
     _handles: ClassVar[set[str]] = set()
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -80,6 +82,10 @@ class Method(BaseEstimator, ABC):
         cls.fit = fit  # type: ignore[method-assign]
         super().__init_subclass__(**options)
 
+    @classmethod
+    def takes(cls, family: Family) -> bool:
+        return family.plain == family or not cls._handles.isdisjoint({family, "families"})
+
     def fit(
         self,
         X: ArrayLike,
@@ -91,6 +97,7 @@ class Method(BaseEstimator, ABC):
         order: ArrayLike | None = None,
         adjust: ArrayLike | None = None,
         gap: int = 0,
+        exposure: ArrayLike | None = None,
     ) -> Self:
         """Fit on `X` (rows, columns), which may be sparse, and `y` (rows,).
 
@@ -101,9 +108,11 @@ class Method(BaseEstimator, ABC):
         is how much of the population each row stands for, on any scale. With `order` (rows,),
         inner folds train on the past, and leave out `gap` of its values before they validate.
         `adjust` holds the indices of the columns that are in every model, and are never selected.
-        A method that cannot use one of these refuses it.
+        With `task="count"`, `exposure` (rows,) is what each count is per, and `predict` then gives
+        the count per unit of it. A method that cannot use one of these refuses it.
         """
-        self._solve(self._read(X, y, groups, feature_groups, sample_weight, order, adjust, gap))
+        design = sample_weight, order, adjust, gap, exposure
+        self._solve(self._read(X, y, groups, feature_groups, *design))
         return self
 
     @abstractmethod
@@ -120,10 +129,10 @@ class Method(BaseEstimator, ABC):
         order: ArrayLike | None = None,
         adjust: ArrayLike | None = None,
         gap: int = 0,
+        exposure: ArrayLike | None = None,
     ) -> Problem:
         self._validate_params()
         given = {
-            "survival": is_censored(y),
             "weights": sample_weight is not None,
             "adjust": adjust is not None and np.size(adjust) > 0,
         }
@@ -134,62 +143,73 @@ class Method(BaseEstimator, ABC):
             y = y.view((np.void, y.dtype), np.ndarray)
         table, target = validate_data(self, X, y, ensure_min_samples=2, **_TABLE)
         table = _dense(table)
-        weights, units, ranks = _read_rows(len(table), sample_weight, groups, order, gap)
-        if weights is not None and not weights.all():
-            kept = weights > 0
-            table, target, weights = table[kept], target[kept], as_weights(weights[kept], "")
-            units, ranks = at_rows(units, kept), at_rows(ranks, kept)
+        design = _read_design(len(table), sample_weight, groups, order, gap, exposure)
+        if design.weights is not None and not design.weights.all():
+            kept = design.weights > 0
+            table, target, design = table[kept], target[kept], design.rows(kept).normalised()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        target = self._encode_target(target)
+        target, target_scale = self._encode_target(target)
+        if design.exposure is not None:
+            if not self.task_.takes_exposure:
+                raise UserError('An exposure is for counts. Set task="count", or give none.')
+            self._in_user_units: list[s.Step] = [s.Scale(1 / design.exposure.mean())]
+            design = replace(design, exposure=design.exposure / design.exposure.mean())
         self._scaler, table = _standardise(table, "a column")
         labels = _codes(feature_groups, table.shape[1], "feature_groups", "column")
         self._order, self._feature_of_input = _neutral_order(table, labels, seed)
-        adjusted = self._feature_of_input[_read_adjust(adjust, table.shape[1])]
-        self._adjusted = np.isin(np.arange(labels.max() + 1), adjusted)
-        if self._adjusted.all() and isinstance(self, SelectorMixin):
-            raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
-        return Problem(
+        covariates = np.unique(self._feature_of_input[_read_adjust(adjust, table.shape[1])])
+        problem = Problem(
             X=_reordered(table, self._order),
             y=target,
             task=self.task_,
             feature_of=self._feature_of_input[self._order],
-            groups=units,
-            target_scale=self._target_scale(),
+            design=replace(design, covariates=tuple(covariates.tolist())),
+            target_scale=target_scale,
             seed=seed,
-            weights=weights,
-            order=ranks,
-            gap=gap,
-            adjusted=self._adjusted,
         )
+        self._adjusted = problem.adjusted
+        if self._adjusted.all() and isinstance(self, SelectorMixin):
+            raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
+        return problem if "offset" in self._handles else problem.as_rates()
 
-    def _encode_target(self, y: np.ndarray) -> np.ndarray:
+    def _encode_target(self, y: np.ndarray) -> tuple[np.ndarray, float]:
+        """`Problem.y`, and what it was divided by."""
         self.task_ = infer_task(y, self.task)
-        if self.task_ == SURVIVAL:
-            SURVIVAL.check(y, "y")
-            return SURVIVAL.encode_target(y)[0]
+        if not self.takes(self.task_):
+            raise UnsuitableError(f"{type(self).__name__} cannot take {self.task_.label}.")
+        self._in_user_units = []
+        if self.task_.has_classes:
+            return self._encode_classes(y), 1.0
         if self.task_ == REGRESSION:
-            if self.task == "auto" and _may_be_labels(y):
-                warnings.warn(
-                    "y has a few whole numbers, some of them rare, so it is taken as a quantity. "
-                    'Set task="classification" if they are labels, or "regression".',
-                    stacklevel=2,
-                )
-            self._target_scaler, scaled = _standardise(y.astype(np.float64)[:, None], "the target")
-            return scaled[:, 0]
-        if self.task != "auto" or y.dtype.kind != "f":
+            return self._standardise_target(y)
+        self.task_.check(y, "y")
+        return self.task_.encode_target(y)[0], 1.0
+
+    def _encode_classes(self, y: np.ndarray) -> np.ndarray:
+        if not self.task_.is_ordered and (self.task != "auto" or y.dtype.kind != "f"):
             check_classification_targets(y)
-        # Codes follow first appearance, so the spelling of the labels cannot matter.
-        codes, appearing = pd.factorize(y)
-        if len(appearing) < 2:
+        self.task_.check(y, "y")
+        codes = self.task_.encode_target(y)[0]
+        labels = y[np.unique(codes, return_index=True)[1]]
+        if len(labels) < 2:
             raise UserError("The training rows hold one class only. At least two are needed.")
-        self._code_of_class = np.argsort(appearing)
-        self.classes_ = np.asarray(appearing)[self._code_of_class]
+        if len(labels) == 2:
+            self.task_ = BINARY
+        self._code_of_class = np.argsort(labels)
+        self.classes_ = labels[self._code_of_class]
         return codes
 
-    def _target_scale(self) -> float:
-        if self.task_ != REGRESSION or np.isinf(self._target_scaler.spread[0]):
-            return 1.0
-        return float(self._target_scaler.spread[0] * self._target_scaler.unit[0])
+    def _standardise_target(self, y: np.ndarray) -> tuple[np.ndarray, float]:
+        if self.task == "auto" and _may_be_labels(y):
+            warnings.warn(
+                "y has a few whole numbers, some of them rare, so it is taken as a quantity. "
+                'Set task="classification" if they are labels, or "regression".',
+                stacklevel=2,
+            )
+        scaler, scaled = _standardise(y.astype(np.float64)[:, None], "the target")
+        spread = np.where(np.isfinite(scaler.spread), scaler.spread, 0)
+        self._in_user_units = [s.Scale(spread, scaler.mean), s.Scale(scaler.unit)]
+        return scaled[:, 0], float(spread[0] * scaler.unit[0]) or 1.0
 
     def _per_column(self, per_feature: np.ndarray) -> np.ndarray:
         """Spread one value per feature of the `Problem` over the caller's columns."""
@@ -222,8 +242,8 @@ class Predictor(Method):
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         """For rows laid out like `Problem.X`.
 
-        Regression: (rows,) standardised values. Binary: (rows,) logits of code 1.
-        Multiclass: (rows, classes) logits, by code. Survival: (rows,) log hazard ratios.
+        A number: (rows,) means on the scale of `Problem.y`. Two classes: (rows,) logits of code 1.
+        More: (rows, classes) logits, by code. Censored times: (rows,) log hazard ratios.
         """
 
     def _output_steps(self) -> list[s.Step]:
@@ -236,12 +256,8 @@ class Predictor(Method):
         used, rest = s.first_columns(self._output_steps(), len(self._order))
         columns = self._order[used]
         steps = [s.Take(columns), s.Standardise(**vars(self._scaler.only(columns))), *rest]
-        if self.task_ == SURVIVAL:
-            return steps
-        if self.task_ == REGRESSION:
-            target = self._target_scaler
-            spread = np.where(np.isfinite(target.spread), target.spread, 0)
-            return [*steps, s.Scale(spread, target.mean), s.Scale(target.unit)]
+        if not self.task_.has_classes:
+            return [*steps, *self._in_user_units]
         if hasattr(self, "predict_proba"):
             steps += s.probabilities(len(self.classes_))
         elif self.task_ == BINARY:
@@ -262,9 +278,13 @@ class Predictor(Method):
         return outputs[:, self._code_of_class]
 
     def _classifies(self) -> bool:
-        if hasattr(self, "task_"):
-            return self.task_.has_classes
-        return self.task in ("auto", "classification")
+        return self._kind in ("auto", "classification")
+
+    @property
+    def _kind(self) -> str:
+        """Of its predictions, or "auto" until it is known."""
+        task = getattr(self, "task_", self.task)
+        return TASKS[task].kind if isinstance(task, str) and task in TASKS else task
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Class labels or target values, shape (rows,).
@@ -272,10 +292,8 @@ class Predictor(Method):
         For censored times, the risk: the log hazard ratio, higher meaning earlier.
         """
         check_is_fitted(self)
-        if self.task_ == SURVIVAL:
-            return self._raw_outputs(X)
-        if self.task_ == REGRESSION:
-            return self._target_scaler.inverse_transform(self._raw_outputs(X))
+        if not self.task_.has_classes:
+            return s.run(self._in_user_units, self._raw_outputs(X))
         logits = self._logits(X)
         return self.classes_[(logits > 0).astype(int) if logits.ndim == 1 else logits.argmax(1)]
 
@@ -290,12 +308,12 @@ class Predictor(Method):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """Accuracy, r2 for regression, or the concordance for censored times."""
         predicted = self.predict(X)
-        if self.task_ == SURVIVAL:
-            return concordance(SURVIVAL.encode_target(np.asarray(y))[0], predicted, sample_weight)
-        if self.task_ == REGRESSION:
-            unit = self._target_scaler.unit[0]  # So that no square overflows or vanishes.
-            scaled = np.asarray(y, dtype=np.float64) / unit
-            return float(r2_score(scaled, predicted / unit, sample_weight=sample_weight))
+        if not self.task_.has_classes:
+            target = self.task_.encode_target(np.asarray(y))[0]
+            if self.task_.is_censored:
+                return concordance(target, predicted, sample_weight)
+            unit = binary_unit(np.ravel(target))  # So that no square overflows or vanishes.
+            return float(r2_score(target / unit, predicted / unit, sample_weight=sample_weight))
         if self.task == "auto" and not np.isin(y, self.classes_).all():
             warnings.warn(
                 "Some classes in y were not in the training rows. If scikit-learn made the folds, "
@@ -306,7 +324,7 @@ class Predictor(Method):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if getattr(self, "task_", self.task) == SURVIVAL:
+        if self._kind == "survival":
             return tags
         if not self._classifies():
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
@@ -356,19 +374,20 @@ def _dense(table: Any) -> np.ndarray:
     return np.asarray(table.toarray())
 
 
-def _read_rows(
-    count: int, weights: Any, groups: Any, order: Any, gap: int
-) -> tuple[np.ndarray | None, ...]:
-    """The weights, the groups' codes and the ranks in time."""
-    for name, values in ("sample_weight", weights), ("order", order):
+def _read_design(
+    count: int, weights: Any, groups: Any, order: Any, gap: int, exposure: Any
+) -> Design:
+    for name, values in ("sample_weight", weights), ("order", order), ("exposure", exposure):
         if values is not None and (shape := np.asarray(values).shape) != (count,):
             raise UserError(f"{name} has shape {shape}. Give one value per row: {count}.")
     if gap and order is None:
         raise UserError("gap counts values of the order. Give order too.")
-    return (
-        None if weights is None else as_weights(weights, "sample_weight"),
-        None if groups is None else _codes(groups, count, "groups", "row"),
-        None if order is None else as_ranks(order),
+    return Design(
+        groups=None if groups is None else _codes(groups, count, "groups", "row"),
+        order=None if order is None else as_ranks(order),
+        gap=gap,
+        weights=None if weights is None else as_weights(weights, "sample_weight"),
+        exposure=None if exposure is None else as_exposure(exposure, "exposure"),
     )
 
 

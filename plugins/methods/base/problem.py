@@ -1,45 +1,37 @@
 """The training data as the built-in methods see it, and its inner folds."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from benchbed.design import at_rows
+from benchbed.design import Design
 from benchbed.model_selection import Split, inner_folds
-from benchbed.tasks import Task
+from benchbed.outcomes import Family, Loss
+from benchbed.outcomes.counts import per_exposure
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Standardised training data, in an order that does not depend on the caller's.
 
-    Standardising takes no account of `weights`.
+    Standardising takes no account of the weights.
     """
 
     #: (rows, columns), float64. A constant column is all zeros.
     X: np.ndarray
-    #: Class codes from 0, the standardised target, or the fields "event" and "time".
+    #: Class codes from 0, a standardised number, counts or amounts as they are, or
+    #: the fields "event" and "time".
     y: np.ndarray
-    task: Task
+    task: Family
     #: The feature that each column belongs to: ascending, from 0, with no gaps.
     feature_of: np.ndarray
-    groups: np.ndarray | None
+    #: Its weights and its exposure have mean 1.
+    design: Design
     #: What the regression target was divided by; 1 for other tasks.
     target_scale: float
     seed: int
-    #: Above 0, with mean 1.
-    weights: np.ndarray | None = None
-    #: Each row's rank in time, from 0. The rows are not sorted by it.
-    order: np.ndarray | None = None
-    #: The ranks left out between the training and validation rows of a fold.
-    gap: int = 0
-    #: For each feature, whether it is in every model and no candidate. All False unless given.
-    adjusted: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=bool))
-
-    def __post_init__(self) -> None:
-        if not self.adjusted.any():
-            object.__setattr__(self, "adjusted", np.zeros(self.n_features, dtype=bool))
 
     @property
     def n_features(self) -> int:
@@ -50,21 +42,33 @@ class Problem:
         """0 for a task without classes."""
         return int(self.y.max()) + 1 if self.task.has_classes else 0
 
+    @cached_property
+    def adjusted(self) -> np.ndarray:
+        """For each feature, whether it is a covariate."""
+        return self.design.is_covariate(self.n_features)
+
+    @cached_property
+    def loss(self) -> Loss:
+        """The family's, for a model with no offset. An output of 0 is near the best constant."""
+        assert self.design.exposure is None, "take `as_rates` first"
+        weights = self.design.weights
+        return self.task.loss(self.y, weights).standardised(self.y, weights)
+
+    def as_rates(self) -> Self:
+        """With any exposure moved into the target and the weights."""
+        if self.design.exposure is None:
+            return self
+        y, weights = per_exposure(self.y, self.design.exposure, self.design.weights)
+        return replace(self, y=y, design=replace(self.design, weights=weights, exposure=None))
+
     def folds(self, count: int, repeat: int = 0) -> list[Split]:
         """Up to `count` (training rows, validation rows) pairs: stratified, groups kept whole.
 
         With an order they train on the past, the latest first, and some rows validate in none.
         """
-        return inner_folds(self.y, self.groups, count, [self.seed, repeat], self.order, self.gap)
+        return inner_folds(self.y, self.design, count, [self.seed, repeat])
 
     def rows(self, rows: np.ndarray) -> Self:
-        """Those rows alone. They are not standardised again, and `order` keeps its ranks."""
-        weights = at_rows(self.weights, rows)
-        return replace(
-            self,
-            X=self.X[rows],
-            y=self.y[rows],
-            groups=at_rows(self.groups, rows),
-            weights=None if weights is None else weights / weights.mean(),
-            order=at_rows(self.order, rows),
-        )
+        """Those rows alone. They are not standardised again, and the order keeps its ranks."""
+        design = self.design.rows(rows).normalised()
+        return replace(self, X=self.X[rows], y=self.y[rows], design=design)

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchbed.nn.backends.torch_losses import torch_loss
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.tasks import MULTICLASS, SURVIVAL
 
 #: Validation reads at most this many rows.
 VALIDATION_ROWS = 2000
@@ -24,8 +24,8 @@ class Networks:
         self.problem, self.activation = problem, getattr(torch, activation)
         self.rng = np.random.default_rng(problem.seed)
         self.X = torch.tensor(problem.X, dtype=torch.float32)
-        n_outputs = problem.n_classes if problem.task == MULTICLASS else 1
-        widths = [problem.X.shape[1], *np.ravel(hidden).tolist(), n_outputs]
+        self._loss, self._y = torch_loss([problem.loss]), problem.loss.encode(problem.y)
+        widths = [problem.X.shape[1], *np.ravel(hidden).tolist(), problem.loss.n_outputs]
         # PyTorch's usual start, the same for all, so that only their rows or penalties differ.
         start = [torch.nn.Linear(*shape) for shape in itertools.pairwise(widths)]
         self.weights = [_copies(layer.weight.T, count) for layer in start]
@@ -51,9 +51,9 @@ class Networks:
                 bias[which], self.activation(outputs) if depth else outputs, weight[which]
             )
         rows = np.broadcast_to(rows, outputs.shape[:2])
-        given = self.problem.weights
-        weights = _tensor(np.ones(rows.shape) if given is None else given[rows])
-        return (_row_losses(self.problem, outputs, rows, weights) * weights).sum(1) / weights.sum(1)
+        weights = self.problem.design.row_weights(len(self._y))[rows]
+        shares = _tensor(weights / weights.sum(axis=1, keepdims=True))
+        return self._loss.mean(outputs.mT, _tensor(self._y[rows])[:, None], shares[:, None])
 
     def layers(self, index: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """One network's weights (units in, units out) and biases."""
@@ -67,20 +67,3 @@ def _copies(values: Tensor, count: int) -> Tensor:
 
 def _tensor(values: Any) -> Tensor:
     return torch.tensor(values, dtype=torch.float32)
-
-
-def _row_losses(problem: Problem, outputs: Tensor, rows: np.ndarray, weights: Tensor) -> Tensor:
-    y = problem.y[rows]
-    if problem.task == MULTICLASS:
-        return -outputs.log_softmax(2).gather(2, torch.tensor(y)[:, :, None].long())[:, :, 0]
-    outputs = outputs[:, :, 0]
-    if problem.task.has_classes:
-        return torch.nn.functional.softplus(outputs * _tensor(1 - 2 * y))
-    if problem.task != SURVIVAL:
-        return (outputs - _tensor(y)).square()
-    # Cox's partial likelihood, with Breslow's rule for ties. Risk sets are formed within the rows.
-    earliness = torch.tensor(-y["time"])
-    ascending, latest_first = earliness.sort(dim=1)
-    at_risk = (outputs + weights.log()).gather(1, latest_first).logcumsumexp(1)
-    last_tie = torch.searchsorted(ascending, earliness, right=True) - 1
-    return (at_risk.gather(1, last_tie) - outputs) * _tensor(y["event"].astype(float))

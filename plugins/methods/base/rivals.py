@@ -13,7 +13,6 @@ import numpy as np
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.tasks import SURVIVAL
 
 
 class NeedsRivalsExtra:
@@ -70,7 +69,7 @@ def times_and_events(problem: Problem) -> np.ndarray:
 
 def require_known_pairs(problem: Problem, row_sets: Iterable[np.ndarray]) -> None:
     """For a package that takes the concordance on each set of rows, and fails without one."""
-    for rows in row_sets if problem.task == SURVIVAL else ():
+    for rows in row_sets if problem.task.is_censored else ():
         times, events = problem.y["time"][rows], problem.y["event"][rows]
         if not (times[events] < times.max()).any():
             raise UnsuitableError(
@@ -80,7 +79,7 @@ def require_known_pairs(problem: Problem, row_sets: Iterable[np.ndarray]) -> Non
 
 def warn_of_dependent_rows(problem: Problem) -> None:
     """For a method whose tests take the rows for independent, whatever its folds do."""
-    for given, design in (problem.groups, "groups"), (problem.order, "order in time"):
+    for given, design in (problem.design.groups, "groups"), (problem.design.order, "order in time"):
         if given is not None:
             warnings.warn(
                 f"Its tests take no account of the rows' {design}, so it may select more "

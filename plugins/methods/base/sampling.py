@@ -14,7 +14,7 @@ def sample(problem: Problem, size: int) -> Problem:
     order = np.random.default_rng(problem.seed).permutation(len(problem.y))
     strata = problem.task.strata(problem.y)[order]
     spared = [order[strata == code] for code in range(strata.max() + 1)]
-    if problem.groups is not None:
-        spared.append(order[problem.groups[order] != problem.groups[order[0]]])
+    if problem.design.groups is not None:
+        spared.append(order[problem.design.groups[order] != problem.design.groups[order[0]]])
     rows = np.unique(np.concatenate([order[:size], *(r[:_ROWS_KEPT_PER_CLASS] for r in spared)]))
     return problem.rows(rows)

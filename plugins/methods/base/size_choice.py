@@ -61,7 +61,10 @@ def kernel_losses(problem: Problem, columns: np.ndarray, fold: Split) -> list[fl
     """Squared errors of Gaussian kernel ridge, which can use curves and interactions."""
     rng = np.random.default_rng(problem.seed)
     fit, held = (rng.permutation(rows)[:KERNEL_ROWS] for rows in fold)
-    weights, held_weights = at_rows(problem.weights, fit), at_rows(problem.weights, held)
+    weights, held_weights = (
+        at_rows(problem.design.weights, fit),
+        at_rows(problem.design.weights, held),
+    )
     targets = signed_targets(problem)
     targets = targets - np.average(targets[fit], axis=0, weights=weights)
 

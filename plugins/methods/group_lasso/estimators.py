@@ -20,7 +20,7 @@ from benchbed.plugins.methods.group_lasso.network import NetworkMethod
 from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
 from benchbed.plugins.methods.group_lasso.recipe import Recipe
 from benchbed.plugins.methods.group_lasso.stage import Stage, tuned_stage
-from benchbed.plugins.methods.group_lasso.tuning import Trainer, effective_rows
+from benchbed.plugins.methods.group_lasso.tuning import Trainer
 
 #: With weights scaled to 1 for the strongest feature, these span from keeping only that one to
 #: keeping those a hundred times weaker.
@@ -60,8 +60,9 @@ class GroupLasso(Selector, NetworkMethod):
         "auto" takes a GPU that works, for large problems and for networks that need torch.
     n_jobs : int or None, default=-1
         Threads of the Numba back end; -1 is one a core. It does not change the result.
-    task : {"auto", "classification", "regression", "survival"}, default="auto"
-        "auto" infers it from `y`.
+    task : str, default="auto"
+        "classification", "regression" or "survival", which "auto" infers from `y`; or "count",
+        "ordinal" or "positive".
     random_state : int, RandomState or None, default=None
 
     Attributes
@@ -99,7 +100,7 @@ class GroupLasso(Selector, NetworkMethod):
         problem = trainer.problem
         weights = [_size_weights(problem)] * len(trainer.parts)
         # Chance gradients shrink with the root of the rows. Well below them, nothing is dropped.
-        floor = 0.03 / np.sqrt(effective_rows(problem))
+        floor = 0.03 / np.sqrt(problem.design.effective_rows(len(problem.y)))
         lambdas = _given_lambdas(trainer)
         if lambdas is None:
             lambdas = np.array([np.inf, *np.geomspace(0.2, floor, 8)])
@@ -119,7 +120,7 @@ class GroupLasso(Selector, NetworkMethod):
         norms = network.norms(problem.feature_of)
         selected = (norms > trainer.recipe.cut_off) & ~problem.adjusted
         kept_weights = network.weights[0] * (selected | problem.adjusted)[problem.feature_of, None]
-        self._keep(replace(stage.fit, network=network.with_first_layer(kept_weights)))
+        self._keep(problem, replace(stage.fit, network=network.with_first_layer(kept_weights)))
         self.lambda_ = float(stage.lambdas[stage.chosen] * _target_variance(problem))
         elsewhere = np.mean([each.norms(problem.feature_of) for each in visited], axis=0)
         faint = 1e-3 * norms[selected].min(initial=1) * elsewhere / (1 + elsewhere)

@@ -26,11 +26,10 @@ from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
 from benchbed.plugins.methods.base.estimator import Predictor
+from benchbed.plugins.methods.base.links import inverse_link, through
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.group_lasso.plans import Plan, run_together
 from benchbed.plugins.methods.group_lasso.recipe import Recipe, default_recipe, paper_recipe
-from benchbed.plugins.methods.group_lasso.tuning import effective_rows
-from benchbed.tasks import SURVIVAL
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,7 +60,7 @@ class NetworkMethod(Predictor):
         "device": [StrOptions(set(DEVICES))],
         "n_jobs": N_JOBS,
     }
-    _handles: ClassVar = {"survival", "weights", "adjust"}
+    _handles: ClassVar = {"families", "weights", "adjust"}
 
     @abstractmethod
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
@@ -103,9 +102,10 @@ class NetworkMethod(Predictor):
         )
 
     def _plan_in_solver_units(self, problem: Problem) -> Plan[None]:
-        if problem.task == SURVIVAL and self.batch_size == 1:
+        if problem.task.is_censored and self.batch_size == 1:
             raise UserError("The Cox loss compares the rows of a batch. Use a batch_size above 1.")
-        recipe, scale = self._recipe(effective_rows(problem)), problem.target_scale
+        recipe = self._recipe(problem.design.effective_rows(len(problem.y)))
+        scale = problem.target_scale
         self._spread = spread = float(np.clip(scale, *recipe.spreads))
         if spread != 1:
             problem = replace(problem, y=problem.y * spread, target_scale=scale / spread)
@@ -134,8 +134,9 @@ class NetworkMethod(Predictor):
         work *= n_splits * self._models_at_once(recipe)
         return prefers_gpu(recipe.hidden, self.activation, self.backend, self.device, work)
 
-    def _keep(self, fit: Fit) -> None:
+    def _keep(self, problem: Problem, fit: Fit) -> None:
         self._network, self.n_iter_ = fit.network, fit.steps
+        self._link = [s.Scale(1 / self._spread), *inverse_link(problem, fit.network.outputs)]
         if self.solver == "prox" and fit.status == Status.STEP_LIMIT:
             warnings.warn(
                 f"The final fit was still improving after {fit.steps} steps. Raise epochs.",
@@ -144,8 +145,8 @@ class NetworkMethod(Predictor):
             )
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        return self._network.outputs(X) / self._spread
+        return through(self._link, self._network.outputs(X))
 
     def _output_steps(self) -> list[s.Step]:
         layers = s.network(self._network.weights, self._network.biases, self._network.activation)
-        return [*layers, s.Scale(1 / self._spread)]
+        return layers + self._link

@@ -12,7 +12,6 @@ from benchbed.nn.jobs import Fit, Job, Status
 from benchbed.nn.network import Data, Network
 from benchbed.nn.solvers.adam import Adam
 from benchbed.nn.solvers.prox import Prox
-from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.group_lasso.lambda_path import LambdaPath
 from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
@@ -26,12 +25,6 @@ PILOT_ROWS = 8000
 _SCORING = Prox(tolerance=0.01)
 #: With over twice as many features as this and as rows, a penalised fit starts on that many.
 PILOT_FEATURES = 500
-
-
-def effective_rows(problem: Problem) -> float:
-    """Kish's count: as many rows of equal weight would give a mean of the same precision."""
-    weights = problem.weights
-    return len(problem.y) if weights is None else float(weights.sum() ** 2 / (weights @ weights))
 
 
 def unless_diverged(fit: Fit) -> Fit:
@@ -48,7 +41,7 @@ class Trainer:
 
     def __init__(self, problem: Problem, recipe: Recipe, folds: int = 0) -> None:
         self.problem, self.recipe = problem, recipe
-        n_rows, X, y, weights = len(problem.y), problem.X, problem.y, problem.weights
+        n_rows, X, y, weights = len(problem.y), problem.X, problem.y, problem.design.weights
         self.folds = problem.folds(folds) if folds else []
         solver = recipe.solver_for(n_rows)
         if isinstance(solver, Prox) and (solver.batches > 1 or n_rows > 2 * PILOT_ROWS):
@@ -57,7 +50,7 @@ class Trainer:
             X, y = X.astype(np.float32).take(shuffled, axis=0), y[shuffled]
             weights = at_rows(weights, shuffled)
             self.folds = [Split(*(_places(rows, shuffled) for rows in fold)) for fold in self.folds]
-        self.data = Data(X, y, loss_for(problem), problem.feature_of, weights)
+        self.data = Data(X, y, problem.loss, problem.feature_of, weights)
         self.parts = [*(training for training, _ in self.folds), np.arange(n_rows)]
 
     def random_starts(self) -> list[Network]:

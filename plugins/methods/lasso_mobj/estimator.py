@@ -9,8 +9,9 @@ import numpy as np
 
 from benchbed.errors import UnsuitableError
 from benchbed.model import steps as s
-from benchbed.nn.losses import CrossEntropy, SquaredError
 from benchbed.nn.network import Data, Network
+from benchbed.outcomes.classes import CrossEntropy
+from benchbed.outcomes.numeric import SquaredError
 from benchbed.plugins.methods.base.constraints import (
     COUNT,
     NON_NEGATIVE,

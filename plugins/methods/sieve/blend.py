@@ -8,10 +8,9 @@ import numpy as np
 from benchbed.model import steps as s
 from benchbed.model_selection import Split
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.targets import Target
 from benchbed.plugins.methods.sieve.inputs import LogTails, WithRanks
 from benchbed.plugins.methods.sieve.networks import AdaptiveNetworks, MinibatchNetworks, Networks
-from benchbed.plugins.methods.sieve.targets import Target
-from benchbed.tasks import SURVIVAL
 
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
@@ -45,7 +44,7 @@ class Blend:
             models.append(kind(problem, features, WithRanks, folds))
         # A linear model does better on few events, and on later rows beyond the range seen. It
         # also gives each adjusted column a curve with no penalty.
-        if problem.task == SURVIVAL or problem.order is not None or problem.adjusted.any():
+        if problem.task.is_censored or problem.design.order is not None or problem.adjusted.any():
             adjusted = problem.adjusted[problem.feature_of[np.isin(problem.feature_of, features)]]
             inputs = partial(WithRanks, curved=adjusted)
             models.append(kind(problem, features, inputs, folds, linear=True))

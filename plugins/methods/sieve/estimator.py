@@ -172,12 +172,12 @@ class Sieve(Selector, Predictor):
 
 def _with_repeats_grouped(problem: Problem) -> Problem:
     """Rows that agree even in a fine column do so by no chance, and are not fresh evidence."""
-    if problem.groups is not None:
+    if problem.design.groups is not None:
         return problem
     X = problem.X
     keys = np.einsum("ij,j->i", X, np.random.default_rng(problem.seed).normal(size=X.shape[1]))
     distinct, groups = np.unique(keys, return_inverse=True)
     needed = max(FINE_VALUES, len(distinct) / 2)
     if len(distinct) < len(X) and any(len(np.unique(column)) >= needed for column in X.T):
-        return replace(problem, groups=groups)
+        return replace(problem, design=replace(problem.design, groups=groups))
     return problem

@@ -23,7 +23,6 @@ from benchbed.plugins.methods.sieve.screening.exact import ExactScreen
 from benchbed.plugins.methods.sieve.settings import BinnedScanSettings, ExactScanSettings, Settings
 from benchbed.plugins.methods.sieve.tails import log_tail_correction
 from benchbed.plugins.methods.sieve.terms import NO_TERMS
-from benchbed.tasks import SURVIVAL
 
 
 @contextmanager
@@ -192,8 +191,8 @@ def _carried(last: Sample, terms: np.ndarray) -> np.ndarray:
 
 def _balanced_rows(problem: Problem, count: int, rng: np.random.Generator) -> np.ndarray:
     """Random rows, as many of each class as of any other, so that a rare one is not missed."""
-    strata = problem.y["event"] if problem.task == SURVIVAL else problem.y
-    if not (problem.n_classes or problem.task == SURVIVAL):
+    strata = problem.task.strata(problem.y)
+    if not strata.any():
         return np.sort(rng.choice(len(strata), count, replace=False))
     order = np.argsort(strata.astype(np.uint16), kind="stable")
     classes = np.split(order, np.bincount(strata).cumsum()[:-1])
@@ -205,8 +204,4 @@ def _balanced_rows(problem: Problem, count: int, rng: np.random.Generator) -> np
 def _part(problem: Problem, rows: np.ndarray) -> Problem:
     """Those rows, with their groups and ranks in time numbered anew."""
     part = problem.rows(rows)
-    groups, order = (
-        None if labels is None else np.unique(labels, return_inverse=True)[1]
-        for labels in (part.groups, part.order)
-    )
-    return replace(part, groups=groups, order=order)
+    return replace(part, design=part.design.renumbered())

@@ -47,12 +47,12 @@ class WorkingModel:
     def __init__(self, problem: Problem, settings: PriorSettings) -> None:
         self._outcome, self._fixed = outcome_of(problem), adjustment_functions(problem)
         self._whitener = Whitener(problem, self._fixed)
-        self._weights, self._noise_floor = problem.weights, settings.noise_floor
+        self._weights, self._noise_floor = problem.design.weights, settings.noise_floor
         #: Whether the precisions are absolute, as those of a linearised likelihood are.
         self.known_variance = self._outcome.known_variance
-        self._changes_sizes = problem.order is not None or len(self._fixed) > 1
+        self._changes_sizes = problem.design.order is not None or len(self._fixed) > 1
         #: Whether the variance of a term's score can depend on which rows the term rests on.
-        self.is_heteroscedastic = self._changes_sizes or problem.weights is not None
+        self.is_heteroscedastic = self._changes_sizes or problem.design.weights is not None
         values, precisions = self._outcome.values, self._outcome.precisions
         centre = values @ precisions / precisions.sum()
         self._prepare([(values - centre[:, None], precisions / precisions.sum())])

@@ -6,7 +6,6 @@ from scipy.stats import chi2
 from benchbed.nn.backends.numba_backend import fit
 from benchbed.nn.jobs import Job, Prox
 from benchbed.nn.network import Data, Network
-from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.posterior import Posterior
@@ -58,7 +57,7 @@ def find_interactions(
 
 def _deviance(problem: Problem, rows: np.ndarray, functions: np.ndarray) -> float:
     """Of a multinomial logistic regression on (functions, `rows`)."""
-    data = Data(functions.T, problem.y[rows], loss_for(problem))
+    data = Data(functions.T, problem.y[rows], problem.loss)
     start = Network.random(len(functions), [], data.n_outputs, problem.seed)
     network = fit(Job(data, start, Prox(learning_rate=0.1), 0.3 / len(rows))).network
     return 2 * float(data.losses(network, np.arange(len(rows))).sum())

@@ -12,10 +12,8 @@ from benchbed.model_selection import Split
 from benchbed.nn.backends.numba_backend import fit
 from benchbed.nn.jobs import Adam, Job, Prox
 from benchbed.nn.network import Data, Network
-from benchbed.plugins.methods.base.losses import loss_for
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.inputs import LogTails
-from benchbed.tasks import SURVIVAL
 
 HIDDEN = 32
 #: The penalties tried, times the square root of the number of training rows.
@@ -48,11 +46,11 @@ class Networks(ABC):
         self._inputs = inputs(X)
         feature_of = problem.feature_of[self._columns][self._inputs.sources]
         present, renumbered = np.unique(feature_of, return_inverse=True)
-        data = Data(self._inputs(X), problem.y, loss_for(problem), renumbered, problem.weights)
+        data = Data(self._inputs(X), problem.y, problem.loss, renumbered, problem.design.weights)
         self._hidden = [] if linear else [HIDDEN]
         #: With no penalty at all, hidden units would fit the noise along the adjusted columns.
         self._penalised = ~problem.adjusted[present] | (not linear)
-        self._centred = problem.task == SURVIVAL
+        self._centred = problem.task.is_censored
         self._seed, self._n_classes = problem.seed, problem.n_classes
         self._networks = self._fit(data, folds)
         #: For the folds' validation rows, end to end, by the network that did not train on them.
@@ -62,7 +60,7 @@ class Networks(ABC):
                 for network, (_, test) in zip(self._networks, folds, strict=True)
             ]
         )
-        if problem.order is not None:
+        if problem.design.order is not None:
             # No forward fold has trained on the latest rows, which are most like the next ones.
             rows = np.random.default_rng(problem.seed).permutation(len(X))
             self._networks = [self._extend(data, rows, network) for network in self._networks]

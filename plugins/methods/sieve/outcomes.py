@@ -2,16 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
 from scipy.stats import rankdata
 
 from benchbed.linalg import orthonormal
+from benchbed.outcomes.family import LeftOut
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.hazards import Hazards
-from benchbed.tasks import SURVIVAL
 
 #: A residual beyond this many standard deviations loses weight.
 OUTLIER = 3.0
@@ -70,19 +69,17 @@ class Outcome(ABC):
 
 
 def outcome_of(problem: Problem) -> Outcome:
-    if problem.task == SURVIVAL:
-        return Censored(problem.y, problem.weights)
-    if problem.n_classes == 2:
-        return TwoClasses(problem.y, independent=problem.order is None)
-    return ManyClasses(problem.y) if problem.n_classes else Number(problem.y)
+    if problem.task.known_variance:
+        return Linearised(problem)
+    values = problem.task.working_response(problem.y).values
+    return Number(values) if len(values) == 1 else Multivariate(values)
 
 
 class Number(Outcome):
-    """Taken as it is, with less weight on outliers and on noisier rows."""
+    """One output, with less weight on outliers and on noisier rows."""
 
-    def __init__(self, y: np.ndarray) -> None:
-        self.values = (y - np.median(y))[None]
-        self.precisions = _outlier_weights(np.abs(self.values[0]))
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self.precisions = values, _outlier_weights(np.abs(values[0]))
 
     def update(self, fits: Sequence[Fit], innovations: Innovations) -> list[np.ndarray]:
         errors = np.abs(self._errors(fits, innovations)[0])
@@ -91,13 +88,11 @@ class Number(Outcome):
         return self._residuals(fits)
 
 
-class ManyClasses(Outcome):
-    """The classes' indicators."""
+class Multivariate(Outcome):
+    """Several outputs, whose errors may be correlated."""
 
-    def __init__(self, y: np.ndarray) -> None:
-        indicators = np.eye(y.max() + 1)[:, y]
-        self.values = orthonormal(indicators - indicators.mean(axis=1, keepdims=True), 1e-9)
-        self.precisions = np.ones(len(y))
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self.precisions = orthonormal(values, 1e-9), np.ones(values.shape[1])
 
     def update(self, fits: Sequence[Fit], innovations: Innovations) -> list[np.ndarray]:
         errors, residuals = self._errors(fits, innovations), self._residuals(fits)
@@ -107,65 +102,33 @@ class ManyClasses(Outcome):
         return [axes @ r for r in residuals]
 
 
-class _Linearised(Outcome):
+class Linearised(Outcome):
     """A likelihood that a normal factor for each row stands in for, near the predictions."""
 
     known_variance = True
 
-    @abstractmethod
-    def _factors(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's precision, and that times its value."""
+    def __init__(self, problem: Problem) -> None:
+        design, family = problem.design, problem.task
+        y = family.loss(problem.y).encode(problem.y)
+        self._near = partial(
+            family.working_response, y, weights=design.weights, offset=design.offset
+        )
+        #: What the other rows say about a row is cheap to find only if rows are independent.
+        self._independent = design.order is None
+        self.values, self.precisions = self._near()
 
     def update(self, fits: Sequence[Fit], innovations: Innovations) -> list[np.ndarray]:
-        self._take(*np.mean([self._factors(fit) for fit in fits], axis=0))
+        responses = [self._near(fit.predictions[0], self._left_out(fit)) for fit in fits]
+        self.precisions = np.mean([each.precisions for each in responses], axis=0)
+        scaled = np.mean([each.precisions * each.values for each in responses], axis=0)
+        self.values = scaled / self.precisions
         return self._residuals(fits)
 
-    def _take(self, precisions: np.ndarray, scaled: np.ndarray) -> None:
-        self.precisions, self.values = precisions, (scaled / precisions)[None]
-
-
-class TwoClasses(_Linearised):
-    """A probit model, through expectation propagation, or else through Newton's method.
-
-    The first needs what the other rows say about a row, which is cheap only if `independent`.
-    """
-
-    def __init__(self, y: np.ndarray, independent: bool) -> None:
-        self._signs, self._independent = 2.0 * y - 1, independent
-        self._take(*probit_factors(self._signs, np.full(len(y), ndtri(y.mean())), np.zeros(len(y))))
-
-    def _factors(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    def _left_out(self, fit: Fit) -> LeftOut | None:
         if not self._independent:
-            return probit_factors(self._signs, fit.predictions[0], np.zeros(len(self._signs)))
-        held_out = self.values - (self.values - fit.predictions) / (1 - fit.leverage)
-        return probit_factors(self._signs, held_out[0], fit.variances / (1 - fit.leverage))
-
-
-class Censored(_Linearised):
-    """Cox's model. Where the updates come to rest, its partial likelihood is at its peak."""
-
-    def __init__(self, y: np.ndarray, weights: np.ndarray | None) -> None:
-        self._hazards = Hazards(y, weights)
-        self.values, self.precisions = self._hazards.linearised(np.zeros(len(y)))
-
-    def _factors(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-        values, precisions = self._hazards.linearised(fit.predictions[0])
-        return precisions, precisions * values[0]
-
-
-def probit_factors(
-    signs: np.ndarray, means: np.ndarray, variances: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The precision, and that times the mean, of the normal factor that matches each class.
-
-    `means` and `variances` are of the row's latent value, given the other rows.
-    """
-    spread = np.sqrt(1 + variances)
-    margins = signs * means / spread
-    hazard = np.exp(-(margins**2) / 2 - np.log(2 * np.pi) / 2 - log_ndtr(margins))
-    curvature = np.maximum(hazard * (hazard + margins), 1e-6) / spread**2
-    shrinkage = 1 - variances * curvature
-    return curvature / shrinkage, (signs * hazard / spread + curvature * means) / shrinkage
+            return None
+        means = self.values - (self.values - fit.predictions) / (1 - fit.leverage)
+        return LeftOut(means[0], fit.variances / (1 - fit.leverage))
 
 
 def _outlier_weights(errors: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from benchbed import progress
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.targets import Target
 from benchbed.plugins.methods.sieve.panel_model import (
     Kernel,
     KernelRidge,
@@ -18,7 +19,6 @@ from benchbed.plugins.methods.sieve.panel_model import (
     every_prediction,
     fit_trees,
 )
-from benchbed.plugins.methods.sieve.targets import Target
 
 FOLDS = 5
 #: The search fits on at most this many rows, and judges each fold on at most this many.
@@ -112,7 +112,7 @@ class _Search:
         rows = np.concatenate([test for _, test in self.folds])
         self.held_out = target.rows(rows)
         #: What each held-out row belongs to. Rows of one group are not separate evidence.
-        self.units = rows if problem.groups is None else problem.groups[rows]
+        self.units = rows if problem.design.groups is None else problem.design.groups[rows]
 
     def choose(self, leads: np.ndarray) -> _Candidate:
         """The smallest that is about as good as the best short one, or else as the best of all."""

@@ -16,7 +16,7 @@ from sklearn.utils import gen_batches
 
 from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import expected_steps
-from benchbed.plugins.methods.sieve.targets import Target
+from benchbed.plugins.methods.base.targets import Target
 
 
 class Kernel(NamedTuple):

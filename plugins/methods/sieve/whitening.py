@@ -21,8 +21,8 @@ class Whitener:
     """
 
     def __init__(self, problem: Problem, fixed: np.ndarray) -> None:
-        self._fixed, self._weights = fixed, problem.weights
-        groups, order = problem.groups, problem.order
+        self._fixed, self._weights = fixed, problem.design.weights
+        groups, order = problem.design.groups, problem.design.order
         if groups is None and order is not None and _is_same_at_each_time(problem.y, order):
             groups = order
         self._groups = groups if groups is not None and np.bincount(groups).max() > 1 else None

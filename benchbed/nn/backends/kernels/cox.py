@@ -1,11 +1,11 @@
-"""The Cox loss of `losses.Cox` and its derivatives, in two passes over rows sorted by time."""
+"""The Cox loss and its derivatives, in two passes over rows sorted by time."""
 
 import math
 
 import numpy as np
 
 from benchbed.compiled import bare_kernel, inline
-from benchbed.nn.losses import COX_RANGE
+from benchbed.outcomes.censored import COX_RANGE
 
 
 @bare_kernel

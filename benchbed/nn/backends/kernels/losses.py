@@ -16,21 +16,23 @@ from benchbed.nn.backends.kernels.simd import (
     split_power_of_two,
     store,
 )
-from benchbed.nn.losses import Cox, CrossEntropy, Loss, SquaredError
+from benchbed.outcomes import Loss
+from benchbed.outcomes.classes import CrossEntropy
+from benchbed.outcomes.numeric import SquaredError
 
 #: Rows handled at a time, so that their activations stay in the first-level cache.
 CHUNK = 256
 #: A loss's kind and its number of outputs. As numbers, all losses share one compiled kernel.
 LossCode = tuple[int, int]
-#: The Cox loss couples the rows. `cox.py` finds its derivatives first, and they stand in for y.
-_SQUARED_ERROR, _CROSS_ENTROPY, COX = range(3)
-_KINDS = {SquaredError: _SQUARED_ERROR, CrossEntropy: _CROSS_ENTROPY, Cox: COX}
+#: For any loss but these two, `batches.py` finds the derivatives first, and they stand in for y.
+_SQUARED_ERROR, _CROSS_ENTROPY, GIVEN_SLOPES = range(3)
+_FUSED = {SquaredError: _SQUARED_ERROR, CrossEntropy: _CROSS_ENTROPY}
 
 f32 = np.float32
 
 
 def loss_code(loss: Loss) -> LossCode:
-    return _KINDS[type(loss)], loss.n_outputs
+    return _FUSED.get(type(loss), GIVEN_SLOPES), loss.n_outputs
 
 
 @inline
@@ -60,7 +62,7 @@ def residuals_and_loss(
             squares = squares + residual * error
             store(scratch, first + i, residual * (scale + scale))
         return total + lane_sum(squares)
-    if kind == COX:
+    if kind == GIVEN_SLOPES:
         for i in range(0, count, LANES):
             store(scratch, first + i, head(load(scratch, targets + i) * scale, count - i))
         return total

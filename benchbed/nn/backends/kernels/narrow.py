@@ -11,7 +11,13 @@ import numpy as np
 
 from benchbed.compiled import bare_kernel, inline
 from benchbed.nn.backends.kernels.gradient import row_starts, tanh
-from benchbed.nn.backends.kernels.losses import CHUNK, COX, LossCode, loss_code, residuals_and_loss
+from benchbed.nn.backends.kernels.losses import (
+    CHUNK,
+    GIVEN_SLOPES,
+    LossCode,
+    loss_code,
+    residuals_and_loss,
+)
 from benchbed.nn.backends.kernels.simd import (
     LANES,
     TILE,
@@ -48,7 +54,7 @@ def narrow_table(data: Data, network: Network, batch_size: int) -> np.ndarray:
     """Each row's inputs and target in half a vector. Empty if this kernel does not apply."""
     rows, inputs = data.X.shape
     small = inputs <= MAX_INPUTS and min(batch_size, rows) <= CHUNK
-    plain = data.n_outputs == 1 and data.weights is None and loss_code(data.loss)[0] != COX
+    plain = data.n_outputs == 1 and data.weights is None and loss_code(data.loss)[0] != GIVEN_SLOPES
     if not (small and plain and network.hidden and network.hidden[0] <= LANES):
         return aligned_zeros(0, TILE)
     table = aligned_zeros(rows, TILE)

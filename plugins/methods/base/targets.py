@@ -1,4 +1,4 @@
-"""Any outcome as a weighted least-squares target, by which `sieve`'s predictors are compared."""
+"""Any outcome as a weighted least-squares target, by which predictors are compared."""
 
 from typing import NamedTuple, Self
 
@@ -6,8 +6,6 @@ import numpy as np
 
 from benchbed.design import at_rows
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.hazards import Hazards
-from benchbed.tasks import SURVIVAL
 
 #: The prior standard deviation of a predictor's share in a blend of two, around a half.
 SHARE_SPREAD = 0.25
@@ -24,14 +22,13 @@ class Target(NamedTuple):
     def of(cls, problem: Problem, near: np.ndarray | None = None) -> Self:
         """For censored times it stands in for Cox's likelihood `near` some risks, by default 0."""
         if problem.n_classes:
-            return cls(np.eye(problem.n_classes)[problem.y], problem.weights)
-        if problem.task != SURVIVAL:
-            return cls(problem.y[:, None], problem.weights)
-        risks = np.zeros(len(problem.y)) if near is None else near[:, 0]
-        values, weights = Hazards(problem.y, problem.weights).linearised(risks)
-        if problem.weights is not None:
-            weights = weights * problem.weights
-        return cls(values.T, weights / weights.mean())
+            return cls(np.eye(problem.n_classes)[problem.y], problem.design.weights)
+        if not problem.task.is_censored:
+            return cls(problem.y[:, None], problem.design.weights)
+        risks, weights = None if near is None else near[:, 0], problem.design.weights
+        values, precisions = problem.task.working_response(problem.y, risks, weights=weights)
+        precisions = precisions * problem.design.row_weights(len(problem.y))
+        return cls(values.T, precisions / precisions.mean())
 
     def rows(self, rows: np.ndarray) -> Self:
         return type(self)(self.values[rows], at_rows(self.weights, rows))
