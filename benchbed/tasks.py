@@ -11,11 +11,13 @@ from benchbed.outcomes.classes import BINARY, MULTICLASS, positive_class
 from benchbed.outcomes.counts import COUNT
 from benchbed.outcomes.numeric import REGRESSION
 from benchbed.outcomes.ordinal import ORDINAL
+from benchbed.outcomes.positive import POSITIVE
 
 __all__ = ["censored", "is_censored", "positive_class"]
 
 TASKS: dict[str, Family] = {
-    str(family): family for family in (BINARY, MULTICLASS, REGRESSION, SURVIVAL, COUNT, ORDINAL)
+    str(family): family
+    for family in (BINARY, MULTICLASS, REGRESSION, SURVIVAL, COUNT, ORDINAL, POSITIVE)
 }
 
 #: Up to this many different whole numbers are classes.

@@ -14,6 +14,7 @@ from benchbed.outcomes.counts import NegativeBinomial, per_exposure
 from benchbed.outcomes.glm import fit_glm
 from benchbed.outcomes.numeric import SquaredError
 from benchbed.outcomes.ordinal import CumulativeLogit
+from benchbed.outcomes.positive import Gamma
 from benchbed.tasks import TASKS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -26,7 +27,9 @@ EXPOSURE = RNG.uniform(0.2, 5, N)
 COUNTS = RNG.poisson(EXPOSURE * np.exp(ETA) * RNG.gamma(2, 0.5, N)).astype(float)
 LEVELS = np.digitize(ETA + RNG.logistic(size=N), [-1, 0, 1.5])
 TIMES = censored(np.ceil(4 * RNG.exponential(np.exp(-ETA))), RNG.random(N) < 0.7)
+AMOUNTS, GAMMA = RNG.gamma(3, np.exp(ETA) / 3), sm.families.Gamma(sm.families.links.Log())
 GLMS = {
+    "amounts": (Gamma(2.5), AMOUNTS, GAMMA, 1 / 2.5),
     "number": (SquaredError(), ETA + RNG.normal(size=N), sm.families.Gaussian(), 0.5),
     "two classes": (CrossEntropy(2), (LEVELS > 1) * 1.0, sm.families.Binomial(), 1),
     "Poisson": (NegativeBinomial(), COUNTS, sm.families.Poisson(), 1),
@@ -51,6 +54,15 @@ def test_the_count_regression_with_an_offset_and_its_dispersion():
     np.testing.assert_allclose([*fit.coefficients[:, 0], fit.loss.dispersion], oracle.params, 1e-3)
     assert fit.log_likelihood == pytest.approx(oracle.llf)
     np.testing.assert_allclose(np.diag(np.linalg.inv(fit.information)) ** 0.5, oracle.bse[:3], 0.01)
+
+
+def test_the_gamma_regression():
+    oracle, fit = sm.GLM(AMOUNTS, X, GAMMA).fit(), fit_glm(Gamma(), X, AMOUNTS)
+    np.testing.assert_allclose(fit.coefficients[:, 0], oracle.params, 1e-4)
+    assert 1 / fit.loss.shape == pytest.approx(oracle.scale, rel=0.1)
+    assert fit.log_likelihood == pytest.approx(
+        oracle.model.loglike(oracle.params, 1 / fit.loss.shape)
+    )
 
 
 def test_rates_with_their_weights_give_the_poisson_fit_with_an_offset():

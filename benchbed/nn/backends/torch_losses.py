@@ -17,6 +17,7 @@ from benchbed.outcomes.counts import NegativeBinomial
 from benchbed.outcomes.loss import MAX_LOG_MEAN, Loss
 from benchbed.outcomes.numeric import SquaredError
 from benchbed.outcomes.ordinal import CumulativeLogit
+from benchbed.outcomes.positive import Gamma
 
 
 class TorchLoss(Protocol):
@@ -105,6 +106,11 @@ def _negative_binomial(eta: Tensor, y: Tensor, alpha: Tensor) -> tuple[Tensor, T
     return y.xlogy(y) - y * eta + (y + 1 / alpha) * spread, (mean - y) / (1 + alpha * mean)
 
 
+def _gamma(eta: Tensor, y: Tensor, shape: Tensor) -> tuple[Tensor, Tensor]:
+    log_ratio = y.log() - eta.clamp(-MAX_LOG_MEAN, MAX_LOG_MEAN)
+    return shape * (log_ratio.expm1() - log_ratio), -shape * log_ratio.expm1()
+
+
 def _cumulative_logit(eta: Tensor, y: Tensor, thresholds: Tensor) -> tuple[Tensor, Tensor]:
     low = pad(thresholds, (1, 0), value=-torch.inf).gather(2, y.long())
     high = pad(thresholds, (0, 1), value=torch.inf).gather(2, y.long())
@@ -120,6 +126,7 @@ _PLAIN: dict[type[Loss], TorchLoss] = {
 _BY_ROW: dict[type[Loss], _Rows] = {
     NegativeBinomial: _negative_binomial,
     CumulativeLogit: _cumulative_logit,
+    Gamma: _gamma,
 }
 
 

@@ -8,11 +8,13 @@ from benchbed.compiled import bare_kernel, inline
 from benchbed.outcomes.counts import NegativeBinomial
 from benchbed.outcomes.loss import MAX_LOG_MEAN, Loss
 from benchbed.outcomes.ordinal import CumulativeLogit
+from benchbed.outcomes.positive import Gamma
 
-_NEGATIVE_BINOMIAL, _CUMULATIVE_LOGIT = range(2)
+_NEGATIVE_BINOMIAL, _CUMULATIVE_LOGIT, _GAMMA = range(3)
 ROW_KINDS: dict[type[Loss], int] = {
     NegativeBinomial: _NEGATIVE_BINOMIAL,
     CumulativeLogit: _CUMULATIVE_LOGIT,
+    Gamma: _GAMMA,
 }
 
 
@@ -24,6 +26,12 @@ def _negative_binomial(eta: float, y: float, alpha: float, want_loss: bool) -> t
         loss = (y + 1 / alpha) * (math.log1p(alpha * mean) - math.log1p(alpha * y))
         loss += y * (math.log(y) - eta) if y > 0 else 0.0
     return loss, (mean - y) / (1 + alpha * mean)
+
+
+@inline
+def _gamma(eta: float, y: float, shape: float, want_loss: bool) -> tuple[float, float]:
+    ratio = y * math.exp(-min(max(eta, -MAX_LOG_MEAN), MAX_LOG_MEAN))
+    return shape * (ratio - 1 - math.log(ratio)) if want_loss else 0.0, shape * (1 - ratio)
 
 
 @inline
@@ -63,6 +71,8 @@ def row_slopes(
         eta, target = origin + scale * outputs[i], np.float64(y[row])
         if kind == _NEGATIVE_BINOMIAL:
             loss, slope = _negative_binomial(eta, target, parameters[2], want_loss)
+        elif kind == _GAMMA:
+            loss, slope = _gamma(eta, target, parameters[2], want_loss)
         else:
             loss, slope = _cumulative_logit(eta, int(target), parameters[2:], want_loss)
         weight = np.float64(weights[row]) if len(weights) else 1.0
