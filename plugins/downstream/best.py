@@ -16,8 +16,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import decision_steps
+from benchbed.plugins.methods.base.links import through
 from benchbed.plugins.methods.base.margins import MarginPredictor
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.ridge_glm import fit_ridge_glm
 from benchbed.plugins.methods.base.sampling import sample
 from benchbed.plugins.methods.svm import TunedSVM
 
@@ -33,19 +35,20 @@ _BOOSTED_COLUMNS = 300
 class BestModel(MarginPredictor):
     """Judged by AUC or by squared error. `best_params_["model"]` names the kind that won.
 
-    For censored times the choice is between a Cox model and one with kernel features.
+    For the other families the choice is between their linear model and one with kernel features.
     """
 
-    _handles: ClassVar = {"survival", "weights", "adjust"}
+    _handles: ClassVar = {"families", "weights", "adjust"}
 
     def __init__(self, *, task: str = "auto", random_state: Any = None) -> None:
         self.task = task
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
-        if problem.task.is_censored:
-            self.model_ = _fit(_svm(problem), problem)
-            self.best_params_ = {"model": self.model_.best_params_["model"]}
+        self._steps = None
+        if problem.task.plain != problem.task:
+            self._steps, chosen = fit_ridge_glm(problem, _FOLDS, kernel=True)
+            self.best_params_ = {"model": chosen["model"]}
             return
         judged = sample(problem, _SAMPLED_ROWS)
         folds = [fold for fold in judged.folds(_FOLDS) if np.ptp(judged.y[fold[0]]) > 0]
@@ -61,10 +64,14 @@ class BestModel(MarginPredictor):
         self.best_params_ = {"model": name}
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
+        if self._steps is not None:
+            return through(self._steps, X)
         respond = self.model_.decision_function if self.task_.has_classes else self.model_.predict
         return np.asarray(respond(X))
 
     def _output_steps(self) -> list[s.Step]:
+        if self._steps is not None:
+            return self._steps
         if not isinstance(self.model_, TunedSVM):
             return decision_steps(self.model_)
         return self.model_.to_steps() + [s.Take(np.array([1]))] * (self.task_ == "binary")
