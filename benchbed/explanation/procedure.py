@@ -106,7 +106,9 @@ class Procedure:
         method = self.spec.method
         scale = method.prepare == "standard"
         chosen = {name: record.tuned[name] for name in read_space(method.search or {})}
-        return fit.Request(data, split, self.seed, method.call, self.device, scale, chosen=chosen)
+        return fit.Request(
+            data, split, self.seed, method.call, self.device, scale, refits=True, chosen=chosen
+        )
 
 
 def pooled(parts: list[Predictions], task: Family) -> Predictions:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.signal import lfilter
 from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
 
-from benchbed.plugins.methods.sieve.serial import SerialFilter, Series
+from benchbed.design.serial import SerialFilter, Series
 
 
 def fitted(order, groups=None, loadings=None):

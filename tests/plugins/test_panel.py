@@ -5,9 +5,10 @@ from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
 from benchbed.design import Design
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.targets import Target
-from benchbed.plugins.methods.sieve import panel, panel_model
-from benchbed.plugins.methods.sieve.panel import Panel
-from benchbed.plugins.methods.sieve.panel_model import KernelRidge
+from benchbed.plugins.methods.panel import model as panel_model
+from benchbed.plugins.methods.panel import search as panel
+from benchbed.plugins.methods.panel.model import KernelRidge
+from benchbed.plugins.methods.panel.search import Panel
 from benchbed.tasks import BINARY, MULTICLASS, REGRESSION
 
 
@@ -34,10 +35,10 @@ def test_it_keeps_what_predicts_and_reads_nothing_else(seed):
     assert sorted(found.features) == [3, 11]
     assert np.flatnonzero(found.scores > 1).tolist() == [3, 11]
     assert len(set(found.scores)) == 20
-    [predicted] = found.predict(new)
+    [predicted] = found.part.predict(new)
     assert np.corrcoef(predicted, new[:, 3] + np.abs(new[:, 11]))[0, 1] > 0.95
     blind = np.where(np.isin(np.arange(20), found.features), new, np.nan)
-    assert np.array_equal(found.predict(blind)[0], predicted)
+    assert np.array_equal(found.part.predict(blind)[0], predicted)
 
 
 def test_it_keeps_many_weak_features_that_no_finding_names():
@@ -81,7 +82,7 @@ def test_a_text_column_is_one_feature_and_a_class_may_have_one_row():
     y[0] = 3
     found = choose(X, y, MULTICLASS, feature_of=[0, 0, 0, 1, 2, 3, 4])
     assert found.features == [0]
-    probabilities = found.predict(X)
+    probabilities = found.part.predict(X)
     assert probabilities.sum(axis=0) == pytest.approx(1)
     assert np.array_equal(probabilities.argmax(axis=0), level)
 
@@ -89,7 +90,7 @@ def test_a_text_column_is_one_feature_and_a_class_may_have_one_row():
 def test_constant_columns_give_an_empty_panel_that_predicts_the_shares_of_the_classes():
     found = choose(np.zeros((4, 3)), np.array([0, 1, 1, 1]), BINARY)
     assert found.features == []
-    assert found.predict(np.ones((1, 3))).tolist() == [[0.25], [0.75]]
+    assert found.part.predict(np.ones((1, 3))).tolist() == [[0.25], [0.75]]
 
 
 def test_a_long_table_is_searched_and_solved_on_samples(monkeypatch):
@@ -98,8 +99,8 @@ def test_a_long_table_is_searched_and_solved_on_samples(monkeypatch):
     X = normal(2500, 4)
     found = choose(X, X[:, 2])
     assert found.features == [2]
-    assert len(found.model.machine.rows) == 100
-    assert found.predict(X)[0] == pytest.approx(X[:, 2], abs=0.5)
+    assert len(found.part.model.machine.rows) == 100
+    assert found.part.predict(X)[0] == pytest.approx(X[:, 2], abs=0.5)
 
 
 def test_kernel_ridge_is_scikit_learns_and_its_importances_are_a_derivative():

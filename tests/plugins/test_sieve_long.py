@@ -10,7 +10,7 @@ from benchbed import progress
 from benchbed.design import Design
 from benchbed.methods import Sieve
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve import networks
+from benchbed.plugins.methods.ensemble import networks
 from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS
 from benchbed.plugins.methods.sieve.basis.binned import BinnedBasis
 from benchbed.plugins.methods.sieve.basis.exact import ExactBasis

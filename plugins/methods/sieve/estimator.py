@@ -12,16 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from benchbed import progress
 from benchbed.errors import UserError
-from benchbed.model import steps as s
 from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptions
 from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.fitted_part import PredictsByPart
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.ensemble.blend import Blend
+from benchbed.plugins.methods.ensemble.estimator import Ensemble
+from benchbed.plugins.methods.panel.estimator import PanelPredictor
+from benchbed.plugins.methods.panel.search import Panel
 from benchbed.plugins.methods.sieve import ranking
 from benchbed.plugins.methods.sieve.basis.base import Basis
-from benchbed.plugins.methods.sieve.blend import Blend
 from benchbed.plugins.methods.sieve.fit import basis_for, infer
 from benchbed.plugins.methods.sieve.interactions import find_interactions
-from benchbed.plugins.methods.sieve.panel import Panel
 from benchbed.plugins.methods.sieve.sets import Finding, choose_sets, possible_findings
 from benchbed.plugins.methods.sieve.settings import Settings, settings_for
 
@@ -36,10 +38,10 @@ UNSETTLED = (
 _SHARE = Interval(Real, 0, 1, closed="neither")
 
 
-class Sieve(Selector, Predictor):
+class Sieve(Selector, PredictsByPart):
     """Finds sets of features that matter, from the posterior of a sum of curves and products.
 
-    It takes censored times, and every part of a study's design that `fit` names, in any
+    It takes every family, and every part of a study's design that `fit` names, in any
     combination. docs/study-designs.md says what each means for the findings.
 
     Parameters
@@ -51,7 +53,7 @@ class Sieve(Selector, Predictor):
         panel makes no claim, so it has no `sets_`, `set_probabilities_` or `interactions_`.
     n_jobs : int or None, default -1
         Threads for the passes over a long table, -1 for all cores. They change no result.
-    task : {"auto", "classification", "regression", "survival"}, default "auto"
+    task : {"auto", "classification", "regression", "survival", "count", "ordinal", "positive"}
     random_state : int, RandomState or None, default None
         Seeds the chains, the folds and the networks.
 
@@ -80,7 +82,7 @@ class Sieve(Selector, Predictor):
         "n_jobs": N_JOBS,
         "goal": [StrOptions({"discover", "predict"})],
     }
-    _handles: ClassVar = {"survival", "weights", "adjust"}
+    _handles: ClassVar = {"families", "offset", "weights", "adjust"}
 
     def __init__(
         self,
@@ -103,6 +105,14 @@ class Sieve(Selector, Predictor):
         if not _SHARE.is_satisfied_by(fdr):
             raise UserError(f"fdr is a share between 0 and 1, not {fdr!r}.")
         return self._as_columns(choose_sets(self._possible, fdr, self._set_settings))
+
+    def get_predictor(self) -> Predictor:
+        """An unfitted estimator that predicts as this one does, from all the columns it is given.
+
+        Fit it on the selected columns and the covariates, to refit without selecting again.
+        """
+        kind = PanelPredictor if self.goal == "predict" else Ensemble
+        return kind(task=self.task, random_state=self.random_state)
 
     def _solve(self, problem: Problem) -> None:
         problem = _with_repeats_grouped(problem)
@@ -129,11 +139,10 @@ class Sieve(Selector, Predictor):
         found = choose_sets(self._possible, self.fdr, settings.sets)
         selected = [finding.features[0] for finding in found]
         scores = ranking.scores(problem, basis, posterior, found, importance)
-        self._predictor: Blend | Panel
         if self.goal == "predict":
             with progress.part(searching, 1):
-                self._predictor = panel = Panel(problem, selected, scores)
-            selected, scores = panel.features, panel.scores
+                panel = Panel(problem.as_rates(), selected, scores)
+            self._part, selected, scores = panel.part, panel.features, panel.scores
             # An earlier fit may have had the other goal.
             for name in ("sets_", "set_probabilities_", "interactions_"):
                 self.__dict__.pop(name, None)
@@ -141,7 +150,7 @@ class Sieve(Selector, Predictor):
             if not self.converged_:
                 warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)
             with progress.part(searching, 1):
-                self._predictor = Blend(problem, selected)
+                self._part = Blend(problem.as_rates(), selected)
             self.sets_, self.set_probabilities_ = self._as_columns(found)
             first_column = np.unique(self._feature_of_input, return_index=True)[1]
             self.interactions_ = [
@@ -158,16 +167,6 @@ class Sieve(Selector, Predictor):
             for finding in found
         ]
         return sets, np.array([finding.probability for finding in found])
-
-    def _outputs(self, X: np.ndarray) -> np.ndarray:
-        expected = self._predictor.predict(X)
-        if not self.task_.has_classes:
-            return np.asarray(expected[0])
-        logits = np.log(np.maximum(expected, 1e-300))
-        return np.asarray(logits[1] - logits[0] if self.task_ == "binary" else logits.T)
-
-    def _output_steps(self) -> list[s.Step]:
-        return self._predictor.steps() + s.logits(len(getattr(self, "classes_", ())), 1e-300)
 
 
 def _with_repeats_grouped(problem: Problem) -> Problem:

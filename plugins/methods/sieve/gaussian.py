@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchbed.design.whitening import Block, Whitener
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.adjustment import adjustment_functions
 from benchbed.plugins.methods.sieve.basis.base import Basis, Functions
 from benchbed.plugins.methods.sieve.outcomes import Fit, outcome_of
 from benchbed.plugins.methods.sieve.settings import PriorSettings
-from benchbed.plugins.methods.sieve.whitening import Block, Whitener
 
 #: The degrees of freedom of a variance that is known.
 KNOWN_DOF = 1e7
@@ -46,7 +46,7 @@ class WorkingModel:
 
     def __init__(self, problem: Problem, settings: PriorSettings) -> None:
         self._outcome, self._fixed = outcome_of(problem), adjustment_functions(problem)
-        self._whitener = Whitener(problem, self._fixed)
+        self._whitener = Whitener(problem.design, problem.y, self._fixed)
         self._weights, self._noise_floor = problem.design.weights, settings.noise_floor
         #: Whether the precisions are absolute, as those of a linearised likelihood are.
         self.known_variance = self._outcome.known_variance

@@ -36,7 +36,7 @@ def find_interactions(
         and (share := posterior.shares(terms)[1]) >= settings.smallest_share
     }
     ranked = sorted(shares, key=lambda leads: -shares[leads])[: settings.max_reported]
-    if problem.n_classes <= 2 or not ranked:
+    if not ranked or len(posterior.draws[0][1].noise) == 1:
         return ranked
     # The chains add effects on the classes' probabilities, where any two strong ones interact.
     rng = np.random.default_rng(problem.seed)

@@ -11,7 +11,7 @@ from benchbed import progress
 from benchbed.model import steps as s
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.targets import Target
-from benchbed.plugins.methods.sieve.panel_model import (
+from benchbed.plugins.methods.panel.model import (
     Kernel,
     KernelRidge,
     PanelModel,
@@ -51,8 +51,8 @@ class _Candidate:
 class Panel:
     """Chooses a panel inside the rows of `problem`, and predicts from it alone.
 
-    The candidates are the survivors of recursive elimination, and the first few leads. Adjusted
-    features are in every model, and in no panel.
+    The candidates are the survivors of recursive elimination, and the first few leads. Covariates
+    are in every model, and in no panel.
 
     Parameters
     ----------
@@ -68,6 +68,8 @@ class Panel:
         The panel, the most useful first. It is empty if nothing predicts better than the mean.
     scores : float array of shape (features,)
         Above 1 in the panel, and from 0 to 1 outside it.
+    part : PanelPart
+        Predicts from the panel and the covariates.
     """
 
     def __init__(self, problem: Problem, leads: Sequence[int], scores: np.ndarray) -> None:
@@ -82,26 +84,43 @@ class Panel:
             if chosen.of_leads:
                 order = np.concatenate([ordered_leads, order[~np.isin(order, ordered_leads)]])
             self.features: list[int] = order[: chosen.size].tolist()
-            self.columns = np.flatnonzero(search.columns(order[: chosen.size]))
-            self.mean = target.mean
-            self.model: PanelModel | None = None
-            if chosen.recipe:
-                X = problem.X[:, self.columns]
-                self.model = PanelModel(X, target, chosen.recipe, FINAL_TREES, problem.seed)
+            part = PanelPart(problem, search.columns(order[: chosen.size]), chosen.recipe)
         rank = np.argsort(order)
-        self.scores = 1 / (2 + rank) + (rank < chosen.size)
+        self.part, self.scores = part, 1 / (2 + rank) + (rank < chosen.size)
+
+
+class PanelPart:
+    """Predicts from the columns in a mask. With no `recipe`, it predicts the mean."""
+
+    def __init__(self, problem: Problem, columns: np.ndarray, recipe: Recipe | None) -> None:
+        target = Target.of(problem)
+        self.columns, self.mean = np.flatnonzero(columns), target.mean
+        # Least squares could predict a count or an amount below 0.
+        self._range: list[s.Step] = []
+        if problem.loss.link == "log":
+            self._range.append(s.Clip(float(self.mean[0]) / 100))
+        self.model: PanelModel | None = None
+        if recipe:
+            X = problem.X[:, self.columns]
+            self.model = PanelModel(X, target, recipe, FINAL_TREES, problem.seed)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(1, rows) values or (classes, rows) probabilities, for rows like `Problem.X`."""
         if self.model is None:
             return np.tile(self.mean, (len(X), 1)).T
-        return self.model.predict(X[:, self.columns]).T
+        return s.run(self._range, self.model.predict(X[:, self.columns])).T
 
     def steps(self) -> list[s.Step]:
         """`predict` as (rows, outputs), for a saved model."""
         if self.model is None:
             return s.constant(np.ravel(self.mean))
-        return [s.Take(self.columns), *self.model.steps()]
+        return [s.Take(self.columns), *self.model.steps(), *self._range]
+
+
+def refit(problem: Problem) -> PanelPart:
+    """A panel's model on all the features, with its recipe tuned again."""
+    search, features = _Search(problem, Target.of(problem)), np.arange(problem.n_features)
+    return PanelPart(problem, search.columns(features), search.judge_fixed(features)[0])
 
 
 class _Search:
@@ -133,7 +152,7 @@ class _Search:
     def candidates(self, leads: np.ndarray) -> Iterator[_Candidate]:
         """The empty panel comes first."""
         if self.problem.adjusted.any():
-            yield _Candidate(0, False, *self._judge_fixed(leads[:0]))
+            yield _Candidate(0, False, *self.judge_fixed(leads[:0]))
         else:
             means = [np.tile(self.target.rows(fit).mean, (len(new), 1)) for fit, new in self.folds]
             yield _Candidate(0, False, None, self.held_out.losses(np.vstack(means)))
@@ -144,11 +163,11 @@ class _Search:
             progress.report(done, count)
             yield _Candidate(len(stages[0][0]), False, *self._judge(stages))
         for size in _sizes(len(leads)):
-            recipe, losses = self._judge_fixed(leads[:size])
+            recipe, losses = self.judge_fixed(leads[:size])
             # The leads were found on all rows. Choosing each among p features can lower the log
-            # of the loss by about 2 log(p) / n through luck alone, which is charged here.
-            luck = 2 * size * np.log(self.problem.n_features) / len(self.problem.y)
-            yield _Candidate(size, True, recipe, losses * np.exp(luck))
+            # of the loss by about 2 log(p) / n by chance alone, which is charged here.
+            optimism = 2 * size * np.log(self.problem.n_features) / len(self.problem.y)
+            yield _Candidate(size, True, recipe, losses * np.exp(optimism))
 
     def ranking(self) -> np.ndarray:
         """All features, in reverse order of their elimination on the whole table."""
@@ -175,7 +194,7 @@ class _Search:
             gamma, ridge = RANKING_KERNEL
             machine = KernelRidge(self._table(rows, kept), self.target.rows(rows), gamma, [ridge])
             owners = feature_of[self.columns(kept)]
-            # The larger sizes keep a third of the say, which steadies the order.
+            # A moving average of the importances, with weight 1/3 on the earlier sizes.
             merit[kept] = _shares(merit[kept]) + sum(
                 _shares(np.bincount(owners, importances, count)[kept])
                 for importances in (trees.feature_importances_, machine.importances())
@@ -202,7 +221,7 @@ class _Search:
         ]
         return Recipe.tune(self.held_out, np.concatenate(predictions, axis=1))
 
-    def _judge_fixed(self, features: np.ndarray) -> tuple[Recipe, np.ndarray]:
+    def judge_fixed(self, features: np.ndarray) -> tuple[Recipe, np.ndarray]:
         return self._judge([self._stage(features, fit, SEARCH_TREES) for fit, _ in self.folds])
 
     def _table(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How `sieve` predicts: networks on plain inputs, blended with networks on curved ones."""
+"""Networks on plain inputs, blended with networks on curved ones."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,8 +9,8 @@ from benchbed.model import steps as s
 from benchbed.model_selection import Split
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.targets import Target
-from benchbed.plugins.methods.sieve.inputs import LogTails, WithRanks
-from benchbed.plugins.methods.sieve.networks import AdaptiveNetworks, MinibatchNetworks, Networks
+from benchbed.plugins.methods.ensemble.inputs import LogTails, WithCurves, WithRanks
+from benchbed.plugins.methods.ensemble.networks import AdaptiveNetworks, MinibatchNetworks, Networks
 
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
@@ -22,7 +22,7 @@ LONG_FOLDS, ONE_FIT_ROWS = 10, 50_000
 
 
 class Blend:
-    """Predicts from `features` and the adjusted ones alone. With none, it predicts the mean."""
+    """Predicts from `features` and the covariates alone. With none, it predicts the mean."""
 
     def __init__(self, problem: Problem, features: Sequence[int]) -> None:
         self._mean = Target.of(problem).mean[:, None]
@@ -43,10 +43,12 @@ class Blend:
         if len(features) <= MAX_CURVED_FEATURES:
             models.append(kind(problem, features, WithRanks, folds))
         # A linear model does better on few events, and on later rows beyond the range seen. It
-        # also gives each adjusted column a curve with no penalty.
+        # also gives each covariate a curve with no penalty.
         if problem.task.is_censored or problem.design.order is not None or problem.adjusted.any():
             adjusted = problem.adjusted[problem.feature_of[np.isin(problem.feature_of, features)]]
-            inputs = partial(WithRanks, curved=adjusted)
+            inputs = partial(
+                WithCurves, curved=adjusted, cases=problem.task.effective_size(problem.y)
+            )
             models.append(kind(problem, features, inputs, folds, linear=True))
         validation = problem.rows(np.concatenate([test for _, test in folds]))
         self._parts, blended = [(1.0, models[0])], models[0].held_out.T

@@ -1,19 +1,19 @@
-"""The networks that `sieve` fits on its chosen features, one per fold."""
+"""The ensemble's networks, one for each fold."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from benchbed.model import steps as s
 from benchbed.model_selection import Split
 from benchbed.nn.backends.numba_backend import fit
 from benchbed.nn.jobs import Adam, Job, Prox
 from benchbed.nn.network import Data, Network
+from benchbed.plugins.methods.base.links import inverse_link
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.inputs import LogTails
+from benchbed.plugins.methods.ensemble.inputs import LogTails
 
 HIDDEN = 32
 #: The penalties tried, times the square root of the number of training rows.
@@ -31,7 +31,7 @@ BATCH, MINIBATCH_STRENGTH = 128, 0.03
 
 
 class Networks(ABC):
-    """Predictions are (1, rows) values or log hazard ratios, or (classes, rows) probabilities."""
+    """Predictions are (1, rows) means or log hazard ratios, or (classes, rows) probabilities."""
 
     def __init__(
         self,
@@ -48,33 +48,35 @@ class Networks(ABC):
         present, renumbered = np.unique(feature_of, return_inverse=True)
         data = Data(self._inputs(X), problem.y, problem.loss, renumbered, problem.design.weights)
         self._hidden = [] if linear else [HIDDEN]
-        #: With no penalty at all, hidden units would fit the noise along the adjusted columns.
+        #: With no penalty at all, hidden units would fit the noise along the covariates.
         self._penalised = ~problem.adjusted[present] | (not linear)
         self._centred = problem.task.is_censored
-        self._seed, self._n_classes = problem.seed, problem.n_classes
-        self._networks = self._fit(data, folds)
+        self._seed = problem.seed
+        networks = self._fit(data, folds)
+        links = [self._link(problem, network) for network in networks]
         #: For the folds' validation rows, end to end, by the network that did not train on them.
         self.held_out = np.hstack(
             [
-                self._expected(network.outputs(data.X[test]))
-                for network, (_, test) in zip(self._networks, folds, strict=True)
+                _expected(network, link, data.X[test])
+                for network, link, (_, test) in zip(networks, links, folds, strict=True)
             ]
         )
         if problem.design.order is not None:
             # No forward fold has trained on the latest rows, which are most like the next ones.
             rows = np.random.default_rng(problem.seed).permutation(len(X))
-            self._networks = [self._extend(data, rows, network) for network in self._networks]
+            networks = [self._extend(data, rows, network) for network in networks]
+            links = [self._link(problem, network) for network in networks]
+        self._members = list(zip(networks, links, strict=True))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The networks' mean, for rows like `Problem.X`."""
         inputs = self._inputs(X[:, self._columns])
-        total = sum(self._expected(network.outputs(inputs)) for network in self._networks)
-        return np.asarray(total / len(self._networks))
+        total = sum(_expected(network, link, inputs) for network, link in self._members)
+        return np.asarray(total / len(self._members))
 
     def steps(self) -> list[s.Step]:
         """`predict` as (rows, outputs), for a saved model. It begins by taking its columns."""
-        link = s.probabilities(self._n_classes)
-        each = [s.network(network.weights, network.biases) + link for network in self._networks]
+        each = [s.network(net.weights, net.biases) + link for net, link in self._members]
         return [s.Take(self._columns), *self._inputs.steps(), s.Sum(each), s.Scale(1 / len(each))]
 
     @abstractmethod
@@ -85,12 +87,10 @@ class Networks(ABC):
     def _extend(self, data: Data, rows: np.ndarray, network: Network) -> Network:
         """One of `_fit`'s networks, trained further on `rows`."""
 
-    def _expected(self, outputs: np.ndarray) -> np.ndarray:
-        if self._n_classes == 0:
-            return outputs[None]
-        if outputs.ndim == 1:
-            return np.stack([expit(-outputs), expit(outputs)])
-        return np.asarray(softmax(outputs, axis=1).T)
+    def _link(self, problem: Problem, network: Network) -> list[s.Step]:
+        """From the network's outputs to its predictions."""
+        link = inverse_link(problem, lambda X: network.outputs(self._inputs(X[:, self._columns])))
+        return link + s.probabilities(problem.n_classes)
 
     def _start(self, data: Data, fold: int) -> Network:
         return Network.random(data.X.shape[1], self._hidden, data.n_outputs, [self._seed, fold])
@@ -180,3 +180,7 @@ class MinibatchNetworks(Networks):
             solver = Adam(max(round(share * VISITS / len(rows)), 1), BATCH, rate)
             network = self._train(data, rows, MINIBATCH_STRENGTH, network, solver)
         return network
+
+
+def _expected(network: Network, link: list[s.Step], inputs: np.ndarray) -> np.ndarray:
+    return s.run(link, network.outputs(inputs).reshape(len(inputs), -1)).T

@@ -1,11 +1,12 @@
-"""The two forms in which `sieve`'s networks see a table."""
+"""The forms in which the ensemble's networks see a table."""
 
 import numpy as np
 
+from benchbed.design.covariates import covariate_curves
 from benchbed.model import steps as s
 
 #: Values further from the median than this many median deviations grow only logarithmically.
-REACH = 6.0
+BEND = 6.0
 KNOTS = 101
 
 
@@ -19,7 +20,7 @@ class LogTails:
         distances = np.abs(X - self._centre)
         # The median of the distances that are not 0, so that sparse columns keep their shape.
         typical = [np.median(column[column > 0]) if column.any() else 1 for column in distances.T]
-        self._reach = REACH * np.array(typical)
+        self._bend = BEND * np.array(typical)
         pulled = self._pull(X)
         self._mean, self._scale = pulled.mean(axis=0), np.maximum(pulled.std(axis=0), 1e-12)
 
@@ -29,26 +30,25 @@ class LogTails:
     def steps(self) -> list[s.Step]:
         """`__call__`, for a saved model."""
         return [
-            s.Scale(1 / self._reach, -self._centre / self._reach),
+            s.Scale(1 / self._bend, -self._centre / self._bend),
             s.Apply("log_tails"),
             s.Scale(1 / self._scale, -self._mean / self._scale),
         ]
 
     def _pull(self, X: np.ndarray) -> np.ndarray:
-        z = (X - self._centre) / self._reach
+        z = (X - self._centre) / self._bend
         return np.asarray(np.clip(z, -1, 1) + np.sign(z) * np.log(np.maximum(np.abs(z), 1)))
 
 
 class WithRanks(LogTails):
     """Also the rank of each column with over two values, and its square.
 
-    A ring or a bump then takes one hidden unit, where plain inputs need many. `curved` marks the
-    columns that get them, by default all.
+    A ring or a bump then takes one hidden unit, where plain inputs need many.
     """
 
-    def __init__(self, X: np.ndarray, curved: np.ndarray | None = None) -> None:
+    def __init__(self, X: np.ndarray) -> None:
         super().__init__(X)
-        columns = (self.sources if curved is None else self.sources[curved]).tolist()
+        columns = self.sources.tolist()
         self._ranks = {j: _rank_curve(X[:, j]) for j in columns if len(np.unique(X[:, j])) > 2}
         self.sources = np.repeat(self.sources, [3 if j in self._ranks else 1 for j in self.sources])
 
@@ -68,6 +68,28 @@ class WithRanks(LogTails):
             branches += [[rank], [rank, s.Apply("square"), s.Scale(1.0, -1.0)]]
             sources += [j, j]
         return [s.Join(branches), s.Take(np.argsort(sources, kind="stable"))]
+
+
+class WithCurves(LogTails):
+    """Also the covariate basis of each column in the mask `curved`, standardised."""
+
+    def __init__(self, X: np.ndarray, curved: np.ndarray, cases: int) -> None:
+        super().__init__(X)
+        branches, sources = [super().steps()], self.sources.tolist()
+        for curve in covariate_curves(X, np.flatnonzero(curved), cases):
+            values = curve(X)
+            scale = np.maximum(values.std(axis=0), 1e-12)
+            spline = s.Spline(curve.column, curve.knots, curve.degree, curve.coefficients / scale)
+            branches.append([spline, s.Scale(1.0, -values.mean(axis=0) / scale)])
+            sources += [curve.column] * len(scale)
+        self._steps = [s.Join(branches), s.Take(np.argsort(sources, kind="stable"))]
+        self.sources = np.sort(sources)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return s.run(self._steps, X)
+
+    def steps(self) -> list[s.Step]:
+        return self._steps
 
 
 def _rank_curve(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.grouped import GroupEffect
-from benchbed.plugins.methods.sieve.serial import SerialFilter, Series
+from benchbed.design.design import Design
+from benchbed.design.grouped import GroupEffect
+from benchbed.design.serial import SerialFilter, Series
 
 #: Some rows, and what weighs (functions, those rows).
 Block = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
@@ -18,12 +18,13 @@ class Whitener:
     """In turn: the precisions, the groups' effect, correlation in time, and the rows' weights.
 
     With both groups and an order, each group has a series of errors, and all share one more.
+    `fixed` are the (functions, rows) in every model. Of `y` it only asks which rows are equal.
     """
 
-    def __init__(self, problem: Problem, fixed: np.ndarray) -> None:
-        self._fixed, self._weights = fixed, problem.design.weights
-        groups, order = problem.design.groups, problem.design.order
-        if groups is None and order is not None and _is_same_at_each_time(problem.y, order):
+    def __init__(self, design: Design, y: np.ndarray, fixed: np.ndarray) -> None:
+        self._fixed, self._weights = fixed, design.weights
+        groups, order = design.groups, design.order
+        if groups is None and order is not None and _is_same_at_each_time(y, order):
             groups = order
         self._groups = groups if groups is not None and np.bincount(groups).max() > 1 else None
         series = []

@@ -1,0 +1,1 @@
+"""A blend of small networks, which predicts from `sieve`'s findings."""

@@ -1,0 +1,18 @@
+"""The ensemble's model as an estimator of its own, for a selection that is already made."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from benchbed.plugins.methods.base.fitted_part import PredictsByPart
+from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.ensemble.blend import Blend
+
+
+class Ensemble(PredictsByPart):
+    """Predicts from every column that it is given."""
+
+    _handles: ClassVar = {"families", "weights", "adjust"}
+
+    def _solve(self, problem: Problem) -> None:
+        self._part = Blend(problem, np.flatnonzero(~problem.adjusted).tolist())
