@@ -1,39 +1,26 @@
-"""What held-out predictions teach: calibrated probabilities or risks, or conformal intervals.
-
-All that a model's output owes to its task is here, one class for each kind of target.
-"""
+"""What held-out predictions teach: a calibration for each form of prediction."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from benchbed.data.encoded import Schema
+from benchbed.model.intervals import Intervals
+from benchbed.model.predictions import Predictions, counted
+from benchbed.outcomes import Weights
 from benchbed.outcomes.censored import Cox
 from benchbed.survival import RiskSets, survival_curves
 
-#: The share of new targets that lie between `low` and `high`.
-COVERAGE = 0.9
 #: What may be added to probabilities before their logarithm. Votes need more than a fitted curve.
 _FLOORS = (1e-9, 1e-4, 1e-2, 1e-1)
 #: Precision of the normal prior on each parameter, which only matters where the rows say nothing.
 _PRIOR = 0.01
 #: The least and greatest factor of a risk, and the times at which a survival curve is summed.
 _SLOPES, _TIMES = (0.05, 5.0), 50
-
-
-#: Of the held-out rows.
-Weights = np.ndarray | None
-
-
-class Predictions(NamedTuple):
-    #: (rows,) class codes, or numbers.
-    values: np.ndarray
-    #: (rows, classes), higher meaning likelier. None when the predictor gives none.
-    class_scores: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +45,7 @@ class Probabilities:
         scores, n_classes, y = held_out.class_scores, len(self.offsets), y.astype(int)
         # A row's target is what Laplace's rule expects of a class that was seen so often, so
         # perfect separation leaves doubt in keeping with the number of rows.
-        weight = _counted(weights, len(y), n_rows)
+        weight = counted(weights, len(y), n_rows)
         doubt = 1 / (np.bincount(y, minlength=n_classes)[y, None] * n_rows / len(y) + 2)
         targets = np.where(np.eye(n_classes, dtype=bool)[y], 1 - doubt, doubt / (n_classes - 1))
         if scores is None:
@@ -92,36 +79,6 @@ class Probabilities:
         if self.source == "labels" or scores is None:
             scores = np.eye(len(self.offsets))[predictions.values.astype(int)]
         return np.log(scores.clip(0, 1) + self.floor) if self.source == "probabilities" else scores
-
-
-@dataclass(frozen=True, eq=False)
-class Intervals:
-    """The prediction, give or take the conformal quantile of the held-out absolute errors."""
-
-    half_width: float
-
-    if_unfitted: ClassVar = "The model had under 9 test rows, too few for `low` and `high`."
-
-    @classmethod
-    def unfitted(cls, schema: Schema) -> Self:
-        return cls(math.nan)
-
-    def fit(
-        self, held_out: Predictions, y: np.ndarray, n_rows: int, weights: Weights = None
-    ) -> Self | None:
-        level = math.ceil(round(COVERAGE * (n_rows + 1), 9)) / n_rows
-        if level > 1:
-            return None
-        errors = np.abs(y - held_out.values)
-        return type(self)(float(np.quantile(errors, level, weights=weights, method="inverted_cdf")))
-
-    def apply(self, predictions: Predictions) -> np.ndarray:
-        """(rows, 1)."""
-        return predictions.values[:, None]
-
-    def columns(self, predictions: Predictions, schema: Schema) -> dict[str, np.ndarray]:
-        values, reach = predictions.values, self.half_width
-        return {"prediction": values, "low": values - reach, "high": values + reach}
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,12 +142,6 @@ CALIBRATIONS: dict[str, type[Calibration]] = {
     "regression": Intervals,
     "survival": Risks,
 }
-
-
-def _counted(weights: Weights, n_predictions: int, n_rows: int) -> np.ndarray:
-    """What each prediction counts for, so that all add up to the rows."""
-    weights = np.ones(n_predictions) if weights is None else weights
-    return np.asarray(weights * n_rows / weights.sum())
 
 
 def _are_probabilities(scores: np.ndarray, tolerance: float = 1e-12) -> np.ndarray:

@@ -58,7 +58,8 @@ class NegativeBinomial(LogLinkLoss):
 
 
 class Counts(NonNegative):
-    measure, stabiliser, takes_exposure = "rate_ratio", "sqrt", True
+    measure, stabiliser = "rate_ratio", "sqrt"
+    is_discrete = takes_exposure = True
     model_name = "negative binomial"
     plain_form = "the counts, per unit of any exposure, as plain numbers"
 

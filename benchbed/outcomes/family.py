@@ -45,6 +45,8 @@ class Family(str, ABC):
     is_ordered: ClassVar[bool] = True
     #: The variance-stabilising transform of a number, in which intervals are formed.
     stabiliser: ClassVar[str] = "identity"
+    #: Whether a number is always whole.
+    is_discrete: ClassVar[bool] = False
     takes_exposure: ClassVar[bool] = False
     #: Completes "It was fitted on ...", for a method that is given the `plain` family instead.
     plain_form: ClassVar[str] = ""

@@ -183,7 +183,11 @@ class Method(BaseEstimator, ABC):
         if self.task_ == REGRESSION:
             return self._standardise_target(y)
         self.task_.check(y, "y")
-        return self.task_.encode_target(y)[0], 1.0
+        target = self.task_.encode_target(y)[0]
+        if self.task_.measure == "ratio":  # Its unit is arbitrary, and may be beyond float32.
+            self._in_user_units = [s.Scale(unit := float(binary_unit(target)))]
+            return target / unit, 1.0
+        return target, 1.0
 
     def _encode_classes(self, y: np.ndarray) -> np.ndarray:
         if not self.task_.is_ordered and (self.task != "auto" or y.dtype.kind != "f"):

@@ -21,7 +21,7 @@ class Problem:
 
     #: (rows, columns), float64. A constant column is all zeros.
     X: np.ndarray
-    #: Class codes from 0, a standardised number, counts or amounts as they are, or
+    #: Class codes from 0, a standardised number, counts, amounts in any unit, or
     #: the fields "event" and "time".
     y: np.ndarray
     task: Family
