@@ -17,25 +17,22 @@ from benchbed.data.assembly import to_dataset
 from benchbed.data.dataset import Dataset
 from benchbed.errors import UserError
 from benchbed.estimators.functions import FunctionSelector
-from benchbed.execution.plan import make_plan
-from benchbed.execution.pool import run_here
-from benchbed.execution.runner import Runner
 from benchbed.execution.spec import (
     ADAPTABLE,
     DatasetSpec,
     JobSpec,
     MethodSpec,
     PluginSpec,
-    built_in_config,
+    built_in_option,
 )
-from benchbed.execution.sweep import run_plan
-from benchbed.explanation.study import Explanations
 from benchbed.metrics.loading import load_metrics
 from benchbed.model import FittedModel
 from benchbed.model.raw import Model
-from benchbed.model_selection import Holdout
+from benchbed.results.formats import to_plain
 from benchbed.results.store import MemoryStore
 from benchbed.results.study import Study
+from benchbed.results.table import result_columns, result_row
+from benchbed.run_study import FinishedStudy, prepare_study, run_study
 
 __all__ = ["compare", "explain"]
 
@@ -51,8 +48,11 @@ def compare(
     repeats: int | None = None,
     seed: int = 0,
     metrics: Sequence[str | Callable[..., float]] = (),
+    protocol: Any = None,
+    downstream: Any = None,
+    score_with: str = "own",
 ) -> pd.DataFrame:
-    """Score each method on the same 70/30 splits of each table, in this process, writing nothing.
+    """Score each method on the same splits of each table, in this process, writing nothing.
 
     Parameters
     ----------
@@ -70,6 +70,12 @@ def compare(
         Decides the splits and each fit.
     metrics : sequence of str or function, default=()
         Further columns, as for the key `metrics`.
+    protocol : str or splitter, default=None
+        A built-in's name, such as "kfold", or a scikit-learn splitter. None is 70/30 splits.
+    downstream : str or estimator, default=None
+        The model that predicts from a selection: a built-in's name, or an estimator. None is "svm".
+    score_with : {"own", "downstream"}, default="own"
+        As the key `score_with`.
 
     Returns
     -------
@@ -84,7 +90,8 @@ def compare(
     loaders = {name: _loader(name, table, target) for name, table in tables.items()}
     datasets = [DatasetSpec({"_target_": loader}, name) for name, loader in loaders.items()]
     specs = [MethodSpec(_call(method), name, top_k=top_k) for name, method in methods.items()]
-    return _results(_run(specs, datasets, repeats, seed, metrics)[0])
+    jobs = _jobs(specs, datasets, repeats, seed, protocol, downstream, score_with)
+    return _results(_run(jobs, metrics).study)
 
 
 def explain(
@@ -96,6 +103,8 @@ def explain(
     repeats: int | None = None,
     seed: int = 0,
     audit: int | None = None,
+    protocol: Any = None,
+    downstream: Any = None,
     **columns: Any,
 ) -> "Answer":
     """Find the columns that matter for `target`, in this process, writing nothing.
@@ -116,6 +125,8 @@ def explain(
         Decides the splits and each fit.
     audit : int, default=None
         Check the method on this many outcomes planted on the frame's own columns.
+    protocol, downstream : default=None
+        As in `compare`.
     **columns
         The keys of `dataset=file` that describe columns, such as `task`, `drop`, `groups`,
         `event`, `adjust`, `order` and `weights`.
@@ -127,19 +138,17 @@ def explain(
     """
     top_k, repeats, seed, audit = map(_plain, (top_k, repeats, seed, audit))
     if method is None:
-        default = _default("method")
+        default = built_in_option("method")
         spec = MethodSpec(default.call, default.name, top_k=top_k)
     else:
         name = getattr(method, "__name__", type(method).__name__)
         spec = MethodSpec(_call(method), name, top_k=top_k)
     loader = _loader("data", frame, target, **columns)
     dataset = DatasetSpec({"_target_": loader}, "data", explain=True, audit=audit)
-    study, runner = _run([spec], [dataset], repeats, seed)
-    explanations = Explanations(runner, cores=None)
-    study = explanations.add_to(study)
-    if "data" not in explanations.models:
-        raise UserError(explanations.failures.get("data") or study.jobs[0].cells[0].reason)
-    return Answer(study, explanations.models["data"])
+    finished = _run(_jobs([spec], [dataset], repeats, seed, protocol, downstream))
+    if "data" not in finished.models:
+        raise UserError(next(iter(finished.failures), finished.study.jobs[0].cells[0].reason))
+    return Answer(_without_callables(finished.study), finished.models["data"])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,28 +190,41 @@ class Answer:
         return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 
 
-def _run(
+def _jobs(
     methods: Sequence[MethodSpec],
     datasets: Sequence[DatasetSpec],
     repeats: int | None,
     seed: int,
-    metrics: Sequence[str | Callable[..., float]] = (),
-) -> tuple[Study, Runner]:
-    count = Holdout.repeats if repeats is None else repeats
-    protocol = PluginSpec({"_target_": Holdout, "repeats": count}, "holdout")
-    unset = ADAPTABLE if repeats is None else ADAPTABLE - {"protocol.repeats"}
-    downstream = _default("downstream")
-    specs = [
-        JobSpec(m, dataset, protocol, downstream, seed, unset=unset)
+    protocol: Any,
+    downstream: Any,
+    score_with: str = "own",
+) -> list[JobSpec]:
+    splits, unset = _plugin("protocol", protocol), ADAPTABLE if protocol is None else frozenset()
+    if repeats is not None:
+        if not isinstance(protocol, str | None):
+            raise UserError("A splitter decides its own number of splits. Remove repeats.")
+        splits = replace(splits, call={**splits.call, "repeats": repeats})
+        unset -= {"protocol.repeats"}
+    predictor = _plugin("downstream", downstream)
+    return [
+        JobSpec(method, dataset, splits, predictor, seed, score_with=score_with, unset=unset)
         for dataset in datasets
-        for m in methods
+        for method in methods
     ]
-    runner = Runner(make_plan(specs), MemoryStore(), metrics=load_metrics(metrics))
-    runner.inspect_data()
-    study = run_plan(runner, run_here, observe=lambda event: None)
-    for message in _messages(study):
-        warnings.warn(message, stacklevel=3)
-    return study, runner
+
+
+def _run(
+    jobs: Sequence[JobSpec], metrics: Sequence[str | Callable[..., float]] = ()
+) -> FinishedStudy:
+    notes: list[str] = []
+    finished = run_study(prepare_study(jobs, MemoryStore(), load_metrics(metrics), notes.append))
+    for job in finished.study.jobs:
+        for cell in job.cells:
+            texts = cell.warnings if cell.status == "ok" else [f"{cell.status}. {cell.reason}"]
+            notes += [f"{job.method.label} on {job.dataset.label}: {text}" for text in texts]
+    for text in dict.fromkeys(notes):
+        warnings.warn(text, stacklevel=3)
+    return finished
 
 
 def _plain(count: Any) -> Any:
@@ -210,11 +232,10 @@ def _plain(count: Any) -> Any:
     return int(count) if isinstance(count, np.integer) else count
 
 
-def _default(group: str) -> PluginSpec:
-    """The option that a command gets if it names none."""
-    defaults = built_in_config("config")["defaults"]
-    name = next(entry[group] for entry in defaults if isinstance(entry, dict) and group in entry)
-    return PluginSpec(built_in_config(f"{group}/{name}"), name)
+def _plugin(group: str, given: Any) -> PluginSpec:
+    if isinstance(given, str | None):
+        return built_in_option(group, given)
+    return PluginSpec({"_target_": lambda: clone(given, safe=False)}, type(given).__name__)
 
 
 def _call(method: Any) -> dict[str, Any]:
@@ -235,13 +256,13 @@ def _loader(
     return lambda: to_dataset(table, target, **columns)
 
 
-def _messages(study: Study) -> list[str]:
-    messages = [f"{name}: {note}" for name, data in study.datasets.items() for note in data.notes]
-    for job in study.jobs:
-        for cell in job.cells:
-            texts = cell.warnings if cell.status == "ok" else [f"{cell.status}. {cell.reason}"]
-            messages += [f"{job.method.label} on {job.dataset.label}: {text}" for text in texts]
-    return list(dict.fromkeys(messages))
+def _without_callables(study: Study) -> Study:
+    """The functions in its configurations hold the user's table, and cannot be pickled."""
+    jobs = [replace(job, config=to_plain(job.config)) for job in study.jobs]
+    references = {
+        k: replace(job, config=to_plain(job.config)) for k, job in study.references.items()
+    }
+    return replace(study, jobs=jobs, references=references)
 
 
 def _results(study: Study) -> pd.DataFrame:
@@ -249,11 +270,7 @@ def _results(study: Study) -> pd.DataFrame:
     for job in study.jobs:
         features = np.array(study.datasets[job.dataset.label].features)
         for cell in job.cells:
-            names = job.method.label, job.dataset.label
-            numbers = (cell.metrics.get(metric, np.nan) for metric in metrics)
-            chosen = None if cell.selected is None else features[cell.selected].tolist()
-            rows.append(
-                (*names, cell.split, cell.status, cell.reused, *numbers, cell.reason, chosen)
-            )
-    labels = ("method", "dataset", "split", "status", "reused")
-    return pd.DataFrame(rows, columns=[*labels, *metrics, "reason", "selected"])
+            selected = None if cell.selected is None else features[cell.selected].tolist()
+            rows.append([*result_row(job, cell, metrics), selected])
+    table = pd.DataFrame(rows, columns=[*result_columns(metrics), "selected"])
+    return table.astype(dict.fromkeys(metrics, float))

@@ -8,15 +8,27 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-#: Each of its records holds the share of the whole fit that is done, as `args[0]`.
+#: Each of its records holds, as `args`, the share that is done and the name of the stage.
 LOGGER = logging.getLogger(__name__)
 LOGGER.propagate = False
 _span: ContextVar[tuple[float, float]] = ContextVar("span", default=(0.0, 1.0))
+_stage: ContextVar[str] = ContextVar("stage", default="")
 
 
 def report(done: float, total: float) -> None:
     """That much of the present part is done. Cheap enough for every millisecond of work."""
-    LOGGER.debug("%.2f of the fit", _of_whole(min(done / total, 1.0) if total else 1.0))
+    LOGGER.debug("%.2f %s", _of_whole(min(done / total, 1.0) if total else 1.0), _stage.get())
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """The work inside is shown under this name, and its share starts from 0."""
+    outer = _stage.set(name)
+    try:
+        report(0, 1)
+        yield
+    finally:
+        _stage.reset(outer)
 
 
 @contextmanager

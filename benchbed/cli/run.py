@@ -5,14 +5,12 @@ import dataclasses
 import functools
 import os
 import shlex
-import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import yaml
 from joblib import cpu_count
-from rich.console import Console
 
 from benchbed.cli.output import make_console, save_and_show
 from benchbed.cli.tracker import Tracker
@@ -26,7 +24,6 @@ from benchbed.execution.processes import no_process_left
 from benchbed.loading.targets import targets_in
 from benchbed.results.folder import ResultFolder, check_writable
 from benchbed.results.labels import flatten
-from benchbed.results.study import Study
 from benchbed.secrets import hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
 
@@ -76,7 +73,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
     # Imported late, so that a mistyped key is answered before scikit-learn has loaded.
     from benchbed.cli.progress import Display
     from benchbed.execution.pool import run_on_cores
-    from benchbed.execution.sweep import count_cells, run_plan
+    from benchbed.run_study import run_study
 
     settings, experiment = command.settings, command.experiment
     launcher, n_jobs = _launcher(command, note)
@@ -84,44 +81,29 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
     console, log, tracking = make_console(), make_console(stderr=True), settings["tracking"]
     name = tracking["experiment"] or experiment.name
     with Tracker(tracking["uri"], name, warm_up=cores > 1) as tracker:
-        runner = _checked_runner(command, run_here=launcher is None, note=note)
-        check_cells(total := count_cells(runner))
+        runner = _prepare(command, on_this_machine=launcher is None, note=note)
+        check_cells(runner.n_cells())
         check_writable(as_path(settings["cache_dir"]), "cache_dir")
         with ResultFolder(out_folder(settings["out"]), _inputs(command)) as folder:
             execute: Any = functools.partial(run_on_cores, cores=cores)
             if launcher is not None:
                 execute = functools.partial(launcher.execute, out=folder.path, n_jobs=n_jobs)
-            with Display(log, runner.plan, total) as display:
-                study = run_plan(runner, execute, display.observe)
+            with Display(log, runner.plan, runner.n_cells()) as display:
+                finished = run_study(runner, execute, display.observe)
+            for failure in finished.failures:
+                note(f"Failed: {failure}")
             ran_with = {"out": str(folder.path), "tracking": tracker.shown}
             study = dataclasses.replace(
-                study,
+                finished.study,
                 title=experiment.title,
                 commands=[shlex.join(["python", "-m", "benchbed", *hide_secrets(list(words))])],
                 config={**command.shared, **settings, **ran_with},
-                versions=runner.versions(),
                 published=experiment.published,
-                notes=[*study.notes, *experiment.notes],
-                id=uuid.uuid4().hex[:12],
+                notes=[*experiment.notes, *finished.study.notes],
             )
-            study, failures = _explained(study, runner, cores, log)
-            for failure in failures:
-                note(f"Failed: {failure}")
             save_and_show(study, folder, console)
             tracker.send(folder.path, console, log)
-    return 1 if display.counts["failed"] or failures else 0
-
-
-def _explained(study: Study, runner: "Runner", cores: int, log: Console) -> tuple[Study, list[str]]:
-    """With the explanation of each of the user's tables, and what went wrong in them."""
-    if not study.references:
-        return study, []  # Before the imports, which a comparison does not need.
-    from benchbed.cli.progress import Stages
-    from benchbed.explanation.study import Explanations
-
-    with Stages(log) as stages:
-        explanations = Explanations(runner, cores, stages.observe)
-        return explanations.add_to(study), list(explanations.failures.values())
+    return 1 if display.counts["failed"] or finished.failures else 0
 
 
 def _launcher(command: Command, note: Note) -> tuple[Any, Any]:
@@ -142,22 +124,39 @@ def _launcher(command: Command, note: Note) -> tuple[Any, Any]:
     return None, n_jobs
 
 
-def _checked_runner(command: Command, run_here: bool, note: Note) -> "Runner":
+def _prepare(command: Command, on_this_machine: bool, note: Note) -> "Runner":
     """Bad input stops the command here, before anything is written."""
-    from benchbed.config.checks import check_jobs
-    from benchbed.execution.plan import make_plan
-    from benchbed.execution.runner import Runner
+    from benchbed.devices import resolve_device
     from benchbed.metrics.loading import load_metrics
     from benchbed.metrics.standard import STABILITY, STANDARD
     from benchbed.results.store import Store
+    from benchbed.run_study import prepare_study
 
     settings = command.settings
     metrics = load_metrics(settings["metrics"])
     known = [*STANDARD, STABILITY.name, *metrics]
     if (compared := settings["stats"]["metric"]) not in (None, *known):
         raise UserError(f"{unknown('stats.metric', compared, known)} Add others by metrics=[NAME].")
-    unaffected = check_jobs(command.jobs, run_here)
-    if unaffected and any(key.startswith("downstream") for keys in command.sweeps for key in keys):
+    if on_this_machine and any(job.device == "cuda" for job in command.jobs):
+        resolve_device("cuda")
+    mirror = settings["data_dir"] or os.environ.get("BENCHBED_DATA")
+    runner = prepare_study(
+        command.jobs,
+        Store(as_path(settings["cache_dir"]).resolve()),
+        metrics,
+        note=lambda text: note(f"Note on {text}"),
+        data_dir=str(as_path(mirror).resolve()) if mirror else None,
+    )
+    _note_unaffected_methods(command, note)
+    return runner
+
+
+def _note_unaffected_methods(command: Command, note: Note) -> None:
+    """A key that reaches only some methods of a sweep could be taken to reach all."""
+    from benchbed.config.checks import scored_by_own_predictions
+
+    names_downstream = any(key.startswith("downstream") for keys in command.sweeps for key in keys)
+    if names_downstream and (unaffected := scored_by_own_predictions(command.jobs)):
         note(
             f"Note: the downstream model does not score {', '.join(unaffected)}, which can "
             "predict. To score every method by it, add score_with=downstream."
@@ -166,16 +165,6 @@ def _checked_runner(command: Command, run_here: bool, note: Note) -> "Runner":
     tuned = {job.method.name for job in command.jobs if job.tuning.budget}
     if tuned and (left := [name for name in untuned if name not in tuned]):
         note(f"Note: tuning.budget does not tune {', '.join(left)}: no method.search is given.")
-    mirror = settings["data_dir"] or os.environ.get("BENCHBED_DATA")
-    store = Store(as_path(settings["cache_dir"]).resolve())
-    data_dir = str(as_path(mirror).resolve()) if mirror else None
-    runner = Runner(make_plan(command.jobs), store, data_dir, metrics=metrics)
-    runner.inspect_data()
-    names = {job.dataset.label: job.spec.dataset.name for job in runner.plan}
-    notes = [f"{names[label]}: {n}" for label, data in runner.datasets.items() for n in data.notes]
-    for text in dict.fromkeys(notes):
-        note(f"Note on {text}")
-    return runner
 
 
 def _inputs(command: Command) -> list[str | Path]:

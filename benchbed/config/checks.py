@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from benchbed.devices import resolve_device
 from benchbed.errors import UserError, unknown
 from benchbed.estimators.building import make_estimator, parameters_of
 from benchbed.estimators.search_space import read_space
@@ -12,55 +11,54 @@ from benchbed.execution.spec import JobSpec, MethodSpec, PluginSpec
 from benchbed.loading.targets import build, describe
 
 
-def check_jobs(jobs: Sequence[JobSpec], run_here: bool) -> list[str]:
-    """Returns the names of the methods that will not use the downstream model."""
-    if run_here and any(job.device == "cuda" for job in jobs):
-        resolve_device("cuda")
+def check_jobs(jobs: Sequence[JobSpec]) -> None:
     methods = [part for job in jobs for part in (job.method, job.source) if part is not None]
     _each_once("Protocol", [job.protocol for job in jobs], lambda part: build(part.call))
     _each_once("Downstream model", [job.downstream for job in jobs], _check_predictor)
-    predicts = _each_once("Method", methods, _check_method)
-    unaffected = (
-        job.method.name
+    _each_once("Method", methods, _check_method)
+
+
+def scored_by_own_predictions(jobs: Sequence[JobSpec]) -> list[str]:
+    """The names of the methods that will not use the downstream model."""
+    methods = {
+        _identity(job.method): job.method
         for job in jobs
-        if predicts[_identity(job.method)] and job.score_with == "own"
+        if job.score_with == "own"
         if not (job.method.top_k or job.method.size_from or job.dataset.explain)
-    )
-    return list(dict.fromkeys(unaffected))
+    }
+    predicting = (m.name for m in methods.values() if hasattr(make_estimator(m.call), "predict"))
+    return list(dict.fromkeys(predicting))
 
 
-def _each_once(kind: str, parts: Sequence[PluginSpec], check: Callable[..., Any]) -> dict[str, Any]:
-    answers = {}
-    for identity, part in {_identity(part): part for part in parts}.items():
+def _each_once(kind: str, parts: Sequence[PluginSpec], check: Callable[..., None]) -> None:
+    for part in {_identity(part): part for part in parts}.values():
         try:
-            answers[identity] = check(part)
+            check(part)
         except Exception as error:
             raise UserError(f"{kind} {part.name}: {describe(error)}") from error
-    return answers
 
 
 def _identity(part: PluginSpec) -> str:
-    return repr([part.call, getattr(part, "search", None)])
+    return repr([part.name, part.call, getattr(part, "search", None)])
 
 
 def _check_predictor(downstream: PluginSpec) -> None:
-    if not _check_estimator(make_estimator(downstream.call)):
+    _check_estimator(estimator := make_estimator(downstream.call))
+    if not hasattr(estimator, "predict"):
         raise UserError("It has no predict. Name one of `benchbed list downstream`.")
 
 
-def _check_method(method: MethodSpec) -> bool:
-    """Returns whether it predicts. Each choice and each end of a range must be a valid value."""
-    predicts = _check_estimator(make_estimator(method.call))
+def _check_method(method: MethodSpec) -> None:
+    """Each choice and each end of a range must be a valid value."""
+    _check_estimator(make_estimator(method.call))
     for name, values in read_space(method.search or {}).items():
         if name not in (known := parameters_of(method.call)):
             raise unknown("parameter in method.search", name, known)
         for value in values.examples:
             _check_estimator(make_estimator(method.call, {name: value}))
-    return predicts
 
 
-def _check_estimator(estimator: Any) -> bool:
-    """Returns whether it predicts."""
+def _check_estimator(estimator: Any) -> None:
     if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
         raise UserError(
             "It is not a scikit-learn estimator. Give it fit(X, y) and derive it from "
@@ -70,7 +68,6 @@ def _check_estimator(estimator: Any) -> bool:
         if hasattr(part, "check_installed"):
             part.check_installed()
         _check_parameters(part)
-    return hasattr(estimator, "predict")
 
 
 def _check_parameters(estimator: Any) -> None:

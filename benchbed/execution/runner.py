@@ -1,7 +1,9 @@
-"""Running cells: load and split the data, take the steps of a fit, and score the record."""
+"""Running tasks. For a cell: load and split the data, take the steps of a fit, and score it."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,19 +19,52 @@ from benchbed.loading.targets import describe, targets_in
 from benchbed.metrics import Metric
 from benchbed.metrics.scoring import measure
 from benchbed.results.store import MemoryStore, StorageError, Store
-from benchbed.results.study import Cell, DatasetInfo
+from benchbed.results.study import Cell, DatasetInfo, Status
 from benchbed.seeds import derive_seed, digest
 
 _LEAK = "Its features were chosen on all rows, test rows included: scores are optimistic."
 
 
 @dataclass(frozen=True)
-class CellTask:
+class JobTask(ABC):
+    """Work for one job that an executor can send to any worker. Its result has a `status`."""
+
     #: The position of the job in the plan.
     job: int
+
+    @classmethod
+    @abstractmethod
+    def run(cls, runner: "Runner", batch: Sequence[Self]) -> Iterator[tuple[Self, Any]]:
+        """Each task of one job's batch with its result, in any order."""
+
+    @abstractmethod
+    def unfinished(self, status: Status, reason: str) -> Any:
+        """Its result if it raises, or its worker is lost."""
+
+    @property
+    def data_key(self) -> object:
+        """Tasks of one data set with equal keys read the same draw of it."""
+        return None
+
+
+@dataclass(frozen=True)
+class CellTask(JobTask):
     split: int
     #: The features that the job's source selected, by name.
     source_selected: tuple[str, ...] | None = None
+
+    @classmethod
+    def run(cls, runner: "Runner", batch: Sequence[Self]) -> Iterator[tuple[Self, Cell]]:
+        spec = runner.plan[batch[0].job].spec
+        for at, outcome in runner.steps.run(spec, [runner.request(task) for task in batch]):
+            yield batch[at], runner.score(batch[at], outcome)
+
+    def unfinished(self, status: Status, reason: str) -> Cell:
+        return Cell(self.split, status, reason)
+
+    @property
+    def data_key(self) -> int:
+        return self.split
 
 
 @dataclass
@@ -73,6 +108,9 @@ class Runner:
         protocol, per_repeat = self._protocols[self.plan[job].dataset.label]
         return protocol.repeats * per_repeat
 
+    def n_cells(self) -> int:
+        return sum(map(self.n_splits, range(len(self.plan))))
+
     def code(self, job: int) -> str:
         """The fingerprint of all the code behind a job's cells."""
         spec = self.plan[job].spec
@@ -87,24 +125,22 @@ class Runner:
         ours = [fit.__name__, *(tuning.__name__ for spec in specs if spec.tuning.budget)]
         return versions({*ours, *targets_in([spec.to_config() for spec in specs])})
 
-    def run(self, tasks: Sequence[CellTask]) -> list[Cell]:
-        """Several tasks belong to one job, and are fitted as a batch.
+    def run(self, batch: Sequence[JobTask]) -> list[Any]:
+        """The results of tasks of one kind and job.
 
-        Whatever a plugin raises becomes a failed cell. Only a store that is full stops the run.
+        Whatever a plugin raises fails those tasks alone. Only a store that is full stops the run.
         """
-        cells: dict[CellTask, Cell] = {}
+        results = {}
         try:
-            spec = self.plan[tasks[0].job].spec
-            for at, outcome in self.steps.run(spec, [self.request(task) for task in tasks]):
-                cells[tasks[at]] = self._score(tasks[at], outcome)
+            for task, result in batch[0].run(self, batch):
+                results[task] = result
         except StorageError:
             raise
         except (Exception, SystemExit) as error:
-            skipped = isinstance(error, UnsuitableError)
-            for task in tasks:
-                cell = Cell(task.split, "skipped" if skipped else "failed", describe(error))
-                cells.setdefault(task, cell)
-        return [cells[task] for task in tasks]
+            status: Status = "skipped" if isinstance(error, UnsuitableError) else "failed"
+            for task in batch:
+                results.setdefault(task, task.unfinished(status, describe(error)))
+        return [results[task] for task in batch]
 
     def request(self, task: CellTask) -> Wanted:
         spec = self.plan[task.job].spec
@@ -115,7 +151,7 @@ class Runner:
         split, device = protocol.split(data, repeat, part), self.devices.get(task.job, spec.device)
         return fit.request_for(spec.method, data, split, seed, device, task.source_selected)
 
-    def _score(self, task: CellTask, outcome: Outcome) -> Cell:
+    def score(self, task: CellTask, outcome: Outcome) -> Cell:
         key, record, reused = outcome
         job, names = self.plan[task.job], record.features
         features = self.datasets[job.dataset.label].features

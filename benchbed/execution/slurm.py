@@ -13,18 +13,17 @@ import subprocess
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchbed.errors import UserError, unknown
 from benchbed.execution.pool import Event
 from benchbed.execution.processes import kill_descendants
-from benchbed.execution.runner import CellTask, Runner
+from benchbed.execution.runner import JobTask, Runner
 from benchbed.execution.slurm_job import REPORTS, WORK, ArrayTask
 from benchbed.execution.workers import Notice
 from benchbed.loading.transfer import pack
-from benchbed.results.study import Cell
 
 #: The keys of Hydra's submitit launchers, with their types.
 _SHARED_KEYS: dict[str, Any] = {
@@ -74,14 +73,14 @@ class Launcher:
             )
 
     def execute(
-        self, runner: Runner, tasks: Sequence[CellTask], out: Path, n_jobs: int | None
-    ) -> Iterator[Event]:
+        self, runner: Runner, tasks: Sequence[JobTask], out: Path, n_jobs: int | None
+    ) -> Generator[Event, None, None]:
         """A job of the plan is a task of an array. If one array cannot hold all, more follow it."""
         name = f"{self.settings.get('name', 'benchbed')}-{uuid.uuid4().hex[:8]}"
         folder = out.resolve() / "launcher" / re.sub(r"[^\w.-]", "_", name)
         logs = Path(self.settings.get("submitit_folder", folder / "logs")).resolve()
         (folder / REPORTS).mkdir(parents=True)
-        by_job: dict[int, list[CellTask]] = defaultdict(list)
+        by_job: dict[int, list[JobTask]] = defaultdict(list)
         for task in tasks:
             by_job[task.job].append(task)
         cores = self.settings.get("cpus_per_task", 1)
@@ -105,7 +104,7 @@ class Launcher:
                     self._cancel(name, submitted)
             reason = f"Its job ended early, perhaps at a time or memory limit. Logs: {logs}"
             lost = (task for job in part for task in by_job[job] if task in pending)
-            yield from ((task, Cell(task.split, "failed", reason)) for task in lost)
+            yield from ((task, task.unfinished("failed", reason)) for task in lost)
         (folder / WORK).unlink()
 
     def _submit(self, work: ArrayTask, jobs: Sequence[int], name: str, logs: Path) -> list[Any]:
@@ -189,7 +188,7 @@ def _max_array_size() -> int:
     return max(1, min(map(int, limits), default=1001))  # Slurm's default.
 
 
-def _collect(folder: Path, pending: set[CellTask]) -> Iterator[Event]:
+def _collect(folder: Path, pending: set[JobTask]) -> Iterator[Event]:
     for path in sorted(folder.glob("*.pickle")):
         report = pickle.loads(path.read_bytes())
         path.unlink()

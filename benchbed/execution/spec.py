@@ -10,6 +10,7 @@ import yaml
 from benchbed.errors import UserError, unknown
 
 Config = Mapping[str, Any]
+_CONF = files("benchbed.conf")
 MAX_TRIALS = 10_000
 #: Keys of every data set. They stay in its `call`, since a plugin may take them itself.
 DECOY_KEYS = ("decoys", "decoy_kind")
@@ -162,7 +163,17 @@ class JobSpec:
 
 def built_in_config(name: str) -> dict[str, Any]:
     """A file of conf/, such as "downstream/svm"."""
-    return dict(yaml.safe_load((files("benchbed.conf") / f"{name}.yaml").read_bytes()))
+    return dict(yaml.safe_load((_CONF / f"{name}.yaml").read_bytes()))
+
+
+def built_in_option(group: str, name: str | None = None) -> PluginSpec:
+    """With no name, the option that a command gets if it names none."""
+    if name is None:
+        defaults = built_in_config("config")["defaults"]
+        name = next(each[group] for each in defaults if isinstance(each, dict) and group in each)
+    names = sorted(each.name.removesuffix(".yaml") for each in (_CONF / group).iterdir())
+    _check_choice(group, name, tuple(names))
+    return PluginSpec(built_in_config(f"{group}/{name}"), name)
 
 
 def _check_choice(key: str, value: object, choices: tuple[str, ...]) -> None:

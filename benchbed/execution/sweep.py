@@ -1,33 +1,20 @@
-"""Running a plan: first the jobs that stand alone, then those that use another's selection."""
+"""A plan's cells: first the jobs that stand alone, then those that use another's selection."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from benchbed.execution.interchangeable import find_interchangeable
-from benchbed.execution.pool import Event, Executor
+from benchbed.execution.pool import Executor, Observer, run_tasks
 from benchbed.execution.runner import CellTask, Runner
 from benchbed.results.study import Cell, Job, Study
 from benchbed.seeds import best_first
 
 
-def count_cells(runner: Runner) -> int:
-    return sum(runner.n_splits(job) for job in range(len(runner.plan)))
-
-
-def run_plan(runner: Runner, execute: Executor, observe: Callable[[Event], None]) -> Study:
+def run_cells(runner: Runner, execute: Executor, observe: Observer) -> Study:
     """`runner` has inspected its data."""
     cells: list[dict[int, Cell]] = [{} for _ in runner.plan]
-
-    def finish(event: Event) -> None:
-        if isinstance(event, tuple):
-            task, cell = event
-            cells[task.job][task.split] = cell
-        observe(event)
-
     for dependent in (False, True):
         tasks = []
         for index, job in enumerate(runner.plan):
@@ -36,12 +23,11 @@ def run_plan(runner: Runner, execute: Executor, observe: Callable[[Event], None]
                     if gap is None:
                         tasks.append(task)
                     else:
-                        finish((task, gap))
-        for stage in filter(None, _fit_then_reuse(runner, tasks)):
-            events: Any = execute(runner, stage)
-            with closing(events):  # Stops the workers at once if `observe` is interrupted.
-                for event in events:
-                    finish(event)
+                        cells[index][task.split] = gap
+                        observe((task, gap))
+        for stage in _fit_then_reuse(runner, tasks):
+            for task, cell in run_tasks(runner, stage, execute, observe).items():
+                cells[task.job][task.split] = cell
     return _collect(runner, cells)
 
 

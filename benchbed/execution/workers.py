@@ -1,5 +1,6 @@
 """Worker processes. One that dies costs the task that it held, and no other."""
 
+import functools
 import gc
 import logging
 import multiprocessing
@@ -9,7 +10,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -42,6 +43,8 @@ class Advance:
 
     task: Any
     share: float
+    #: What it is doing, if it has several stages. `share` is then of that stage.
+    stage: str = ""
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,7 @@ class Worker:
                 if isinstance(message, UserError):
                     raise message
                 outcome, content = message
-                return outcome(self.task, content)
+                return outcome(self.task, *content)
         self._process.join(timeout=5)
         code = self._end()
         if self._supervised:
@@ -190,6 +193,34 @@ def run_in_workers(
             worker.stop()
 
 
+def map_on_cores(function: Callable[[Any], Any], items: Sequence[Any], cores: int) -> list[Any]:
+    """For a task that has several fits: their results, or UserError if any fails."""
+    if cores == 1:
+        try:
+            return [function(item) for item in progress.steps(items)]
+        except (Exception, SystemExit) as error:
+            raise UserError(describe(error)) from error
+    results, shares = {}, dict.fromkeys(range(len(items)), 0.0)
+    work = functools.partial(_apply_to_item, function, items)
+    with closing(run_in_workers(work, [list(shares)], min(cores, len(items)))) as all_news:
+        for news in all_news:
+            if isinstance(news, Died):
+                raise UserError(news.cause)
+            if isinstance(news, Notice):
+                logging.getLogger(__name__).warning(news.text)
+            elif isinstance(news, Advance):
+                shares[news.task] = max(news.share, shares[news.task])
+            elif isinstance(news, Done):
+                results[news.task], shares[news.task] = news.result, 1.0
+            progress.report(sum(shares.values()), len(shares))
+    return [results[index] for index in range(len(items))]
+
+
+def _apply_to_item(function: Callable[[Any], Any], items: Sequence[Any], index: int) -> Any:
+    """A forked worker inherits the items, so only a position is sent to it."""
+    return function(items[index])
+
+
 def _wait_for_any(pipes: Sequence[Connection]) -> None:
     """Returns when one can be read, or after a heartbeat."""
     parts = [pipes[start : start + _MAX_HANDLES] for start in range(0, len(pipes), _MAX_HANDLES)]
@@ -213,16 +244,16 @@ class _Forward(logging.Handler):
         self.start(0)
 
     def start(self, task_id: int) -> None:
-        self._task_id, self._sent = task_id, time.monotonic()
+        self._task_id, self._sent, self._stage = task_id, time.monotonic(), ""
 
     def emit(self, record: Any) -> None:
         if os.getpid() != self.process:
             return
         if record.name != progress.LOGGER.name:
             self.pipe.send((None, Notice(record.getMessage())))
-        elif time.monotonic() - self._sent > _HEARTBEAT_SECONDS:
-            self._sent = time.monotonic()
-            self.pipe.send((self._task_id, (Advance, record.args[0])))
+        elif record.args[1] != self._stage or time.monotonic() - self._sent > _HEARTBEAT_SECONDS:
+            self._sent, self._stage = time.monotonic(), record.args[1]
+            self.pipe.send((self._task_id, (Advance, record.args)))
 
 
 def _serve(work: Any, pipe: Connection, control: Connection | None, parent: int) -> None:
@@ -250,11 +281,11 @@ def _serve(work: Any, pipe: Connection, control: Connection | None, parent: int)
                     # No oversubscription, and sums do not depend on the number of cores.
                     threadpool_limits(1)
                 with ending_forks():  # Only this process may answer.
-                    reply: Any = Done, work(task)
+                    reply: Any = Done, [work(task)]
             except UserError as error:
                 reply = error
             except BaseException as error:
-                reply = Died, describe(error)
+                reply = Died, [describe(error)]
             sys.stdout.flush()
             with forward.lock:  # type: ignore[union-attr]
                 pipe.send((task_id, reply))

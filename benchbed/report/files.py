@@ -1,16 +1,12 @@
 """results.csv, features.csv, findings.csv and summary.json."""
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from math import isfinite
 from pathlib import Path
 from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 from benchbed.analysis.answer import FINDING_COLUMNS, Answer
 from benchbed.analysis.jobs import JobResult
@@ -21,6 +17,7 @@ from benchbed.metrics import Metric
 from benchbed.report.sections.answer import model_file
 from benchbed.report.sections.conclusion import headline
 from benchbed.report.sections.effects import sentence
+from benchbed.results.table import finite, result_columns, result_row, strict_json
 
 FORMAT = 1
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
@@ -33,16 +30,7 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     _write_csv(
         folder / "results.csv",
-        (
-            "method",
-            "dataset",
-            "split",
-            "status",
-            "reused",
-            *map(as_plain_text, study.metrics),
-            "tuned",
-            "reason",
-        ),
+        [as_plain_text(name) for name in result_columns(study.metrics)],
         (row for result in results for row in _result_rows(result, study.metrics)),
     )
     _write_csv(
@@ -112,23 +100,8 @@ def comparison_summary(comparison: Comparison) -> dict[str, Any]:
 
 
 def write_summary(summary: Mapping[str, Any], folder: Path) -> None:
-    text = _json({"format": FORMAT, **summary}, indent=2)
+    text = strict_json({"format": FORMAT, **summary}, indent=2)
     (folder / "summary.json").write_bytes(f"{text}\n".encode())
-
-
-def _json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(_plain(value), indent=indent, allow_nan=False, default=str)
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON has no NaN or infinity, and knows nothing of NumPy."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not isfinite(value) else value
 
 
 def _means(result: JobResult, metrics: Iterable[str]) -> dict[str, Any]:
@@ -161,7 +134,7 @@ def _answer_rows(answer: Answer) -> Iterator[dict[str, Any]]:
 
 def _spreadsheet_value(value: Any) -> object:
     if isinstance(value, float):
-        return _number(value)
+        return finite(value)
     return as_plain_text(value) if isinstance(value, str) else value
 
 
@@ -199,31 +172,15 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
 
 
 def _result_rows(result: JobResult, metrics: Mapping[str, Metric]) -> Iterator[Sequence[object]]:
-    names = as_plain_text(result.method), as_plain_text(result.dataset)
     for cell in sorted(result.job.cells, key=lambda cell: cell.split):
-        numbers = (_number(cell.metrics.get(name), m.is_count) for name, m in metrics.items())
-        yield (
-            *names,
-            cell.split,
-            cell.status,
-            bool(cell.reused),
-            *numbers,
-            _json(cell.tuned) if cell.tuned else None,
-            as_plain_text(cell.reason),
-        )
+        yield [_spreadsheet_value(value) for value in result_row(result.job, cell, metrics)]
 
 
 def _feature_rows(result: JobResult) -> Iterator[Sequence[object]]:
     names = as_plain_text(result.method), as_plain_text(result.dataset)
     columns = result.info.features, result.frequencies.tolist(), result.feature_scores.tolist()
     for feature, frequency, score in zip(*columns, strict=True):
-        yield (*names, as_plain_text(feature), _number(frequency), _number(score))
-
-
-def _number(value: float | None, whole: bool = False) -> float | None:
-    if value is None or not isfinite(value):
-        return None
-    return round(value) if whole else float(value)
+        yield (*names, as_plain_text(feature), finite(frequency), finite(score))
 
 
 def as_plain_text(text: str) -> str:

@@ -20,7 +20,9 @@ def normal(rows, columns, seed=0):
 def answer(bench, table, *words):
     table.to_csv("table.csv", index=False)
     file = ("dataset=file", "dataset.path=table.csv", "dataset.target=y")
-    outcome = bench.run(*file, "protocol.repeats=3", "n_jobs=1", *words)
+    outcome = bench.run(
+        *file, "protocol.repeats=3", *words, *([] if "n_jobs=2" in words else ["n_jobs=1"])
+    )
     summary = json.loads((outcome.folder / "summary.json").read_text())
     return outcome, " ".join(outcome.out.split()), summary
 
@@ -157,8 +159,23 @@ def test_the_final_fit_shows_progress_and_a_second_report_keeps_its_files(quick,
     table, noise = normal(60, 3)
     outcome, _, _ = answer(quick, table.assign(y=table["x0"] + noise), "method=probe.py")
     assert "Fitting on all rows." in outcome.err
-    assert "Measuring importances and effects. About" in outcome.err
+    assert "Measuring importances and effects." in outcome.err
     kept = {name: (outcome.folder / name).read_bytes() for name in ("findings.csv", "model.zip")}
     for folder in outcome.folder, quick.folder / "copy":
         quick.run("report", str(outcome.folder), f"out={folder}")
         assert {name: (folder / name).read_bytes() for name in kept} == kept
+
+
+@pytest.mark.slow
+def test_the_final_fit_is_a_task_of_the_launcher_and_the_cache(quick):
+    table, noise = normal(60, 3)
+    table["y"] = table["x0"] + noise
+    words = ("method=probe.py", "hydra/launcher=submitit_local")
+    launched, _, _ = answer(quick, table, *words)
+    assert len(list(launched.folder.glob("launcher/*"))) == 2
+    fits = len(quick.fits())
+    again, _, _ = answer(quick, table, "method=probe.py")
+    assert len(quick.fits()) == fits
+    local, _, _ = answer(quick, table, "method=probe.py", "cache_dir=new", "n_jobs=2")
+    for outcome in again, local:
+        pd.testing.assert_frame_equal(outcome.table("findings.csv"), launched.table("findings.csv"))

@@ -32,7 +32,7 @@ def test_a_worker_passes_on_each_part_as_a_share_of_the_whole(monkeypatch):
 def test_the_time_left_is_known_before_a_cell_has_finished(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0.0)
     monkeypatch.setattr(display, "time", clock)
-    shown = display.Display(Console(file=(text := io.StringIO())), [], total=2)
+    shown = display.Display(Console(file=(text := io.StringIO())), [], n_cells=2)
     clock.monotonic = lambda: 100.0
     shown.observe(Advance(["first"], 0.5))
     assert text.getvalue() == "0 of 2 cells: none yet. About 0:05:00 left.\n"
@@ -41,8 +41,8 @@ def test_the_time_left_is_known_before_a_cell_has_finished(monkeypatch):
 def test_the_fit_on_all_rows_has_its_own_time_left(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0.0)
     monkeypatch.setattr(display, "time", clock)
-    with display.Stages(Console(file=(text := io.StringIO()))) as shown:
+    with display.Display(Console(file=(text := io.StringIO())), [], n_cells=0) as shown:
         for now, stage, share in (20, "Fitting", 0), (80, "Fitting", 0.25), (90, "Measuring", 0):
             clock.monotonic = lambda now=now: now
-            shown.observe(stage, share)
-    assert text.getvalue() == "Fitting. About 0:03:00 left.\n"
+            shown.observe(Advance(["table"], share, stage))
+    assert text.getvalue().splitlines()[1:] == ["Fitting. About 0:03:00 left."]
