@@ -77,7 +77,7 @@ class BinnedBasis(Basis):
         self.tables = layers_of(means, scores, counts)
         self.tables *= filled
         cut_shares = shares_of_cuts(self.tables[-1], counts)
-        exists = self.tables.any(axis=2)
+        exists = np.any(self.tables, axis=2)
         super().__init__(len(X), feature_of, exists, cut_shares, originals(X, feature_of))
         self._correlated: dict[int, np.ndarray] = {}
 

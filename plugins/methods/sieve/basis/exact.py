@@ -79,7 +79,9 @@ class ExactBasis(Basis):
             _fill_halves(columns, np.argsort(columns, axis=1), halves)
             values[:, chunk] = layers_of(columns, scores[:, halves], counts)
             cut_shares[chunk] = shares_of_cuts(values[QUANTILE, chunk], counts)
-        basis = cls(values, feature_of, values.any(axis=2), cut_shares, originals(X, feature_of))
+        basis = cls(
+            values, feature_of, np.any(values, axis=2), cut_shares, originals(X, feature_of)
+        )
         for j in np.flatnonzero(basis.is_categorical & (np.diff(basis.starts) > 1)).tolist():
             basis._decorrelate(slice(basis.starts[j], basis.starts[j + 1]))
         return basis
