@@ -46,7 +46,7 @@ def cost(path: Path) -> tuple[float, float, float, float]:
     from benchbed.data.reading import load_table
 
     start = time.process_time()
-    frame = load_table(str(path), known_name="y").frame
+    frame = load_table(str(path), names=["y"]).frame
     read = time.process_time() - start
     to_dataset(frame, "y")
     checked = time.process_time() - start

@@ -19,10 +19,11 @@ from benchbed.data.checks.screening import (
     screen,
 )
 from benchbed.data.checks.undeclared import design_warnings
-from benchbed.data.clean.columns import as_days
-from benchbed.data.clean.missing import Codes, as_codes
+from benchbed.data.clean.dates import as_days
+from benchbed.data.clean.missing import Codes
 from benchbed.data.clean.names import Columns, Header
-from benchbed.data.clean.table import notation_of, typed_table
+from benchbed.data.clean.notation import Notation
+from benchbed.data.clean.table import typed_table
 from benchbed.data.clean.target import check_target, read_target
 from benchbed.data.clean.uses import Uses
 from benchbed.data.dataset import Dataset
@@ -60,9 +61,10 @@ def to_dataset(
     adjust: Columns = (),
     order: str | int | None = None,
     weights: str | int | None = None,
+    notation: Notation | None = None,
 ) -> Dataset:
     """Columns are given by name or position. Those in `keep` are neither dropped nor respelled."""
-    header, notes, codes = Header(frame.columns), list[str](), as_codes(missing)
+    header, notes = Header(frame.columns), list[str]()
     check_target(frame, header, target)
     single = {
         "target": target,
@@ -74,7 +76,16 @@ def to_dataset(
     uses = Uses.of(header, drop=drop, keep=keep, categorical=categorical, adjust=adjust, **single)
     _check_task(task, uses, event_value)
     name, frame = str(uses.target), frame.set_axis(header.names, axis="columns")
-    typed = typed_table(frame, header, uses, codes, notes, task not in (None, REGRESSION, SURVIVAL))
+    typed, schema = typed_table(
+        frame,
+        header,
+        uses,
+        notes,
+        missing=missing,
+        notation=notation,
+        task=task,
+        event_value=event_value,
+    )
     table = study.usable_rows(typed, uses, notes)
     resolved: Family = SURVIVAL
     if uses.event is None:
@@ -94,7 +105,6 @@ def to_dataset(
     dropped = frame[[each for each in uses.drop if each not in uses.design.values()]]
     dropped = dropped.iloc[table.index if len(table) < len(frame) else slice(None)]
     notes += design_warnings(found.X, dropped, X, flags, y, resolved, uses, group_labels)
-    written = frame[X.select_dtypes("number").columns].select_dtypes(exclude="number")
     return Dataset(
         X,
         y,
@@ -102,19 +112,25 @@ def to_dataset(
         group_labels,
         target=name,
         notes=notes,
-        notation=notation_of(written, codes or ()),
+        table_schema=schema,
         weights=found.weights,
         order=found.order,
         adjust=found.adjust,
     )
 
 
-def to_features(frame: pd.DataFrame, *, missing: Codes = None, **columns: Columns) -> Features:
+def to_features(
+    frame: pd.DataFrame,
+    *,
+    missing: Codes = None,
+    notation: Notation | None = None,
+    **columns: Columns,
+) -> Features:
     """As `to_dataset`, for a table with no target. `columns` are its keys that name columns."""
     header, notes = Header(frame.columns), list[str]()
     uses = Uses.of(header, **columns)
     frame = frame.set_axis(header.names, axis="columns")
-    typed = typed_table(frame, header, uses, as_codes(missing), notes)
+    typed, _ = typed_table(frame, header, uses, notes, missing=missing, notation=notation)
     found = _with_design(study.usable_rows(typed, uses, notes), uses, notes)
     X = _screened(found.X, screen(found.X), uses, notes)
     return found._replace(X=X, groups=_groups_or_copies(found, X, None))
@@ -161,7 +177,7 @@ def _screened(
         if name not in uses.keep and not (name in uses.adjust and flags[name].drops):
             flagged[flags[name]].append(name)
         elif flags[name] is DATES and X[name].dtype.kind != "f":
-            if (days := as_days(X[name])).count() < X[name].count():
+            if (days := as_days(X[name], is_needed=True)).count() < X[name].count() / 2:
                 notes.append(f"Kept '{name}' as labels. Dates like 2024-01-31 would be numbers.")
             else:
                 notes.append(f"Kept '{name}' as days since 1970-01-01.")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from benchbed.data.frames import as_pandas
+from benchbed.data.schema import TableSchema
 from benchbed.design import as_exposure, as_ranks, as_weights
 from benchbed.errors import UserError, unknown
 from benchbed.tasks import as_task, infer_task, is_censored
@@ -18,20 +20,6 @@ class Roles:
     true: Sequence[str]
     #: Each redundant column, with the true column that it copies.
     copies: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Notation:
-    """How a file wrote its numbers, so that a model can read new rows in the same way."""
-
-    #: "." or ",", if the file showed which or the user said.
-    decimal: str | None = None
-    #: By column, what followed each number, such as "kg".
-    units: Mapping[str, str] = field(default_factory=dict)
-    #: The columns that were dates, and are now days since 1970.
-    dates: Sequence[str] = ()
-    #: The user's codes for a missing cell.
-    missing: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +41,8 @@ class Dataset:
     target: str = "y"
     #: What the user should know: caveats, dropped rows and columns. Shown before any work.
     notes: Sequence[str] = ()
-    notation: Notation = field(default_factory=Notation)
+    #: How a file's cells became `X`, so that a model reads new rows alike.
+    table_schema: TableSchema = field(default_factory=TableSchema)
     #: How much of the population each row stands for: above 0, on any scale.
     weights: np.ndarray | None = None
     #: Each row's place in time: anything that sorts, ties allowed. Splits train on the past.
@@ -68,7 +57,7 @@ class Dataset:
     levels: Sequence[object] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "X", pd.DataFrame(self.X).rename(columns=str))
+        object.__setattr__(self, "X", pd.DataFrame(as_pandas(self.X)).rename(columns=str))
         for name in ("y", "groups", "test_rows", "weights", "order", "exposure"):
             if getattr(self, name) is not None:
                 values = np.asarray(getattr(self, name))

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from benchbed.data.dataset import Dataset, Notation, Roles
+from benchbed.data.dataset import Dataset, Roles
+from benchbed.data.schema import TableSchema
 from benchbed.design import Design, as_exposure, as_ranks, as_weights, at_rows
 from benchbed.outcomes import Family
 from benchbed.scaling import row_blocks
@@ -27,7 +28,7 @@ class Schema:
     classes: list[str]
     #: Of two classes, the code of the one that scores are about.
     positive: int | None
-    notation: Notation = field(default_factory=Notation)
+    table: TableSchema = field(default_factory=TableSchema)
 
     @cached_property
     def is_text(self) -> np.ndarray:
@@ -119,7 +120,7 @@ def encode(dataset: Dataset) -> Encoded:
     y, classes = task.encode_target(dataset.y, dataset.levels)
     positive = positive_class(classes, y) if len(classes) == 2 else None
     return Encoded(
-        schema=Schema(task, list(table.columns), levels, classes, positive, dataset.notation),
+        schema=Schema(task, list(table.columns), levels, classes, positive, dataset.table_schema),
         values=values,
         y=y,
         design=_design(dataset),

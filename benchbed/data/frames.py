@@ -3,12 +3,23 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import narwhals.stable.v2 as narwhals
 import numpy as np
 import pandas as pd
 
 #: The most rows that a check looks at, where a sample will do.
 SAMPLE_ROWS = 20_000
 _BLOCK_CELLS = 1_000_000
+
+
+def as_pandas(table: Any) -> Any:
+    """A polars frame or an Arrow table as a pandas frame. Anything else is returned as it is."""
+    if isinstance(table, pd.DataFrame | np.ndarray):
+        return table
+    frame = narwhals.from_native(table, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    return frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else table
 
 
 def sample_rows(n_rows: int, most: int = SAMPLE_ROWS) -> np.ndarray:

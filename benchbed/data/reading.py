@@ -1,36 +1,31 @@
-"""Reading a user's file into a data frame of typed columns."""
+"""Reading a user's file into a data frame. Training rows and new rows both come this way."""
 
 import logging
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from benchbed.data.clean.missing import Codes, as_codes
 from benchbed.data.clean.names import distinct_names
-from benchbed.data.clean.typed import Cells, frame_of, typed_frame
-from benchbed.data.read.cells import columns_of
-from benchbed.data.read.delimited import Delimited
-from benchbed.data.read.formats import open_table
-from benchbed.data.read.joining import joined
-from benchbed.data.read.labelled import with_value_labels
-from benchbed.data.read.layout import Row, find_table
-from benchbed.data.read.long_file import read_long
-from benchbed.errors import UserError, unknown
-
-_DECIMAL_MARKS = {".": ".", "point": ".", ",": ",", "comma": ","}
+from benchbed.data.clean.notation import Notation
+from benchbed.data.clean.table import typed_frame
+from benchbed.data.read.formats import Content, open_table
+from benchbed.data.read.joining import matching_rows
+from benchbed.data.read.plain import decimal_shown, plain_numbers
+from benchbed.data.read.source import Source
+from benchbed.errors import UserError
 
 
 @dataclass(frozen=True)
 class LoadedTable:
-    #: Its names are as in the file, so they may repeat.
+    #: Its names are as in the file, so they may repeat. Cells that need a schema are still text.
     frame: pd.DataFrame
     #: What was skipped or assumed.
-    notes: Sequence[str]
-    #: The decimal mark that the user named, or that cells of text needed.
-    decimal: str | None = None
+    notes: list[str]
+    notation: Notation
 
 
 def read_table(
@@ -40,68 +35,65 @@ def read_table(
     table = load_table(path, header=header, encoding=encoding)
     for note in table.notes:
         logging.getLogger(__name__).info(note)
-    return table.frame.set_axis(distinct_names(table.frame.columns), axis="columns")
+    frame = table.frame.set_axis(distinct_names(table.frame.columns), axis="columns")
+    return typed_frame(frame, table.notation)
 
 
-def load_table(
-    path: str | Path,
-    *,
-    header: bool | None = None,
-    encoding: str = "utf-8",
-    separator: str | None = None,
-    decimal: str | None = None,
-    sheet: str | int | None = None,
-    known_name: str | None = None,
-    missing: Codes = None,
-    transpose: bool = False,
-    join: str | Path | None = None,
-) -> LoadedTable:
-    """With `missing`, the usual marks stay among words. `to_dataset` then applies the codes."""
-    if transpose not in (None, True, False):
-        raise UserError(f"dataset.transpose must be true or false, not {transpose!r}.")
-    if header not in (None, True, False):
-        raise UserError(f"dataset.header must be true or false, not {header!r}.")
-    if decimal is not None and str(decimal) not in _DECIMAL_MARKS:
-        raise unknown("dataset.decimal", decimal, ["point", "comma"])
-    mark = None if decimal is None else _DECIMAL_MARKS[decimal]
-    codes, notes = as_codes(missing), list[str]()
+def load_table(path: str | Path, *, join: str | Path | None = None, **keys: Any) -> LoadedTable:
+    """`keys` are the fields of `Source`."""
+    source, notes = Source(_expanded(path), **keys), list[str]()
+    content = _opened(source, notes)
+    if join is None:
+        frame, notation = _as_frame(content, source)
+    else:
+        frame, notation = _joined(content, source, _expanded(join), notes)
+    del content
+    pa.default_memory_pool().release_unused()
+    return LoadedTable(frame, notes, notation)
+
+
+def _expanded(path: str | Path) -> Path:
     # Path's own expanduser raises for `~name.csv`.
-    file, usual_marks = Path(os.path.expanduser(path)), codes is None  # noqa: PTH111
+    return Path(os.path.expanduser(str(path)))  # noqa: PTH111
+
+
+def _opened(source: Source, notes: list[str]) -> Content:
     try:
-        content = open_table(file, encoding, separator, sheet, known_name, notes, bool(transpose))
-        if isinstance(content, pd.DataFrame):
-            frame = typed_frame(with_value_labels(content, codes or (), notes), mark, usual_marks)
-        else:
-            frame, mark = frame_of(
-                _cells(content, header, known_name, mark, notes), mark, usual_marks
-            )
+        return open_table(source, notes)
     except OSError as error:
-        raise UserError(f"Cannot read '{path}': {error}") from error
-    if join is not None:
-        try:
-            second = load_table(
-                str(join), encoding=encoding, decimal=decimal, known_name=known_name, missing=codes
-            )
-        except UserError as error:
-            raise UserError(f"dataset.join: {error}") from error
-        name = Path(str(join)).name
-        notes += [f"In '{name}': {note}" for note in second.notes]
-        frame = joined(frame, second.frame, name, notes)
-    return LoadedTable(frame, notes, mark)
+        raise UserError(f"Cannot read '{source.path}': {error}") from error
 
 
-def _cells(
-    content: Delimited | list[Row],
-    header: bool | None,
-    known_name: str | None,
-    decimal: str | None,
-    notes: list[str],
-) -> Cells:
-    if isinstance(content, Delimited):
-        if cells := read_long(content, header, known_name, decimal, notes):
-            return cells
-        content = content.rows()
-    names, rows, span, _ = find_table(content, header, known_name, notes)
-    return Cells(
-        names, dict(enumerate(columns_of([row.cells[span] for row in rows], len(names)))), {}
+def _as_frame(content: Content, source: Source) -> tuple[pd.DataFrame, Notation]:
+    if isinstance(cells := content.cells, pd.DataFrame):
+        return cells.reset_index(drop=True), Notation(source.decimal, None, content.value_labels)
+    notation, columns = Notation(source.decimal, decimal_shown(cells.columns)), {}
+    for position, column in enumerate(cells.columns):
+        # Only the schema knows which of a few new cells are numbers, and which are labels.
+        values = None if source.is_new else plain_numbers(column, notation.decimal)
+        columns[position] = pd.array(column, dtype="str") if values is None else values
+    # pandas handles many columns well only once it has copied them into one block.
+    frame = pd.DataFrame(columns, copy=len(columns) > 200)
+    return frame.set_axis(cells.column_names, axis="columns"), notation
+
+
+def _joined(
+    first: Content, source: Source, path: Path, notes: list[str]
+) -> tuple[pd.DataFrame, Notation]:
+    said: list[str] = []
+    other = Source(path, encoding=source.encoding, decimal=source.decimal, names=source.names)
+    try:
+        second = _opened(other, said)
+    except UserError as error:
+        raise UserError(f"dataset.join: {error}") from error
+    notes += [f"In '{path.name}': {note}" for note in said]
+    rows = matching_rows(first.cells, second.cells, path.name, notes)
+    (left, ours), (right, theirs) = (
+        _as_frame(each._replace(cells=each.cells.take(places)), source)
+        for each, places in zip((first, second), rows, strict=True)
     )
+    labels = (
+        {**theirs.value_labels, **ours.value_labels} if source.value_labels is not False else {}
+    )
+    notation = replace(ours, shown=ours.shown or theirs.shown, value_labels=labels)
+    return pd.concat([left, right.iloc[:, 1:]], axis=1), notation

@@ -1,89 +1,134 @@
 """The columns that a model needs, and what it makes of their new cells."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from benchbed.data.read.cells import NOT_APPLICABLE, listed
+from benchbed.data.clean.calendar import PARTS, part_name
+from benchbed.data.clean.columns import Cells, read_column
+from benchbed.data.clean.labels import TRUTH
+from benchbed.data.clean.missing import USUAL_CODES
+from benchbed.data.clean.notation import Notation
+from benchbed.data.read.cells import NOT_APPLICABLE, listed, plain_label
+from benchbed.data.schema import Column, TableSchema
+from benchbed.errors import UserError
 from benchbed.model.fitted import FittedModel
-from benchbed.model.new_cells import match_levels, read_as_numbers
 from benchbed.preprocessing import MAX_LEVELS
 
 
-class Marks(NamedTuple):
-    """The decimal mark of new rows, as the user gave it and as their table shows it."""
-
-    given: str | None
-    shown: str | None
-
-
 @dataclass(frozen=True)
-class Number:
-    name: str
-    #: The least and greatest training value.
-    low: float
-    high: float
-    #: How the training table wrote it. See `Notation`.
-    unit: str
-    is_date: bool
-    decimal: str | None
-    missing_codes: Sequence[str] = ()
+class Input:
+    """A feature, with its part of the training table's schema."""
 
-    def read(self, cells: pd.Series, marks: Marks, notes: list[str]) -> np.ndarray:
-        usual = marks.shown or self.decimal
-        values, unread = read_as_numbers(cells, self.unit, self.is_date, marks.given, usual)
-        if unread.any():
-            wanted = "dates like 2024-01-31" if self.is_date else "numbers"
-            notes.append(
-                f"{unread.sum():,} cell(s) of '{self.name}' are not {wanted}"
-                f"{self.unit and f' in {self.unit}'}, so count as missing: "
-                f"{listed(cells[unread].astype(str).unique(), 3)}."
+    #: With the training range of a number, or the levels of a label by their code.
+    column: Column
+    #: The codes that stand in for an unseen level and for a missing label. NaN is missing itself.
+    unseen: float = math.nan
+    missing: float = math.nan
+    #: For a feature such as a weekday: the table's column of dates, and a key of `PARTS`.
+    date: Column | None = None
+    part: str = ""
+
+    @property
+    def source(self) -> Column:
+        """The column of a new table that it is read from."""
+        return self.date or self.column
+
+    def read(self, cells: pd.Series, notation: Notation, notes: list[str]) -> np.ndarray:
+        """Encoded as in training. A column that is mostly unreadable is refused."""
+        source = _with_file_labels(self.source, notation)
+        if source.kind == "number" and (source.low, source.high) == (0, 1):
+            truth = [(word, str(int(value))) for word, value in TRUTH.items()]
+            source = replace(source, aliases=[*truth, *source.aliases])
+        read = read_column(source, cells, notation)
+        self._check(cells, read, notes)
+        if self.date is not None:
+            dates = pd.to_datetime((read.values * 86_400).round(), unit="s")
+            read = read_column(self.column, PARTS[self.part](dates), Notation())
+        if self.column.kind != "label":
+            return self._in_range(read.values.to_numpy(), notes)
+        codes = read.values.map({level: code for code, level in enumerate(self.column.levels)})
+        return np.where(read.values.isna(), self.missing, codes.astype(float).fillna(self.unseen))
+
+    def _check(self, cells: pd.Series, read: Cells, notes: list[str]) -> None:
+        column, n_unread = self.source, int(read.unread.sum())
+        if not n_unread:
+            if read.values.isna().all():
+                notes.append(f"Every cell of '{column.name}' is missing.")
+            return
+        unread = cells[read.unread].astype(str).unique()
+        is_most = n_unread > (read.values.notna() & ~read.unread).sum()
+        if column.kind == "label":
+            fault = f"{n_unread:,} cell(s) of '{column.name}' hold a level not seen in training"
+            # Among many levels, such as shops, new ones are to be expected.
+            is_wrong = n_unread > 1 and len(column.levels) <= MAX_LEVELS
+            remedy = f"Write them as in training ({listed(column.levels)})"
+            is_level = self.unseen < len(column.levels)
+            stand_in = f"its commonest, '{column.levels[int(self.unseen)]}'" if is_level else "rare"
+        else:
+            wanted = f"{column.kind}s" + (f" in {column.unit}" if column.unit else "")
+            fault = f"{n_unread:,} cell(s) of '{column.name}' are not {wanted}"
+            has_digits = any(re.search(r"\d", cell) for cell in unread)
+            is_wrong = has_digits or (n_unread > 1 and not column.has_words)
+            forms = {"date": "2024-01-31", "duration": "36:10:00"}
+            remedy = f"Write them like {forms.get(column.kind) or _example(column)}"
+            stand_in = "missing"
+        if is_most and is_wrong:
+            raise UserError(
+                f"{fault} ({listed(unread, 3)}), which is most of the column. {remedy}, or empty "
+                "the cells whose value is unknown."
             )
-        if np.isnan(values).all() and not unread.any():
-            notes.append(f"Every cell of '{self.name}' is missing.")
-        if len(outside := values[(values < self.low) | (values > self.high)]):
-            furthest = outside[np.maximum(self.low - outside, outside - self.high).argmax()]
+        notes.append(f"{fault}, so count as {stand_in}: {listed(unread, 3)}.")
+
+    def _in_range(self, values: np.ndarray, notes: list[str]) -> np.ndarray:
+        """Without codes such as -999 that the training rows happened to lack."""
+        column, low, high = self.column, self.column.low, self.column.high
+        beyond = np.maximum(low - values, values - high)
+        is_far = (beyond > 2 * (high - low)) & (np.abs(values) > 90)
+        is_code = np.isin(values, USUAL_CODES) & (is_far | ((low >= 0) & (values == -9)))
+        if column.infers_codes and is_code.any():
+            codes = listed(f"{code:g}" for code in np.unique(values[is_code]))
             notes.append(
-                f"In {len(outside):,} row(s), '{self.name}' lies outside the training range of "
-                f"{self._shown(self.low)} to {self._shown(self.high)}, as far as "
-                f"{self._shown(furthest)}. Their predictions are extrapolations."
+                f"In {is_code.sum():,} row(s), '{column.name}' holds {codes}: read as missing."
+            )
+            values = np.where(is_code, np.nan, values)
+        if (outside := (beyond > 0) & ~np.isnan(values)).any():
+            furthest = values[outside][beyond[outside].argmax()]
+            notes.append(
+                f"In {outside.sum():,} row(s), '{column.name}' lies outside the training range of "
+                f"{self._shown(low)} to {self._shown(high)}, as far as {self._shown(furthest)}. "
+                "Their predictions are extrapolations."
             )
         return values
 
     def _shown(self, value: float) -> str:
-        return str(np.datetime64(math.floor(value), "D")) if self.is_date else f"{value:g}"
+        is_date = self.column.kind == "date"
+        return str(np.datetime64(math.floor(value), "D")) if is_date else f"{value:g}"
 
 
-@dataclass(frozen=True)
-class Text:
-    name: str
-    #: By code.
-    levels: Sequence[str]
-    #: The codes that stand in for an unseen level and for a missing cell. NaN is missing itself.
-    unseen: float
-    missing: float
-    #: See `Notation`.
-    missing_codes: Sequence[str] = ()
-
-    def read(self, cells: pd.Series, marks: Marks, notes: list[str]) -> np.ndarray:
-        codes = match_levels(cells, self.levels)
-        if (is_new := codes < 0).any():
-            is_level = self.unseen < len(self.levels)
-            stand_in = f"its commonest, '{self.levels[int(self.unseen)]}'" if is_level else "rare"
-            notes.append(
-                f"In {is_new.sum():,} row(s), '{self.name}' has a level not seen in training "
-                f"({listed(cells[is_new].astype(str).unique(), 3)}), which counts as {stand_in}."
-            )
-        if np.isnan(codes).all():
-            notes.append(f"Every cell of '{self.name}' is missing.")
-        return np.where(is_new, self.unseen, np.where(np.isnan(codes), self.missing, codes))
+def _example(column: Column) -> str:
+    return f"{column.high:g} {column.unit}".strip() if math.isfinite(column.high) else "12.5"
 
 
-Input = Number | Text
+def _with_file_labels(column: Column, notation: Notation) -> Column:
+    """A new Stata, SPSS or SAS file may give the same labels other codes."""
+    labels = next(
+        (
+            each
+            for name, each in notation.value_labels.items()
+            if plain_label(name) == plain_label(column.name)
+        ),
+        None,
+    )
+    if column.kind != "label" or not labels:
+        return column
+    if not column.aliases:  # The levels may be codes, as with `dataset.categorical`.
+        levels = set(map(plain_label, column.levels))
+        labels = {code: label for code, label in labels.items() if plain_label(label) in levels}
+    return replace(column, aliases=list(labels.items()))
 
 
 def inputs_of(model: FittedModel) -> list[Input]:
@@ -92,11 +137,11 @@ def inputs_of(model: FittedModel) -> list[Input]:
 
 
 def _input(model: FittedModel, feature: int) -> Input:
-    name, notation = model.schema.features[feature], model.schema.notation
+    name, table = model.schema.features[feature], model.schema.table
+    column, (date, part) = table[name], _calendar_part(name, table)
     if (levels := model.schema.levels.get(name)) is None:
         low, high = model.ranges[feature] if model.ranges else (-math.inf, math.inf)
-        unit, is_date = notation.units.get(name, ""), name in notation.dates
-        return Number(name, low, high, unit, is_date, notation.decimal, notation.missing)
+        return Input(replace(column, low=low, high=high), date=date, part=part)
     marked = model.preprocessor.level_of[model.preprocessor.feature_of == feature]
     # Left unmarked, a new level would pass for the rarer of two, or for a mix that never occurred.
     commonest = float(next(iter(marked[np.isfinite(marked)]), 0))
@@ -104,4 +149,14 @@ def _input(model: FittedModel, feature: int) -> Input:
     had_missing = np.isinf(marked).any() or len(levels) == 1
     # pandas reads the label NA as a missing cell.
     blank = next((code for code, level in enumerate(levels) if level in NOT_APPLICABLE), unseen)
-    return Text(name, levels, unseen, math.nan if had_missing else blank, notation.missing)
+    column = replace(column, kind="label", levels=levels)
+    return Input(column, unseen, math.nan if had_missing else blank, date, part)
+
+
+def _calendar_part(name: str, table: TableSchema) -> tuple[Column | None, str]:
+    source = name.rpartition(" (")[0]
+    if name not in table.columns and source in table.columns and table[source].kind == "date":
+        for part in PARTS:
+            if name == part_name(source, part):
+                return table[source], part
+    return None, ""

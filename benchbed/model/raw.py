@@ -2,15 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchbed.data.clean.missing import masked
+from benchbed.data.clean.notation import Notation
+from benchbed.data.clean.table import with_decimal_shown
+from benchbed.data.frames import as_pandas
+from benchbed.data.reading import LoadedTable, load_table
+from benchbed.data.schema import Column
 from benchbed.errors import UserError
 from benchbed.model.fitted import FittedModel
-from benchbed.model.inputs import Input, Marks, Number, inputs_of
-from benchbed.model.new_cells import decimal_shown
+from benchbed.model.inputs import Input, inputs_of
 from benchbed.model.new_rows import take_columns
 
 #: Rows are predicted in batches of at most so many rows and cells, so that memory stays flat.
@@ -26,17 +31,29 @@ class Model:
         self.inputs = inputs_of(fitted) if inputs is None else inputs
 
     @property
+    def columns(self) -> list[Column]:
+        """The training table's schema, for the columns that a new table must have."""
+        sources = {each.source.name: each.source for each in self.inputs}
+        return list(sources.values())
+
+    @property
     def features(self) -> list[str]:
         """The columns that a new table must have."""
-        return [each.name for each in self.inputs]
+        return [column.name for column in self.columns]
 
-    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A row for each row of `frame`, with its index.
+    def load_rows(self, path: Path, further: Sequence[str] = (), **keys: Any) -> LoadedTable:
+        """A file of new rows. `further` columns are expected too, and `keys` are the reader's."""
+        levels = [level for column in self.columns for level in column.levels]
+        names = list(dict.fromkeys([*self.features, *further]))
+        return load_table(path, names=names, levels=levels, is_new=True, **keys)
+
+    def predict(self, frame: Any) -> pd.DataFrame:
+        """A row for each row of `frame`, a pandas or polars frame, with its index.
 
         `frame` has the columns in `features`, in any order and of any dtypes; others are ignored.
         The result has `prediction`, and `probability.<class>` for classes, `low` and `high` for
         a number, or `risk` for a censored time. Unseen levels, unreadable cells and values out of
-        range give a `UserWarning`.
+        range give a `UserWarning`. A column that is mostly unreadable is refused.
         """
         notes: list[str] = []
         predictions = self.predict_with_notes(frame, notes)
@@ -44,22 +61,29 @@ class Model:
             warnings.warn(note, stacklevel=2)
         return predictions
 
+    def encode(
+        self, frame: pd.DataFrame, notes: list[str], notation: Notation | None = None
+    ) -> np.ndarray:
+        """The values (rows, inputs) that these cells would have had in training."""
+        cells, said = take_columns(frame, self.columns), list[str]()
+        numbers = [column.name for column in self.columns if column.kind == "number"]
+        notation = with_decimal_shown(cells[numbers], notation or Notation())
+        values = np.empty((len(cells), len(self.inputs)))
+        for position, each in enumerate(self.inputs if len(cells) else ()):
+            values[:, position] = each.read(cells[each.source.name], notation, said)
+        notes += dict.fromkeys(said)
+        return values
+
     def predict_with_notes(
-        self, frame: pd.DataFrame, notes: list[str], decimal: str | None = None
+        self, frame: Any, notes: list[str], notation: Notation | None = None
     ) -> pd.DataFrame:
-        """As `predict`, adding its warnings to `notes`. `decimal` is the mark, if it is known."""
-        if not isinstance(frame, pd.DataFrame):
+        """As `predict`, adding its warnings to `notes`. `notation` is that of the frame's file."""
+        if not isinstance(frame := as_pandas(frame), pd.DataFrame):
             raise UserError(
-                f"predict takes a pandas DataFrame, not {type(frame).__name__}, so that it can "
-                f"find its columns by name: {self.features}."
+                f"predict takes a pandas or polars data frame, not {type(frame).__name__}, so "
+                f"that it can find its columns by name: {self.features}."
             )
-        cells = take_columns(frame, self.features)
-        numeric = [each.name for each in self.inputs if isinstance(each, Number)]
-        values = np.empty(cells.shape)
-        marks = Marks(decimal, decimal_shown(cells[numeric]))
-        for position, each in enumerate(self.inputs):
-            column = masked(cells[each.name], each.missing_codes)
-            values[:, position] = each.read(column, marks, notes if len(frame) else [])
+        values = self.encode(frame, notes, notation)
         if not self.inputs:
             notes.append("No column was found to matter, so every row gets the same prediction.")
         if self.fitted.calibration is None:

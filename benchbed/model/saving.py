@@ -14,12 +14,14 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.encoded import Schema
+from benchbed.data.schema import Column
 from benchbed.errors import UserError
 from benchbed.loading.targets import describe
 from benchbed.model import steps as s
 from benchbed.model.calibration import CALIBRATIONS
 from benchbed.model.fitted import FittedModel
-from benchbed.model.inputs import Input, Number, Text
+from benchbed.model.inputs import Input
+from benchbed.model.migrations import upgraded
 from benchbed.model.raw import Model
 from benchbed.preprocessing import Preprocessor
 from benchbed.tasks import as_task
@@ -31,7 +33,7 @@ _STEPS = (
     *(s.Kernel, s.Votes, s.Spline, s.Trees, s.Nearest, s.Sum, s.Join),
 )
 #: All that a file can name.
-_TYPES = {kind.__name__: kind for kind in (*_STEPS, *CALIBRATIONS.values(), Number, Text)}
+_TYPES = {kind.__name__: kind for kind in (*_STEPS, *CALIBRATIONS.values(), Input, Column)}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -76,7 +78,7 @@ def from_bytes(data: bytes, trusted: Collection[str] = ()) -> Model:
                     f"The model has format {plain['format']}, from a newer benchbed; this one "
                     f"reads up to {FORMAT}. Upgrade to use it."
                 )
-            parts = {key: _from_plain(value, archive) for key, value in plain.items()}
+            parts = {key: _from_plain(value, archive) for key, value in upgraded(plain).items()}
             if _ESTIMATOR in archive.namelist():
                 return _assemble(parts, _load_estimator(archive.read(_ESTIMATOR), trusted))
             model = _assemble(parts, None)
@@ -141,7 +143,7 @@ def _write(model: Model) -> bytes:
 
 def _assemble(parts: dict[str, Any], predictor: Any) -> Model:
     inputs, shares = parts["inputs"], parts["class_shares"]
-    names = [*(each.name for each in inputs), ""]
+    names = [*(each.column.name for each in inputs), ""]
     schema = Schema(as_task(parts["task"]), names, {}, parts["classes"], None)
     prepared = Preprocessor(*(parts[k] for k in ("input_of", "level_of", "fillers", "standardise")))
     if parts["steps"] is not None:
@@ -219,8 +221,8 @@ def _trial_rows(inputs: Sequence[Input]) -> np.ndarray:
     rng = np.random.default_rng(0)
     shares = rng.random((_TRIAL_ROWS, len(inputs)))
     values = np.empty(shares.shape)
-    for j, each in enumerate(inputs):
-        if isinstance(each, Text):
+    for j, each in enumerate(each.column for each in inputs):
+        if each.kind == "label":
             values[:, j] = np.floor(shares[:, j] * len(each.levels))
         else:
             low, high = np.nan_to_num([each.low, each.high], posinf=1, neginf=0)

@@ -7,6 +7,7 @@ from benchbed.data.assembly import Features, to_dataset, to_features
 from benchbed.data.clean.missing import Codes
 from benchbed.data.clean.names import Columns
 from benchbed.data.dataset import Dataset
+from benchbed.data.read.limits import Limits
 from benchbed.data.reading import load_table
 from benchbed.errors import UserError
 
@@ -32,6 +33,7 @@ def file(
     adjust: Columns = None,
     order: str | int | None = None,
     weights: str | int | None = None,
+    value_labels: bool = True,
 ) -> Dataset:
     if path is None:
         raise UserError("Name the table: dataset=file dataset.path=my.csv dataset.target=outcome")
@@ -42,10 +44,11 @@ def file(
         separator=separator,
         decimal=decimal,
         sheet=sheet,
-        missing=missing,
+        value_labels=value_labels,
         transpose=transpose,
         join=join,
-        known_name=None if target is None or str(target).lstrip("-").isdecimal() else str(target),
+        names=[] if target is None else [str(target)],
+        limits=_limits(drop),
     )
     try:
         dataset = to_dataset(
@@ -62,12 +65,12 @@ def file(
             adjust=adjust,
             order=order,
             weights=weights,
+            notation=table.notation,
         )
     except UserError as error:
         # A skipped line or the wrong sheet may be the cause.
         raise UserError("\n".join([str(error), *table.notes])) from error
-    notation = replace(dataset.notation, decimal=table.decimal)
-    return replace(dataset, notes=[*table.notes, *dataset.notes], notation=notation)
+    return replace(dataset, notes=[*table.notes, *dataset.notes])
 
 
 def features(path: str, missing: Codes = None, **keys: Any) -> Features:
@@ -77,6 +80,10 @@ def features(path: str, missing: Codes = None, **keys: Any) -> Features:
             raise UserError(f"dataset.{key} needs the time that it ends. Set dataset.target.")
     named = ("drop", "keep", "groups", "categorical", "adjust", "order", "weights")
     columns = {key: keys.pop(key, None) for key in named}
-    table = load_table(str(path), missing=missing, **keys)
-    found = to_features(table.frame, missing=missing, **columns)
+    table = load_table(str(path), limits=_limits(columns["drop"]), **keys)
+    found = to_features(table.frame, missing=missing, notation=table.notation, **columns)
     return found._replace(notes=[*table.notes, *found.notes])
+
+
+def _limits(drop: Columns) -> Limits:
+    return Limits() if drop is None else Limits().before_drop()

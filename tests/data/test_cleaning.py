@@ -30,7 +30,7 @@ def tidied(name, column, y=LABEL, **arguments):
         ("CustomerID", RNG.integers(10**6, size=N), LABEL, "identifiers"),
         ("patient_id", ROW // 4, LABEL, "identifiers that repeat"),
         ("seen", pd.date_range("2024-01-01", periods=N, tz="UTC"), LABEL, "dates"),
-        ("seen", [f"{row % 9 + 1}/01/2024" for row in ROW], LABEL, "dates"),
+        ("seen", [f"{row % 19 + 1}/01/2024" for row in ROW], LABEL, "dates"),
         ("seen", [f"{row % 9 + 1} Jan 2024" for row in ROW], LABEL, "dates"),
         ("seen", 20240101 + ROW % 28, LABEL, "dates"),
         ("one", 1.5, LABEL, "constant"),
@@ -100,16 +100,15 @@ def test_a_kept_date_becomes_days():
 
 
 def test_labels_that_differ_in_case_are_merged_unless_kept():
-    genotype = np.array(["AA", "AA", "Aa", "aa"])[ROW % 4]
-    with pytest.raises(UserError, match="No feature column is left"):
-        tidied("gene", genotype, drop="noise")
-    assert list(tidied("gene", genotype, keep="gene")[0].X["gene"]) == list(genotype)
+    sex = np.array(["Male", "male", "Female", "MALE"])[ROW % 4]
+    assert set(tidied("sex", sex)[0].X["sex"]) == {"Male", "Female"}
+    assert list(tidied("sex", sex, keep="sex")[0].X["sex"]) == list(sex)
 
 
 def test_codes_with_a_frequent_word_stay_labels_with_a_note():
     data, notes = tidied("children", np.array(["0", "1", "2", "3+"])[ROW % 4])
     assert set(data.X["children"]) == {"0", "1", "2", "3+"}
-    assert "as labels: '3+'" in notes
+    assert "as labels: 50 cell(s) in 'children'" in notes
 
 
 @pytest.mark.parametrize(
@@ -247,7 +246,7 @@ def test_extreme_units_survive_reading_and_screening(tmp_path, unit, form):
 
 
 @pytest.mark.parametrize(
-    ("cells", "named"), [([99999999], "99999999 in 'a'"), ([-999, -999], "-999 and 1 more in 'a'")]
+    ("cells", "named"), [([12345678], "12345678 in 'a'"), ([-500, -500], "-500 and 1 more in 'a'")]
 )
 def test_a_wild_cell_is_named_and_left_as_it_is(cells, named):
     column = np.r_[cells, NOISE[::-1][len(cells) :]]

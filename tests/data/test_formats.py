@@ -17,7 +17,8 @@ import scipy.io
 import scipy.sparse
 from sklearn.datasets import dump_svmlight_file
 
-from benchbed.data.read import limits
+from benchbed.data.read.limits import Limits
+from benchbed.data.reading import load_table
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.file import file
 
@@ -142,14 +143,14 @@ def test_matlab_names_the_variables_that_it_leaves_out(load):
 
 def test_codes_stay_numbers_unless_each_has_a_label_or_means_missing(load, tmp_path):
     table = coded(make_table())
-    table.loc[0, ["visits", "ward"]] = 8, -9
-    labels = {"ward": WARDS, "visits": {8: "Refused"}}
+    table.loc[0, ["visits", "ward"]] = 8, -5
+    labels = {"ward": WARDS, "visits": {8: "Refused", 7: "Seven or more"}}
     content = by_readstat(pyreadstat.write_sav, table, tmp_path / "s", variable_value_labels=labels)
     data = load(content)
-    assert data.X["ward"][0] == -9
-    assert "'8 = Refused' in 'visits'" in data.notes[0]
-    data = load(content, missing=[-9, 8])
-    assert data.X.loc[0, ["visits", "ward"]].isna().all()
+    assert data.X["ward"][0] == -5
+    assert data.X["visits"].equals(table["visits"].mask(table["visits"] == 8))
+    data = load(content, missing=[-5])
+    assert data.X.loc[0, ["visits", "ward"]].isna().tolist() == [False, True]
     assert set(data.X["ward"].dropna()) == set(WARDS.values())
 
 
@@ -216,16 +217,18 @@ def test_a_file_cut_short_is_refused(load, tmp_path, form):
         load(content[: len(content) // 3])
 
 
-@pytest.mark.parametrize("limit", ["MAX_CELLS", "MAX_COLUMNS"])
-@pytest.mark.parametrize("form", ["gzip", "Stata", "SPSS", "SAS transport", "MATLAB"])
-def test_size_limits(load, tmp_path, monkeypatch, limit, form):
-    monkeypatch.setattr(limits, limit, 3)
+@pytest.mark.parametrize("limit", ["cells", "columns"])
+@pytest.mark.parametrize(
+    "form", ["gzip", "Stata", "SPSS", "SAS transport", "gzipped Parquet", "MATLAB"]
+)
+def test_size_limits(tmp_path, limit, form):
+    (path := tmp_path / "table").write_bytes(FORMATS[form](make_table(), tmp_path / "scratch"))
     with pytest.raises(UserError, match="too large"):
-        load(FORMATS[form](make_table(), tmp_path / "scratch"))
+        load_table(path, limits=Limits(**{limit: 3}))
 
 
 @pytest.mark.parametrize("form", ["gzip", "bzip2", "xz", "zip"])
-def test_the_limit_on_bytes_holds_after_unpacking(load, monkeypatch, form):
-    monkeypatch.setattr(limits, "MAX_BYTES", 5000)
+def test_the_limit_on_bytes_holds_after_unpacking(tmp_path, form):
+    (path := tmp_path / "table").write_bytes(FORMATS[form](pd.concat([make_table()] * 50), None))
     with pytest.raises(UserError, match="unpacks to more than the limit"):
-        load(FORMATS[form](pd.concat([make_table()] * 50), None))
+        load_table(path, limits=Limits(n_bytes=5000))

@@ -77,8 +77,8 @@ def test_a_join_matches_by_name_and_reports_the_rest(save, genes, tmp_path):
         assert_holds(data, genes.drop("S04"))
         assert data.notes[:3] == [
             "Joined 'labels': 19 of 20 case(s) matched.",
-            "Dropped 1 case(s) with no row in 'labels': 'S04'.",
-            "1 row(s) of 'labels' match no case: 'S4'.",
+            "Dropped 1 case(s) with no row in 'labels'.\n  In the table: 'S04'",
+            "1 row(s) of 'labels' match no case.\n  In the table: 'S4'",
         ]
 
 
@@ -152,7 +152,7 @@ def test_codes_for_missing_hold_in_numbers_words_and_the_target(save, codes):
         assert data.X.isna().sum().to_dict() == {"area": 4, "drive": 0, "region": 3, "branch": 0}
         assert data.X["area"].dtype == float
         assert len(data.y) == 89
-        assert "Read 5 cell(s) as missing" in data.notes[0]
+        assert "2 cell(s) in 'region'; 1 cell(s) in 'y' as missing" in data.notes[0]
 
 
 def test_a_categorical_column_is_read_as_its_text_codes_are(save):

@@ -36,12 +36,12 @@ def test_each_format_gives_the_predictions_of_python(predict, fit, table, writer
 
 
 def test_every_row_gets_a_prediction_and_odd_ones_a_warning(predict, fit, table):
-    text = "Ward,age\nnorth,50\n,\nwest,50\nSOUTH,500\nnorth,old\nTotal,\n"
+    text = "Ward,age\nnorth,50\n,\nwest,50\nSOUTH,500\nnorth,old\neast,\n"
     found, said = predict(fit(table("regression"), given=[0, 2]), text)
     assert len(found) == 6
     assert ((found["low"] < found["prediction"]) & (found["prediction"] < found["high"])).all()
     assert found["prediction"][0] == found["prediction"][2]
-    assert all(words in said for words in ("'west', 'Total'", "as far as 500", "missing: 'old'"))
+    assert all(words in said for words in ("'west'", "as far as 500", "missing: 'old'"))
 
 
 def test_a_lone_column_keeps_its_empty_lines_and_decimal_commas(predict, fit, table):
@@ -63,7 +63,9 @@ def test_a_single_row_is_read_as_the_training_table_was(predict, fit, table):
         np.array([[50, 1.234, model.schema.levels["ward"].index("007"), 1, 19725]])
     )
     assert (found["prediction"][0], said) == (pytest.approx(expected[0, 0]), "")
-    assert "not numbers in kg" in predict(model, "age;dose;ward;noise;day\n50;;x;2 lb;\n")[1]
+    assert (
+        "not numbers in kg" in predict(model, "age;dose;ward;noise;day\n50;;x;2 lb;\n", status=2)[1]
+    )
 
 
 def test_labels_are_as_written_and_run_no_formula(predict, fit, table):

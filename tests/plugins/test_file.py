@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.data.read import limits
+from benchbed.data.read.limits import Limits
+from benchbed.data.reading import load_table
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.file import file
 from benchbed.plugins.datasets.papers import divorce, house
@@ -191,7 +192,8 @@ def test_a_stray_word_is_missing_and_named(load, table):
     for content in (text(untidy), commas, excel(untidy)):
         data = load(content)
         assert_holds(data, table)
-        assert "'pending' in 1 cell(s) of 'price'" in data.notes[0]
+        assert "1 cell(s) in 'price'" in data.notes[0]
+        assert data.notes[0].endswith("'pending'")
 
 
 def test_a_comma_before_three_digits_is_not_guessed(load):
@@ -265,12 +267,15 @@ def test_a_fault_is_named(load, content, arguments, message):
         load(content, **arguments)
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
+@pytest.mark.parametrize("limit", ["n_bytes", "cells", "columns"])
 @pytest.mark.parametrize("form", ["commas", "Excel", "Parquet", "ARFF"])
-def test_size_limits(load, monkeypatch, limit, form):
-    monkeypatch.setattr(limits, limit, 5)
+def test_size_limits(tmp_path, limit, form):
+    content = FORMS[form](make_table("binary"))
+    (path := tmp_path / "table").write_bytes(
+        content if type(content) is bytes else content.encode()
+    )
     with pytest.raises(UserError, match="too large"):
-        load(FORMS[form](make_table("binary")))
+        load_table(path, limits=Limits(**{limit: 5}))
 
 
 def test_a_path_is_never_a_pattern(tmp_path, monkeypatch):

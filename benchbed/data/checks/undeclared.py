@@ -11,7 +11,7 @@ from scipy.special import fdtrc
 from benchbed.data.checks.least_squares import forward_selection, standardised
 from benchbed.data.checks.screening import DATES, IDENTIFIERS, Flag, is_id_name, screen, words_of
 from benchbed.data.clean.dates import as_times
-from benchbed.data.clean.typed import typed_frame
+from benchbed.data.clean.table import typed_frame
 from benchbed.data.clean.uses import Uses
 from benchbed.data.frames import sample_rows
 from benchbed.errors import UserError

@@ -88,3 +88,8 @@ class Header:
             if all(map(self._matches, items)):
                 break
         return items
+
+
+def words_of(name: str) -> str:
+    """`MouseID` and `mouse_id` both give `mouse id`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()

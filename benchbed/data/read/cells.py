@@ -2,17 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from benchbed.data.frames import SAMPLE_ROWS, sample_rows
 
 #: Missing in any column. "Na" is left out for sodium's sake.
 MISSING: tuple[str, ...] = (
@@ -22,11 +20,25 @@ MISSING: tuple[str, ...] = (
 #: "Not applicable": a label where its column has just one other.
 NOT_APPLICABLE = ("NA", "na", "N/A", "n/a", "N/a", "n.a.")
 #: Missing among numbers, but a label among words.
-PLACEHOLDERS = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "None", "none", "missing")
+PLACEHOLDERS = (
+    "-",
+    "--",
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+    ".",
+    "..",
+    "...",
+    ":",
+    "None",
+    "none",
+    "missing",
+)
+#: Stands in a workbook's cell whose formula has no stored result.
+UNCOMPUTED = "=(no stored result)"
 
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
-_SYMBOL = r"\s?[$€£¥₹%]\s?"
+SYMBOL = r"[$€£¥₹%]|USD|EUR|GBP|CHF"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 DATE = re.compile(
@@ -50,12 +62,14 @@ class Numbers:
     def present(self) -> np.ndarray:
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
-    @property
-    def transposed(self) -> "Numbers":
-        return Numbers(self.point.T, self.comma.T, self.word.T)
+    def marks(self, among: np.ndarray | bool = True) -> set[str]:
+        """The decimal marks that some cell shows, by being a number under it alone."""
+        no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
+        only = {".": no_comma & ~no_point, ",": no_point & ~no_comma}
+        return {mark for mark, cells in only.items() if (cells & among).any()}
 
 
-def read_numbers(text: pa.Array, shape: tuple[int, ...]) -> Numbers:
+def read_numbers(text: pa.Array, shape: tuple[int, ...] = (-1,)) -> Numbers:
     """`text` holds trimmed cells. Plain numbers are read in bulk, and other texts once each."""
     plain = pc.fill_null(pc.match_substring_regex(text, _PLAIN), False)
     point = pc.cast(pc.if_else(plain, text, None), pa.float64()).to_numpy(False, writable=True)
@@ -81,7 +95,7 @@ def _flags(array: pa.Array) -> np.ndarray:
 def _read_spelled(text: pa.Array, mark: str, grouping: str) -> np.ndarray:
     """Numbers with a decimal `mark`, grouped digits, a currency or an accountant's minus."""
     text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
-    text = pc.replace_substring_regex(text, _SYMBOL, "")
+    text = pc.replace_substring_regex(text, rf"\s?(?:{SYMBOL})\s?", "")
     text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
     group = rf"[{grouping} '\x{{2019}}]"
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d\d)*({group}\d{{3}})+"
@@ -95,13 +109,6 @@ def trimmed(cells: Iterable[str | None]) -> pa.Array:
     return pc.utf8_trim_whitespace(pa.array(cells, pa.large_string()))
 
 
-def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[pa.Array]:
-    """Trimmed, from rows of that many cells."""
-    places = np.arange(len(rows) * width).reshape(len(rows), width).T.ravel()
-    text = trimmed(chain.from_iterable(rows)).take(places)
-    return [text.slice(position * len(rows), len(rows)) for position in range(width)]
-
-
 def text_of(column: pd.Series) -> pa.Array:
     """A column of any dtype as trimmed text, with null for a missing cell."""
     if isinstance(column.dtype, pd.StringDtype):
@@ -113,20 +120,11 @@ def text_of(column: pd.Series) -> pa.Array:
     return trimmed(map(as_text, distinct.astype(object))).take(pa.array(codes, mask=codes < 0))
 
 
-def is_mostly_words(cells: pa.Array) -> bool:
-    """True only of a long column whose sample leaves no doubt, to save reading it as numbers."""
-    if len(cells) <= SAMPLE_ROWS:
-        return False
-    sample = cells.take(sample_rows(len(cells), 2000))
-    numbers = read_numbers(sample, (len(sample),))
-    return bool(numbers.word.sum() > 3 * numbers.present.sum() + 20)
-
-
 def as_text(value: object) -> str:
     """A cell of any type, as a CSV file would hold it."""
     if isinstance(value, str):
         return value
-    if value is None or value is pd.NA:
+    if value is None or value is pd.NA or value is pd.NaT:
         return ""
     if isinstance(value, float | np.floating | Decimal):
         text = repr(float(value)).removesuffix(".0")

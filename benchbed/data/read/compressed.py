@@ -9,7 +9,6 @@ import zlib
 from pathlib import PurePosixPath
 from typing import IO, Any
 
-from benchbed.data.read import limits
 from benchbed.data.read.cells import listed
 from benchbed.errors import UserError
 
@@ -29,13 +28,13 @@ def is_workbook(stream: IO[bytes]) -> bool:
         stream.seek(0)
 
 
-def unpacked(stream: IO[bytes], compression: str, name: str) -> IO[bytes]:
+def unpacked(stream: IO[bytes], compression: str, name: str, limit: int) -> IO[bytes]:
     openers: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
     content = io.BytesIO()
     try:
         with openers[compression](stream) if compression in openers else _member(stream) as packed:
             # The size that a file declares may be wrong.
-            while content.tell() <= limits.MAX_BYTES and (block := packed.read(2**22)):
+            while content.tell() <= limit and (block := packed.read(2**22)):
                 content.write(block)
     except UserError as error:
         raise UserError(f"'{name}' {error}") from error
@@ -47,10 +46,10 @@ def unpacked(stream: IO[bytes], compression: str, name: str) -> IO[bytes]:
         raise UserError(
             f"'{name}' needs a password or another program. Unpack it, and give the table inside."
         ) from error
-    if content.tell() > limits.MAX_BYTES:
+    if content.tell() > limit:
         raise UserError(
             f"The table is too large: '{name}' unpacks to more than the limit of "
-            f"{limits.MAX_BYTES:,} bytes. Use a sample of its rows, or fewer columns."
+            f"{limit:,} bytes. Use a sample of its rows, or fewer columns."
         )
     content.seek(0)
     return content

@@ -2,26 +2,25 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from benchbed.data.read.cells import as_text
 from benchbed.data.read.compressed import COMPRESSIONS, is_workbook, unpacked
-from benchbed.data.read.delimited import Delimited, as_separator, sniff_separator
-from benchbed.data.read.labelled import LABELLED_FORMATS, read_labelled
-from benchbed.data.read.layout import Row, transposed
-from benchbed.data.read.limits import check_size
+from benchbed.data.read.delimited import Blocks, read_delimited
+from benchbed.data.read.grid import Grid, Row
+from benchbed.data.read.labelled import LABELLED_FORMATS, ValueLabels, read_labelled
+from benchbed.data.read.layout import find_table, transposed
 from benchbed.data.read.matrices import LIBSVM, read_libsvm, read_matlab
 from benchbed.data.read.signatures import format_of
+from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
-Content: TypeAlias = pd.DataFrame | Delimited | list[Row]
-
-BLOCK_CHARACTERS = 2**21
+_BLOCK_CHARACTERS = 2**21
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
 _FORMATS = (
     "The formats are CSV and its relatives, Excel, Parquet, ARFF, Stata, SPSS, SAS, MATLAB and "
@@ -29,73 +28,79 @@ _FORMATS = (
 )
 
 
-def open_table(
-    path: Path,
-    encoding: str,
-    separator: str | None,
-    sheet: str | int | None,
-    known_name: str | None,
-    notes: list[str],
-    transpose: bool = False,
-) -> Content:
-    """A data frame where the format names its columns; otherwise text, or rows of it."""
+class Content(NamedTuple):
+    #: Text, or a data frame where the format carries types.
+    cells: pa.Table | pd.DataFrame
+    value_labels: ValueLabels
+
+
+def open_table(source: Source, notes: list[str]) -> Content:
+    path, labels = source.path, dict[str, dict[str, str]]()
     if not path.is_file():
         cause = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"'{path.absolute()}' {cause}. Give the path of a table.")
-    check_size(n_bytes=path.stat().st_size)
-    content: Content
+    source.limits.check(n_bytes=path.stat().st_size)
+    cells: pd.DataFrame | Grid
     with path.open("rb") as file:
-        stream, kind = _plain_stream(file, str(path))
+        stream, kind = _plain_stream(file, source)
+        if source.value_labels is False and kind not in LABELLED_FORMATS:
+            raise UserError(
+                f"dataset.value_labels is for Stata, SPSS and SAS files, and '{path}' is none. "
+                "Remove that key."
+            )
         if kind == "MATLAB":
-            return read_matlab(stream, str(path), transpose, notes)
+            return Content(read_matlab(stream, source, notes), labels)
         if kind == "Excel":
             from benchbed.data.read.workbook import read_sheet
 
-            content = read_sheet(stream, str(path), sheet, known_name, notes)
+            cells = read_sheet(stream, source, notes)
         elif kind == "Parquet":
-            content = _parquet(stream, path)
+            cells = _parquet(stream, source)
         elif kind in LABELLED_FORMATS:
-            content = read_labelled(stream, kind, path, encoding, notes)
+            cells, labels = read_labelled(stream, kind, source, notes)
         else:
             unpacked_bytes = stream.getvalue() if isinstance(stream, io.BytesIO) else None
-            content = _text_table(partial(_blocks, path, unpacked_bytes, encoding), path, separator)
-    return transposed(_as_rows(content), notes) if transpose else content
+            cells = _text_table(partial(_blocks, source, unpacked_bytes), source)
+    if source.transpose:
+        cells, labels = transposed(_as_grid(cells), source, notes), {}
+    return Content(find_table(cells, source, notes) if isinstance(cells, Grid) else cells, labels)
 
 
-def _plain_stream(stream: IO[bytes], name: str) -> tuple[IO[bytes], str]:
+def _plain_stream(stream: IO[bytes], source: Source) -> tuple[IO[bytes], str]:
     """The file, unpacked if it is compressed, and its format."""
+    name = str(source.path)
 
     def kind_of(stream: IO[bytes]) -> str:
         kind = format_of(stream, name)
         return "Excel" if kind == "zip" and is_workbook(stream) else kind
 
     if (kind := kind_of(stream)) in COMPRESSIONS:
-        stream = unpacked(stream, kind, name)
+        stream = unpacked(stream, kind, name, source.limits.n_bytes)
         if (kind := kind_of(stream)) in COMPRESSIONS:
             raise UserError(f"'{name}' holds another compressed file. Unpack it, and give that.")
     return stream, kind
 
 
-def _as_rows(content: Content) -> list[Row]:
-    if not isinstance(content, pd.DataFrame):
-        return content.rows() if isinstance(content, Delimited) else content
-    lines = [content.columns, *content.to_numpy(object, na_value=None)]
-    return [Row(number, list(map(as_text, cells))) for number, cells in enumerate(lines, 1)]
+def _as_grid(cells: pd.DataFrame | Grid) -> Grid:
+    if isinstance(cells, Grid):
+        return cells
+    lines = [cells.columns, *cells.to_numpy(object, na_value=None)]
+    rows = [Row(number, list(map(as_text, each))) for number, each in enumerate(lines, 1)]
+    return Grid.of(rows, cells.shape[1])
 
 
-def _text_table(blocks: Callable[[], Iterator[str]], path: Path, separator: str | None) -> Content:
+def _text_table(blocks: Blocks, source: Source) -> pd.DataFrame | Grid:
     start = next(blocks(), "")
     if _ARFF.match(start):
-        return _arff(path, "".join(blocks()))
-    if separator is None and LIBSVM.match(start):
-        return read_libsvm(blocks(), str(path))
-    return Delimited(
-        blocks, sniff_separator(start) if separator is None else as_separator(separator)
-    )
+        return _arff("".join(blocks()), source)
+    if source.separator is None and LIBSVM.match(start):
+        return read_libsvm(blocks(), source)
+    return read_delimited(blocks, start, source)
 
 
-def _blocks(path: Path, unpacked_bytes: bytes | None, encoding: str) -> Iterator[str]:
+def _blocks(source: Source, unpacked_bytes: bytes | None) -> Iterator[str]:
     """The text in blocks of whole lines, with every line end as a newline."""
+    path, encoding = source.path, source.encoding
     advice = (
         "Name its encoding: dataset.encoding=cp1252 is usual on Windows, and "
         f"dataset.encoding=utf-16 for Excel's Unicode text. {_FORMATS}"
@@ -105,49 +110,53 @@ def _blocks(path: Path, unpacked_bytes: bytes | None, encoding: str) -> Iterator
             path.open("rb") if unpacked_bytes is None else io.BytesIO(unpacked_bytes) as stream,
             io.TextIOWrapper(stream, encoding=str(encoding)) as text,
         ):
-            block = text.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
+            block = text.read(_BLOCK_CHARACTERS).removeprefix("\ufeff")
             while block := block + text.readline():
                 if "\0" in block:
                     raise UserError(
                         f"'{path}' holds NUL characters, so is not {encoding} text. {advice}"
                     )
-                yield block
-                block = text.read(BLOCK_CHARACTERS)
+                yield block if block.endswith("\n") else block + "\n"
+                block = text.read(_BLOCK_CHARACTERS)
     except UnicodeError as error:
         raise UserError(f"'{path}' is not {encoding} text. {advice}") from error
     except LookupError as error:
         raise UserError(f"dataset.encoding '{encoding}' is unknown. {advice}") from error
 
 
-def _parquet(stream: IO[bytes], path: Path) -> pd.DataFrame:
-    import pyarrow as pa
+def _parquet(stream: IO[bytes], source: Source) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
     try:
-        with ParquetFile(stream) as file:
+        # In nanoseconds, the year 9999 would overflow.
+        with ParquetFile(stream, coerce_int96_timestamp_unit="us") as file:
             rows, columns = file.metadata.num_rows, file.metadata.num_columns
-            check_size(cells=rows * columns, columns=columns)
+            source.limits.check(cells=rows * columns, columns=columns)
             frame = file.read(use_threads=False).to_pandas(use_threads=False)
     except (pa.ArrowException, OSError) as error:
         raise UserError(
-            f"'{path}' is a damaged Parquet file ({error}). Export it again."
+            f"'{source.path}' is a damaged Parquet file ({error}). Export it again."
         ) from error
     # A named index is a column in every other format.
     named = [name for name in frame.index.names if name is not None]
     return frame.reset_index(level=named or None, drop=not named, allow_duplicates=True)
 
 
-def _arff(path: Path, text: str) -> pd.DataFrame:
+def _arff(text: str, source: Source) -> pd.DataFrame:
     import arff
 
-    # The library refuses dates and cuts the decimals off an "integer".
+    # The library refuses tabs and dates, and cuts the decimals off an "integer".
+    text = re.sub(r"(?m)^[ \t]*@.*", lambda line: line[0].replace("\t", " "), text)
     declaration = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
     text = re.sub(declaration + r"date\b.*", r"\1string", text)
     text = re.sub(declaration + r"integer\b", r"\1real", text)
     try:
         declared = arff.loads(text, return_type=arff.DENSE_GEN)
-        names = [name for name, _ in declared["attributes"]]
-        check_size(cells=len(names) * text.count("\n"))
-        return pd.DataFrame(declared["data"], columns=names)
-    except arff.ArffException as error:
-        raise UserError(f"'{path}' is not valid ARFF: {error}") from error
+        kinds = dict(declared["attributes"])
+        source.limits.check(cells=len(kinds) * text.count("\n"), columns=len(kinds))
+        frame = pd.DataFrame(declared["data"], columns=list(kinds))
+    except UserError:
+        raise
+    except (arff.ArffException, ValueError) as error:
+        raise UserError(f"'{source.path}' is not valid ARFF: {error}") from error
+    return frame.astype({name: "category" for name, kind in kinds.items() if type(kind) is list})

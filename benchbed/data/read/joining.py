@@ -2,19 +2,23 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from benchbed.data.notes import quoting
 from benchbed.data.read.cells import as_text, listed, read_numbers, squeezed, trimmed
 from benchbed.errors import UserError
 
 
-def joined(first: pd.DataFrame, second: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
-    """The rows of `first` that have a row in `second`, whose file is `name`."""
+def matching_rows(
+    first: pa.Table | pd.DataFrame, second: pa.Table | pd.DataFrame, name: str, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of `first` that have a row in `second`, whose file is `name`, and those rows."""
     if second.shape[1] < 2:
         raise UserError(
             f"dataset.join: '{name}' has one column. It needs the cases' names, then their values."
         )
-    ours, theirs = _keys(first.iloc[:, 0]), _keys(second.iloc[:, 0])
-    second, theirs = second[theirs != ""], theirs[theirs != ""]
+    ours, theirs = _keys(_first_column(first)), _keys(_first_column(second))
+    places, theirs = np.flatnonzero(theirs != ""), theirs[theirs != ""]
     if theirs.has_duplicates:
         raise UserError(
             f"dataset.join: the first column of '{name}' repeats "
@@ -23,7 +27,8 @@ def joined(first: pd.DataFrame, second: pd.DataFrame, name: str, notes: list[str
         )
     rows = theirs.get_indexer(ours)
     if not (matched := rows >= 0).any():
-        is_transposed = theirs.isin(_keys(pd.Series(first.columns))).any()
+        names = first.column_names if isinstance(first, pa.Table) else first.columns
+        is_transposed = theirs.isin(_keys(pd.Series(names))).any()
         raise UserError(
             f"dataset.join matched no case: the table's first column holds {listed(ours, 3)}, and "
             f"that of '{name}' holds {listed(theirs, 3)}. "
@@ -35,14 +40,17 @@ def joined(first: pd.DataFrame, second: pd.DataFrame, name: str, notes: list[str
         )
     notes.append(f"Joined '{name}': {matched.sum():,} of {len(ours):,} case(s) matched.")
     if not matched.all():
-        notes.append(
-            f"Dropped {(~matched).sum():,} case(s) with no row in '{name}': "
-            f"{listed(ours[~matched], 20)}."
-        )
+        note = f"Dropped {(~matched).sum():,} case(s) with no row in '{name}'."
+        notes.append(quoting(note, listed(ours[~matched], 20)))
     if len(unused := theirs[~theirs.isin(ours)]):
-        notes.append(f"{len(unused):,} row(s) of '{name}' match no case: {listed(unused, 20)}.")
-    parts = first[matched], second.iloc[rows[matched], 1:]
-    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+        notes.append(
+            quoting(f"{len(unused):,} row(s) of '{name}' match no case.", listed(unused, 20))
+        )
+    return np.flatnonzero(matched), places[rows[matched]]
+
+
+def _first_column(cells: pa.Table | pd.DataFrame) -> pd.Series:
+    return cells.column(0).to_pandas() if isinstance(cells, pa.Table) else cells.iloc[:, 0]
 
 
 def _keys(column: pd.Series) -> pd.Index:

@@ -1,15 +1,20 @@
 """Stata, SPSS and SAS files, whose codes may have value labels."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from benchbed.data.clean.missing import is_code
-from benchbed.data.read.cells import first_cases, listed, plain_label, squeezed
-from benchbed.data.read.limits import MAX_CELLS, check_size
+from benchbed.data.frames import with_columns
+from benchbed.data.read.cells import as_text, listed, squeezed
+from benchbed.data.read.source import Source
 from benchbed.errors import UserError
+
+#: By column, the label of each code.
+ValueLabels: TypeAlias = Mapping[str, Mapping[str, str]]
 
 #: pyreadstat's function for each format.
 LABELLED_FORMATS = {
@@ -19,28 +24,64 @@ LABELLED_FORMATS = {
     "SAS": "read_sas7bdat",
     "SAS transport": "read_xport",
 }
-_LABELS = "value_labels"
+#: By program, its display formats for times: each with the origin (None for a duration), and the
+#: size of a step in NumPy's units. Stata's weeks are 52 to a year.
+_TIME_FORMATS: dict[str, list[tuple[str, str | None, float, str]]] = {
+    "Stata": [
+        (r"%-?t[cC].*", "1960-01-01", 1, "ms"),
+        (r"%-?t?d.*", "1960-01-01", 1, "D"),
+        (r"%-?tw.*", "1960-01-01", 365.2425 / 52, "D"),
+        (r"%-?tm.*", "1960-01", 1, "M"),
+        (r"%-?tq.*", "1960-01", 3, "M"),
+        (r"%-?th.*", "1960-01", 6, "M"),
+    ],
+    "SPSS": [
+        (r"([AEJS]?DATE|DATETIME|YMDHMS|[QMW][YOK]+R)[\d.]*", "1582-10-14", 1000, "ms"),
+        (r"[DM]?TIME[\d.]*", None, 1000, "ms"),
+    ],
+    "SAS": [
+        (
+            r"(DATETIME|DATEAMPM|MDYAMPM|[EB]8601D[TNZ]|IS8601D[TNZ])[\d.]*",
+            "1960-01-01",
+            1000,
+            "ms",
+        ),
+        (
+            r"(\w*DATE|(DDMM|MMDD|MON)YY|YYMM(DD)?|(E|B|IS)8601DA|YYQ)[A-Z]?[\d.]*",
+            "1960-01-01",
+            1,
+            "D",
+        ),
+        (r"(TIME(AMPM)?|HHMM|MMSS|TOD|(E|B|IS)8601TM)[\d.]*", None, 1000, "ms"),
+    ],
+}
 
 
 def read_labelled(
-    stream: IO[bytes], kind: str, path: Path, encoding: str, notes: list[str]
-) -> pd.DataFrame:
-    """The codes. Their labels travel in the frame's `attrs`, for the functions below."""
+    stream: IO[bytes], kind: str, source: Source, notes: list[str]
+) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
+    """The codes, and their labels."""
     import pyreadstat
 
     read = getattr(pyreadstat, LABELLED_FORMATS[kind])
+    path, limits = source.path, source.limits
     # Most of these files name their own encoding.
-    options: dict[str, Any] = (
-        {} if encoding == "utf-8" or kind == "SPSS portable" else {"encoding": encoding}
-    )
+    is_default = source.encoding == "utf-8" or kind == "SPSS portable"
+    options: dict[str, Any] = {} if is_default else {"encoding": source.encoding}
     try:
         _, meta = read(stream, metadataonly=True, **options)
         width = max(meta.number_columns, 1)
-        check_size(cells=(meta.number_rows or 0) * width, columns=width)
+        limits.check(cells=(meta.number_rows or 0) * width, columns=width)
         stream.seek(0)
-        frame, meta = read(stream, row_limit=MAX_CELLS // width + 1, **options)
+        # The library takes durations modulo a day, and refuses a file for one date out of range.
+        most = limits.cells // width + 1
+        frame, meta = read(stream, row_limit=most, disable_datetime_conversion=True, **options)
         label_sets = meta.value_labels
-        if kind.startswith("SAS") and (catalog := _catalog(path)):
+        if (
+            kind.startswith("SAS")
+            and source.value_labels is not False
+            and (catalog := _catalog(path))
+        ):
             label_sets = pyreadstat.read_sas7bcat(str(catalog), **options)[1].value_labels
             notes.append(f"Read value labels from '{catalog.name}'.")
     except UserError:
@@ -50,56 +91,39 @@ def read_labelled(
             f"'{path}' cannot be read as a {kind} file ({error}). Export it again; or, if its "
             "text is at fault, name its encoding, as in dataset.encoding=cp1252."
         ) from error
-    check_size(cells=frame.size)
-    pairs = meta.variable_to_label.items()
-    frame.attrs[_LABELS] = {name: label_sets[key] for name, key in pairs if key in label_sets}
-    return frame
+    limits.check(cells=frame.size)
+    labels = {
+        name: {
+            as_text(code): squeezed(text) for code, text in label_sets[key].items() if text.strip()
+        }
+        for name, key in meta.variable_to_label.items()
+        if key in label_sets and source.value_labels is not False
+    }
+    return _with_times(frame, meta.original_variable_types, kind.split()[0], notes), labels
+
+
+def _with_times(
+    frame: pd.DataFrame, formats: Mapping[str, str], program: str, notes: list[str]
+) -> pd.DataFrame:
+    changed, out_of_range = {}, []
+    for name in frame.select_dtypes("number"):
+        for pattern, origin, step, unit in _TIME_FORMATS[program]:
+            if re.fullmatch(pattern, formats.get(name) or ""):
+                steps = np.round(frame[name].to_numpy(float) * step)
+                # About 8,000 years, in any unit.
+                is_far = np.abs(steps) > {"ms": 2.7e14, "D": 3e6, "M": 1e5}[unit]
+                times = np.where(is_far, np.nan, steps).astype(f"m8[{unit}]")
+                if origin is not None:
+                    times = (np.datetime64(origin) + times).astype("M8[ms]")
+                    is_far |= (times < np.datetime64("1000")) | (times >= np.datetime64("10000"))
+                changed[name] = pd.Series(times).mask(is_far)
+                out_of_range += [name] if is_far.any() else []
+    if out_of_range:
+        notes.append(f"Read dates that are out of range as missing, in {listed(out_of_range)}.")
+    return with_columns(frame, changed)
 
 
 def _catalog(path: Path) -> Path | None:
     """SAS keeps value labels in a second file."""
     paths = (path.with_name(f"{stem}.sas7bcat") for stem in (path.name.split(".")[0], "formats"))
     return next(filter(Path.is_file, paths), None)
-
-
-def with_value_labels(
-    frame: pd.DataFrame, missing: Collection[str], notes: list[str]
-) -> pd.DataFrame:
-    """A column takes its labels if each of its values has one, or is a code for missing."""
-    labelled, partly = [], []
-    for name, labels in _pop_labels(frame).items():
-        codes = frame[name]
-        known = codes.notna() & ~is_code(codes, ["", *missing])
-        has_label = known & codes.isin(labels)
-        if has_label.any() and has_label.equals(known):
-            frame[name] = codes.map(labels).astype(object).where(known, codes)
-            labelled.append(name)
-        elif has_label.any():
-            used = (f"{code} = {labels[code]}" for code in sorted(codes[has_label].unique()))
-            partly.append(f"{listed((each.replace('.0 =', ' =') for each in used), 4)} in '{name}'")
-    if labelled:
-        notes.append(f"Read the value labels of {listed(labelled)} in place of their codes.")
-    if partly:
-        notes.append(
-            f"Kept the codes of columns where only some have a label: {first_cases(partly)}. "
-            "List any that mean missing in dataset.missing."
-        )
-    return frame
-
-
-def with_known_labels(frame: pd.DataFrame, levels: Mapping[str, Collection[str]]) -> pd.DataFrame:
-    """For new rows: a code takes its label if that is among its column's `levels`."""
-    known = {plain_label(name): set(map(plain_label, each)) for name, each in levels.items()}
-    for name, labels in _pop_labels(frame).items():
-        wanted = known.get(plain_label(name), ())
-        usable = {code: label for code, label in labels.items() if plain_label(label) in wanted}
-        if usable:
-            frame[name] = frame[name].astype(object).replace(usable)
-    return frame
-
-
-def _pop_labels(frame: pd.DataFrame) -> dict[str, dict[Any, str]]:
-    return {
-        name: {code: squeezed(label) for code, label in labels.items() if label.strip()}
-        for name, labels in frame.attrs.pop(_LABELS, {}).items()
-    }

@@ -1,14 +1,18 @@
 """Finding the table among rows of text: its header, and what stands above and below it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from benchbed.data.notes import quoting
 from benchbed.data.read.cells import DATE, folded, listed, read_numbers, trimmed
-from benchbed.data.read.limits import check_size
+from benchbed.data.read.grid import Grid, Row
+from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
 #: Rows that are compared with a possible header.
@@ -19,90 +23,102 @@ _TOTAL = re.compile(
     r"((grand )?total(s|e|es)?|totaal|sum(me|a|ma)?|somme|gesamt|mean|average|mittelwert|moyenne)"
     r" ?([:(].*)?"
 )
+#: How a title or footnote starts, and a label or an identifier does not.
+_PROSE = re.compile(r"[*#†(]|\S+:(\s|$)|\S+ \S+ \S")
 
 
-class Row(NamedTuple):
-    #: Its line in the file, from 1.
-    number: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in map(str.strip, self.cells) if cell]
-
-
-class Layout(NamedTuple):
-    names: list[str]
-    #: The cases. Their cells in `span` stand under `names`.
-    rows: list[Row]
-    span: slice
-    #: The header's cells as written, if there is one.
-    header: list[str] | None
-
-
-def find_table(
-    rows: list[Row], header: bool | None, known_name: str | None, notes: list[str]
-) -> Layout:
-    """`known_name` is expected in the header."""
-    rows, width, filled = _measured(rows)
-    check_size(columns=width)
-    rows = _without_remarks(rows, width, filled, notes)
-
+def find_table(grid: Grid, source: Source, notes: list[str]) -> pa.Table:
+    """The cases, under their names. The grid's first, last and ragged rows show where they are."""
+    rows = grid.rows(each_end=int(np.clip(400_000 // grid.width, 20, 2 * SAMPLE)))
+    rows, skipped, is_named = _without_remarks(rows, grid.width, source)
+    _note_skipped(skipped, notes)
+    header = source.header
     if header is None:
-        header = _has_header(rows, width, known_name)
+        header = is_named or _has_header(rows, grid.width, source)
+    names, body, above = [""] * grid.width, rows, rows[0].number - 1
     if header:
         names, body = rows[0].cells, [row for row in rows[1:] if row.cells != rows[0].cells]
-        if len(body) < len(rows) - 1:
-            notes.append(f"Skipped {len(rows) - 1 - len(body)} repeat(s) of the header.")
-        if len(names) == width - 1 and _has_row_names(body):
+        if len(names) == grid.width - 1 and _has_row_names(body):
             notes.append("The header is one name short, so the first column holds row names.")
             names = ["", *names]
-        # A row that is named as the target shows that the cases are in columns.
-        is_named = known_name and body and folded(body[0].cells[0]) == folded(known_name)
-        count = max(import_rows(body), 0 if is_named else _word_rows(body, width))
-        body = without_extra_headers(body, count, notes)
-    else:
-        names, body = [""] * width, rows
-    if not body:
+        if extra := body[: _extra_headers(body, grid.width, source)]:
+            lines = listed((", ".join(row.filled) for row in extra), 3)
+            notes.append(quoting(f"Skipped {len(extra)} more row(s) of the header.", lines))
+        body, above = body[len(extra) :], max(row.number for row in (rows[0], *extra))
+    if not body and not source.is_new:
         raise UserError("The file has a header but no rows. Give a table with a row for each case.")
 
-    used = [position for position in range(len(names)) if _used(position, names, body)]
-    start, stop = (used[0], used[-1] + 1) if used else (0, width)
+    below = min((row.number for row in skipped if row.number > rows[-1].number), default=np.inf)
+    kept = (grid.lines > above) & (grid.lines < below)
+    if header and (repeats := kept & grid.matching(names)).any():
+        notes.append(f"Skipped {repeats.sum()} repeat(s) of the header.")
+        kept &= ~repeats
+    kept &= ~_empty_rows(grid, kept, names, (above, rows[-1].number), source, notes)
+    cells = grid.select(kept, [row for row in body if len(row.cells) != grid.width])
+    used = [j for j, name in enumerate(names) if name.strip() or _has_content(cells, j)]
+    start, stop = (used[0], used[-1] + 1) if used else (0, len(names))
     _check_widths(body, stop)
-    if header:
-        names = names[start:stop]
-    else:
-        names = [str(position) for position in range(stop - start)]
+    if not header:
+        names = [str(j - start) for j in range(stop)]
+    if not header and not source.is_new:
         notes.append(
             "The file has no header, so columns are named by position, from 0. "
             "If its first row holds names, set dataset.header=true."
         )
-    return Layout(names, body, slice(start, stop), rows[0].cells if header else None)
+    cells = cells if len(cells) else Grid.of([], stop).cells
+    return cells.select(range(start, stop)).rename_columns(names[start:stop])
 
 
-def transposed(rows: list[Row], notes: list[str]) -> list[Row]:
-    """A row for each column of the table among `rows`, numbered as that column."""
-    rows, width, filled = _measured(rows)
+def transposed(grid: Grid, source: Source, notes: list[str]) -> Grid:
+    """A row for each column of the table in `grid`, numbered as that column."""
     # The cases' names may have nothing before them, and must not pass for a title.
-    rows = _without_remarks(rows, width, max(filled - 1, 1), notes)
-    if len(rows[0].cells) == width - 1:
+    rows, skipped, _ = _without_remarks(grid.rows(), grid.width, Source(source.path), spare=1)
+    _note_skipped(skipped, notes)
+    if len(rows[0].cells) == grid.width - 1:
         rows[0] = Row(rows[0].number, ["", *rows[0].cells])
-    _check_widths(rows, width)
-    columns = zip(*(row.cells[:width] for row in rows), strict=True)
-    return [Row(number, list(cells)) for number, cells in enumerate(columns, 1)]
+    _check_widths(rows, grid.width)
+    source.limits.check(columns=len(rows))
+    columns = zip(*(row.cells[: grid.width] for row in rows), strict=True)
+    return Grid.of([Row(number, list(cells)) for number, cells in enumerate(columns, 1)], len(rows))
 
 
-def import_rows(body: list[Row]) -> int:
-    """How many rows Qualtrics has added below the header. The last of them gives itself away."""
+def _note_skipped(rows: Sequence[Row], notes: list[str]) -> None:
+    if rows:
+        note = f"Skipped {len(rows)} line(s) that are not part of the table."
+        notes.append(quoting(note, listed((" ".join(row.filled) for row in rows), 3)))
+
+
+def _empty_rows(
+    grid: Grid,
+    kept: np.ndarray,
+    names: list[str],
+    span: tuple[int, int],
+    source: Source,
+    notes: list[str],
+) -> np.ndarray:
+    """True at those that are no cases. The lines in `span` are the header's and the last row's."""
+    empty = kept & grid.matching([""] * grid.width)
+    if not source.is_new:
+        return empty
+    if len(names) == len(source.names):
+        # With no other column in the file, this is how a case with no known value is written.
+        empty &= (grid.lines > span[1]) & (grid.width == 1)
+    blank = [*grid.lines[empty].tolist(), *(row.number for row in grid.ragged if not row.filled)]
+    if between := sorted(line for line in blank if span[0] < line < span[1]):
+        notes.append(
+            f"Skipped {len(between):,} empty line(s), first line {between[0]}. To match "
+            "predictions to rows, copy a column along with id=COLUMN."
+        )
+    return empty
+
+
+def _extra_headers(body: list[Row], width: int, source: Source) -> int:
+    """How many rows of questions, import codes or units stand below the header."""
+    # Qualtrics adds up to two, and the last of them gives itself away.
     tagged = (n for n, row in enumerate(body[:2], 1) if _IMPORT_ID.match("".join(row.filled[:1])))
-    return max(tagged, default=0)
-
-
-def without_extra_headers(body: list[Row], count: int, notes: list[str]) -> list[Row]:
-    if count:
-        lines = listed((", ".join(row.filled) for row in body[:count]), 3)
-        notes.append(f"Skipped {count} more row(s) of the header: {lines}.")
-    return body[count:]
+    # A row that is named as the target shows that the cases are in columns.
+    is_named = body and source.count_names(body[0].cells[:1])
+    return max([0 if is_named else _word_rows(body, width), *tagged])
 
 
 def _word_rows(body: list[Row], width: int) -> int:
@@ -121,26 +137,16 @@ def _recurs(row: Row, below: list[Row]) -> bool:
     return any(cell == other and cell.strip() for cell, other in pairs)
 
 
-def _measured(rows: list[Row]) -> tuple[list[Row], int, int]:
-    """The rows that are not empty, and how many cells and filled cells they usually have."""
-    rows = [row for row in rows if any(map(str.strip, row.cells))]
-    if not rows:
-        raise UserError("The file is empty. Give a table with a row for each case.")
-    sample = rows[:: len(rows) // SAMPLE + 1]
-    width = int(np.percentile([len(row.cells) for row in sample], 50, method="higher"))
-    filled = int(np.percentile([len(row.filled) for row in sample], 75, method="higher"))
-    return rows, width, filled
-
-
 def _has_row_names(body: list[Row]) -> bool:
     """R writes no name above them."""
     distinct = len({row.cells[0] for row in body}) == len(body)
     return distinct and any(row.cells[-1].strip() for row in body)
 
 
-def _used(position: int, names: list[str], body: list[Row]) -> bool:
-    column = chain([names], (row.cells for row in body))
-    return any(cells[position].strip() for cells in column if position < len(cells))
+def _has_content(cells: pa.Table, position: int) -> bool:
+    if position >= cells.num_columns:
+        return False
+    return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(cells.column(position)), "")).as_py())
 
 
 def _check_widths(body: list[Row], width: int) -> None:
@@ -153,58 +159,104 @@ def _check_widths(body: list[Row], width: int) -> None:
             )
 
 
-def _without_remarks(rows: list[Row], width: int, filled: int, notes: list[str]) -> list[Row]:
-    """Without titles above the table, comments in it, and totals and footnotes below it."""
+def _without_remarks(
+    rows: list[Row], width: int, source: Source, spare: int = 0
+) -> tuple[list[Row], list[Row], bool]:
+    """The table's rows; the titles, comments, totals and footnotes; and whether names told which.
 
-    def is_remark(row: Row, most_cells: int) -> bool:
-        return len(row.filled) <= most_cells and bool(_Sample.of([row.filled], 1).word[0, 0])
+    A header may have `spare` fewer filled cells than a usual row.
+    """
+    if not rows:
+        raise UserError("The file is empty. Give a table with a row for each case.")
+    counts = [len(row.filled) for row in rows if len(row.cells) == width] or [width]
+    filled = max(int(np.percentile(counts, 75, method="higher")) - spare, 1)
+    named = _named_row(rows[:SAMPLE], source) if source.is_new else None
+    top, end = _titles(rows, width, filled) if named is None else named, len(rows)
+    if named is not None:
+        width, filled = max(width, len(rows[top].cells)), len(rows[top].filled)
+    while (
+        end > top + 2
+        and filled > 1
+        and _is_footer(rows[max(top, end - SAMPLE) : end], width, source)
+    ):
+        end -= 1
+    kept = [row for row in rows[top:end] if not _is_comment(row, width)] or rows[top:end]
+    numbers = {row.number for row in kept}
+    return kept, [row for row in rows if row.number not in numbers], named is not None
 
-    def is_above_header(top: int) -> bool:
-        if len(rows[top].filled) >= filled and len(rows[top].cells) <= width:
+
+def _is_comment(row: Row, width: int) -> bool:
+    """A spreadsheet pads it to the table's width. `#12` and `#N/A` are cells."""
+    if len(row.cells) == width:
+        return row.cells[0].startswith("# ") and len(row.filled) == 1 < width - 1
+    return row.cells[0].startswith("#") and (len(row.cells) < width or row.cells[0][1:2] == " ")
+
+
+def _named_row(rows: list[Row], source: Source) -> int | None:
+    """The header of new rows is where the model's columns are named."""
+    if source.header is False:
+        return None
+    scores = [(source.count_names(row.cells), len(row.filled) > 1) for row in rows]
+    if max(scores)[0]:
+        return scores.index(max(scores))
+    if source.header is None and source.names and all(map(str.isdecimal, source.names)):
+        raise UserError(
+            f"The model's columns are numbered ({listed(source.names)}), so a header cannot be "
+            "told from data. Set header=true, or header=false if the numbers are positions from 0."
+        )
+    return None
+
+
+def _starts_with_word(row: Row) -> bool:
+    return bool(_Sample.of([row.filled[:1]], 1).word[0, 0])
+
+
+def _titles(rows: list[Row], width: int, filled: int) -> int:
+    """How many rows stand above the header. A usual row has `filled` cells with content."""
+
+    def is_title(top: int) -> bool:
+        row, below = rows[top], len(rows[top + 1].filled)
+        if _is_comment(row, width) or (len(row.filled) <= filled // 2 and _starts_with_word(row)):
+            return True
+        if len(row.filled) >= filled and len(row.cells) <= width:
             return False
-        below = len(rows[top + 1].filled)
-        if below <= len(rows[top].filled) and len(rows[top].cells) == width:
+        if below <= len(row.filled) and len(row.cells) == width:
             return False
         evidence = _Evidence.of(rows[top + 1 : top + SAMPLE], width)
         return evidence.names > 0 == evidence.values and below >= min(filled, width - 1)
 
-    top, end = 0, len(rows)
-    while top < min(end - 2, SAMPLE) and (
-        is_remark(rows[top], filled // 2) or is_above_header(top)
-    ):
-        top += 1
-    while end > top + 2 and filled > 1 and _is_footer(rows, end - 1, is_remark(rows[end - 1], 1)):
-        end -= 1
-    kept = [
-        row
-        for row in rows[top:end]
-        if len(row.cells) >= width - 1 or not row.cells[0].startswith("#")
-    ]
-    numbers = {row.number for row in kept}
-    if skipped := [row for row in rows if row.number not in numbers]:
-        lines = listed((" ".join(row.filled) for row in skipped), 3)
-        notes.append(f"Skipped {len(skipped)} line(s) that are not part of the table: {lines}.")
-    return kept
+    most = max(len(rows) - 2, 0)
+    return next((top for top in range(most) if not is_title(top)), most)
 
 
-def _is_footer(rows: list[Row], index: int, is_lone_text: bool) -> bool:
-    start = [folded(cell) for cell in rows[index].filled[:3]]
-    mark = start[0] if is_lone_text else next(filter(_TOTAL.fullmatch, start), None)
-    if mark is None:
+def _is_footer(rows: list[Row], width: int, source: Source) -> bool:
+    """Whether the last of `rows` is a footnote or holds totals."""
+    *above, last = rows
+    start, is_prose = [folded(cell) for cell in last.filled[:3]], _PROSE.match(last.filled[0])
+    if len(last.cells) < width and (is_prose or len(start) == 1) and _starts_with_word(last):
+        return True
+    # A new row may have one known value, and "average" may be the label of another column.
+    is_lone_text = len(start) == 1 and _starts_with_word(last) and (is_prose or not source.is_new)
+    totals = filter(_TOTAL.fullmatch, start[: 1 if source.is_new else 3])
+    mark = start[0] if is_lone_text else next(totals, None)
+    if mark is None or mark in map(folded, source.levels):
         return False
     # A word that the rows above use too is a label.
-    above = rows[max(0, index - SAMPLE) : index]
-    return not any(mark in map(folded, row.filled[:6]) for row in above)
+    return not any(mark in map(folded, row.filled[:6]) for row in above[1:])
 
 
-def _has_header(rows: list[Row], width: int, known_name: str | None) -> bool:
+def _has_header(rows: list[Row], width: int, source: Source) -> bool:
     first = [folded(cell) for cell in rows[0].cells]
     if len(rows) == 1 or (width > 2 and first == [str(position) for position in range(width)]):
         return True
+    if (
+        source.is_new
+        or source.count_names(first)
+        or (_has_years(rows[0]) and not _has_years(rows[1]))
+    ):
+        return True
     evidence = _Evidence.of(rows[:SAMPLE], width)
     if 2 * evidence.values <= evidence.names + evidence.new_labels:
-        return True
-    if known_name and folded(known_name) in first:
         return True
     if evidence.names or (evidence.new_labels and not evidence.old_labels):
         raise UserError(
@@ -212,6 +264,16 @@ def _has_header(rows: list[Row], width: int, known_name: str | None) -> bool:
             f"{listed(rows[0].cells)}. Set dataset.header=true or dataset.header=false."
         )
     return False
+
+
+def _has_years(row: Row) -> bool:
+    """Whether it ends in years at even steps, as a statistical office's header does."""
+    if len(last := row.filled[-4:]) < 4 or not all(
+        re.fullmatch(r"(19|20)\d\d", each) for each in last
+    ):
+        return False
+    steps = set(np.diff(list(map(int, last))))
+    return len(steps) == 1 and steps != {0}
 
 
 class _Sample(NamedTuple):

@@ -1,33 +1,43 @@
 """How large a table may be. Real tables lie well below these sizes."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 from benchbed.errors import UserError
 
-MAX_BYTES = 1_000_000_000
-MAX_CELLS = 50_000_000
-MAX_COLUMNS = 200_000
-#: Within the used range of a sheet that is over 99% empty.
-MAX_EMPTY_CELLS = 4_000_000
 
+@dataclass(frozen=True)
+class Limits:
+    n_bytes: int = 1_000_000_000
+    cells: int = 50_000_000
+    columns: int = 200_000
+    #: Within the used range of a sheet that is over 99% empty.
+    empty_cells: int = 4_000_000
 
-def check_size(*, n_bytes: int = 0, cells: int = 0, columns: int = 0) -> None:
-    for size, limit, unit in (
-        (n_bytes, MAX_BYTES, "bytes"),
-        (cells, MAX_CELLS, "cells"),
-        (columns, MAX_COLUMNS, "columns"),
-    ):
-        if size > limit:
+    def before_drop(self) -> Self:
+        """For a file of which `dataset.drop` leaves columns out. They are still read."""
+        return replace(self, cells=2 * self.cells, columns=2 * self.columns)
+
+    def check(self, *, n_bytes: int = 0, cells: int = 0, columns: int = 0) -> None:
+        for size, limit, unit in (
+            (n_bytes, self.n_bytes, "bytes"),
+            (cells, self.cells, "cells"),
+            (columns, self.columns, "columns"),
+        ):
+            if size > limit:
+                can_drop = unit != "bytes" and size <= 2 * getattr(Limits, unit)
+                fewer = "leave columns out with dataset.drop" if can_drop else "fewer columns"
+                raise UserError(
+                    f"The table is too large: it has {size:,} {unit} or more, and the limit is "
+                    f"{limit:,}. Save a sample of its rows, or {fewer}."
+                )
+
+    def check_sparse(self, rows: int, columns: int, name: str) -> None:
+        """A table is held with its zeros, so a small file may stand for a large one."""
+        if rows * columns > self.cells or columns > self.columns:
             raise UserError(
-                f"The table is too large: it has about {size:,} {unit}, and the limit is "
-                f"{limit:,}. Use a sample of its rows, or fewer columns."
+                f"The table is too large: '{name}' has {rows:,} rows and {columns:,} columns, "
+                f"which with their zeros would take {8 * rows * columns / 1e9:,.2f} GB of memory. "
+                f"The limits are {self.cells:,} cells and {self.columns:,} columns. Use a sample "
+                "of its rows, or leave out its rarest columns."
             )
-
-
-def check_sparse(rows: int, columns: int, name: str) -> None:
-    """A table is held with its zeros, so a small file may stand for a large one."""
-    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
-        raise UserError(
-            f"The table is too large: '{name}' has {rows:,} rows and {columns:,} columns, which "
-            f"with their zeros would take {8 * rows * columns / 1e9:,.2f} GB of memory. The limits "
-            f"are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns. Use a sample of its rows, or "
-            "leave out its rarest columns."
-        )

@@ -3,14 +3,14 @@
 import io
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from benchbed.data.read.cells import listed
-from benchbed.data.read.limits import check_size, check_sparse
+from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
 #: A line of a label and index:value pairs, after any comments and labels that stand alone.
@@ -18,10 +18,9 @@ LIBSVM = re.compile(
     r"(?:[ \t]*(?:#.*|[-+.\d]*)[ \t]*\n){0,50}+[ \t]*[-+.,\deE]++"
     r"(?:[ \t]++(?:[1-9]\d*|0|qid):[-+.\deE]++)++[ \t]*(?:#.*)?(?:\n|$)"
 )
-_SPARSE = "sparse"
 
 
-def read_libsvm(blocks: Iterable[str], name: str) -> pd.DataFrame:
+def read_libsvm(blocks: Iterable[str], source: Source) -> pd.DataFrame:
     """The columns are `label`, then `x1` for index 1, and so on."""
     from sklearn.datasets import load_svmlight_file
 
@@ -32,39 +31,36 @@ def read_libsvm(blocks: Iterable[str], name: str) -> pd.DataFrame:
         X, y = load_svmlight_file(content, zero_based=True)
     except (ValueError, OverflowError) as error:
         raise UserError(
-            f"'{name}' starts like a libsvm file, but is not valid ({error}). Each line needs one "
-            "label, then index:value pairs with rising indices."
+            f"'{source.path}' starts like a libsvm file, but is not valid ({error}). Each line "
+            "needs one label, then index:value pairs with rising indices."
         ) from error
     first = 0 if 0 in X.indices else 1
-    check_sparse(X.shape[0], X.shape[1] - first, name)
+    source.limits.check_sparse(X.shape[0], X.shape[1] - first, str(source.path))
     names = ["label", *(f"x{index}" for index in range(first, X.shape[1]))]
     frame = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), columns=names)
-    frame.attrs[_SPARSE] = True
-    return frame
+    # A few new rows may not reach the index of a column that the model needs.
+    absent = [name for name in source.names if re.fullmatch(r"x\d+", name) and name not in frame]
+    return frame.reindex(columns=[*names, *absent], fill_value=0.0) if source.is_new else frame
 
 
-def with_unwritten_zeros(frame: pd.DataFrame, needed: Sequence[str]) -> pd.DataFrame:
-    """A few rows of a libsvm file may not reach the index of a `needed` column."""
-    if not frame.attrs.get(_SPARSE):
-        return frame
-    absent = [name for name in needed if re.fullmatch(r"x\d+", name) and name not in frame]
-    return frame.reindex(columns=[*frame.columns, *absent], fill_value=0.0)
-
-
-def read_matlab(stream: IO[bytes], name: str, transpose: bool, notes: list[str]) -> pd.DataFrame:
+def read_matlab(stream: IO[bytes], source: Source, notes: list[str]) -> pd.DataFrame:
     """The variables that have a value or a row for each case of the largest, side by side."""
-    from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import loadmat, varmats_from_mat, whosmat
 
+    name, transpose = source.path, bool(source.transpose)
+    variables, cells = dict[str, Any](), 0
     try:
-        sizes = {variable: math.prod(shape) for variable, shape, _ in whosmat(stream)}
-        check_size(cells=sum(sizes.values()))
-        stream.seek(0)
-        variables = loadmat(stream)
+        for key, part in varmats_from_mat(stream):
+            # An object has no name, and its contents lie in a hidden variable.
+            if key not in ("", "None") and not key.startswith("__"):
+                cells += math.prod(whosmat(part)[0][1])
+                source.limits.check(cells=cells)
+                variables[key] = loadmat(part)[key]
     except UserError:
         raise
     except Exception as error:  # The library raises many kinds on a damaged file.
         raise UserError(f"'{name}' is a damaged MATLAB file ({error}). Save it again.") from error
-    matrices = {key: m for key in sizes if (m := _matrix(variables.get(key))) is not None}
+    matrices = {key: m for key in variables if (m := _matrix(variables[key])) is not None}
     if not matrices:
         raise UserError(
             f"'{name}' holds no matrix. Tables and structures are not read: in MATLAB, save the "
@@ -80,16 +76,16 @@ def read_matlab(stream: IO[bytes], name: str, transpose: bool, notes: list[str])
         for key, m in matrices.items()
         if len(m) == n_cases
     ]
-    if skipped := [key for key in sizes if key not in matrices or len(matrices[key]) != n_cases]:
-        hint = (
-            f" If the cases run the other way, set dataset.transpose={str(not transpose).lower()}."
-        )
-        notes.append(
+    if skipped := [key for key in variables if len(matrices.get(key, ())) != n_cases]:
+        note = (
             f"Skipped the variable(s) {listed(skipped)}, which do not have a number or a label "
             f"for each of the {n_cases:,} cases of '{largest}'."
-            + hint
-            * any(len(m) == width for m in matrices.values())
         )
+        if any(len(m) == width for m in matrices.values()):
+            other = str(not transpose).lower()
+            note += f" If the cases run the other way, set dataset.transpose={other}."
+        notes.append(note)
+    source.limits.check(columns=sum(part.shape[1] for part in parts))
     return pd.concat(parts, axis=1)
 
 
