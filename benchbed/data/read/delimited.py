@@ -97,11 +97,12 @@ class _Utf8Stream(io.RawIOBase):
 
 def _sniff_separator(start: str, source: Source) -> str:
     """CleverCSV's verdict on the first lines, among the separators that fit the header."""
-    lines = [line.strip("\n") for line in islice(_lines(start), 60) if line.strip()]
+    filled = (line.strip("\n") for line in _lines(start) if line.strip())
+    lines = list(islice((line for line in filled if not line.startswith("# ")), 60))
     candidates = list(_SEPARATORS)
     if source.is_new and len(source.names) == 1 and _is_one_column(lines, source):
         return _UNIT_SEPARATOR
-    table = [line for line in lines if not line.startswith("#")]
+    table = [re.sub(r"([,;|]) +", r"\1", line) for line in lines if not line.startswith("#")]
     if even := [each for each in candidates if _splits_evenly(table, each)]:
         candidates = even
     else:
