@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.answer import FINDING_COLUMNS
-from benchbed.analysis.study import Analysis, analyse
 from benchbed.data.assembly import to_dataset
 from benchbed.data.dataset import Dataset
 from benchbed.errors import UserError

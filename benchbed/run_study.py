@@ -72,7 +72,7 @@ def _explain_tables(
     """By position, for the job that answers for each of the user's tables."""
     if not study.references:
         return {}  # Before the imports, which a comparison does not need.
-    from benchbed.analysis.study import analyse
+    from benchbed.analysis.analyse import analyse
     from benchbed.explanation.task import Explained, ExplanationTask
 
     chosen = [each.result.job for each in analyse(study).answers if each.result is not None]

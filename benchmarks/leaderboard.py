@@ -16,8 +16,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.jobs import mean_over
-from benchbed.analysis.study import Analysis, analyse
 from benchbed.cli.main import main
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.comparison import score_against_time, study_comparison

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from rich.console import Console
 
-from benchbed.analysis.study import analyse
+from benchbed.analysis.analyse import analyse
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary

@@ -13,7 +13,7 @@ from benchbed.secrets import hide_in_command, hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
 
 if TYPE_CHECKING:
-    from benchbed.analysis.study import Analysis
+    from benchbed.analysis.analyse import Analysis
 
 
 class _PlainConsole(Console):
@@ -44,7 +44,7 @@ def without_secrets(study: Study) -> Study:
 
 def write_results(study: Study, folder: ResultFolder) -> "Analysis":
     """Replace the folder's files by this study's."""
-    from benchbed.analysis.study import analyse
+    from benchbed.analysis.analyse import analyse
     from benchbed.report.files import write_tables
     from benchbed.report.page import write_report
     from benchbed.results.archive import save_study

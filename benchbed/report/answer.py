@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
-from benchbed.analysis.study import Analysis
 from benchbed.report.charts import answer as charts
 from benchbed.report.charts.canvas import MAX_PANELS
 from benchbed.report.document import Block

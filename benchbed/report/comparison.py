@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.decision import decide_over_datasets
 from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, compare
-from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.comparison import box_plots, critical_difference_chart

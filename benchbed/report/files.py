@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import FINDING_COLUMNS, Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
-from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.report.sections.answer import model_file
 from benchbed.report.sections.conclusion import headline

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.ranking import Ranking
-from benchbed.analysis.study import Analysis, analyse
 from benchbed.report.answer import answer_opening, answer_sections
 from benchbed.report.charts.calibration import calibration_charts
 from benchbed.report.charts.canvas import drawing

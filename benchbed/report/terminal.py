@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
-from benchbed.analysis.study import Analysis
 from benchbed.report.render.terminal import MAX_ROWS, Printable, fits, narrowed, show, text
 from benchbed.report.sections import answer as texts
 from benchbed.report.sections import effects, features, scores

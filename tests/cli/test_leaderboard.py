@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchbed.analysis.study import analyse
+from benchbed.analysis.analyse import analyse
 from benchbed.results import leaderboard
 from benchbed.results.archive import load_study
 from benchbed.results.merge import merge_studies

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchbed.analysis.study import analyse
+from benchbed.analysis.analyse import analyse
 from benchbed.errors import UserError
 from benchbed.metrics import Metric
 from benchbed.metrics.scoring import measure

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from benchbed.analysis.study import analyse
+from benchbed.analysis.analyse import analyse
 from benchbed.data.dataset import Roles
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from benchbed.analysis.study import analyse
+from benchbed.analysis.analyse import analyse
 from benchbed.errors import UserError
 from benchbed.report import page
 from benchbed.report.document import Entry, Table

@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchbed.analysis.study import analyse
+from benchbed.analysis.analyse import analyse
 from benchbed.loading.targets import targets_in
 from benchbed.metrics.scoring import measure
 from benchbed.report.files import write_tables

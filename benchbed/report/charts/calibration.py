@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.calibration import POWER, REALISED
-from benchbed.analysis.study import Analysis
 from benchbed.report.charts.canvas import GREY, MAX_METHODS, cut_note, method_styles, panels, render
 from benchbed.report.document import Chart
 from benchbed.report.sections.calibration import averaged_over

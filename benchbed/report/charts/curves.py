@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.curves import Curves, Line
 from benchbed.analysis.features import role
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.published import same_data
-from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import MAX_METHODS, MAX_PANELS, cut_note, panels, render

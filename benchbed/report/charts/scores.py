@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import NullFormatter
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.cost import TimedScore
 from benchbed.analysis.jobs import JobResult, mean_sizes_and_scores
-from benchbed.analysis.study import Analysis
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, cut_note, panels, render
 from benchbed.report.document import Chart

@@ -6,9 +6,9 @@ from math import atanh, exp
 from pathlib import PurePath
 from statistics import fmean
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
-from benchbed.analysis.study import Analysis
 from benchbed.report import document
 from benchbed.report.document import Entry, Table
 from benchbed.report.sections.effects import output_words

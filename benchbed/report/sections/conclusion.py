@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
-from benchbed.analysis.study import Analysis
 from benchbed.report.document import Finding
 from benchbed.report.sections.answer import answer_finding
 from benchbed.report.sections.calibration import calibration_finding

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.conditions import Level
-from benchbed.analysis.study import Analysis
 from benchbed.report.document import Chart, Entry, Table
 from benchbed.report.sections.comparison import marks_note, rank_entries
 from benchbed.report.sections.scores import marked, marked_note

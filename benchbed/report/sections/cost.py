@@ -1,6 +1,6 @@
 """Score against time, in words and a table."""
 
-from benchbed.analysis.study import Analysis
+from benchbed.analysis.analyse import Analysis
 from benchbed.report.document import Entry, Table
 from benchbed.report.sections.conditions import measure
 from benchbed.report.wording import listing, number, score_label, seconds

@@ -1,7 +1,7 @@
 """A new method's place on a stored leaderboard."""
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.places import Place
-from benchbed.analysis.study import Analysis
 from benchbed.report.document import Finding
 from benchbed.report.wording import count, listing, score_label
 

@@ -1,7 +1,7 @@
 """Figures from papers, beside ours."""
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.published import Match
-from benchbed.analysis.study import Analysis
 from benchbed.metrics import Metric
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import number

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
+from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.decision import Decision
-from benchbed.analysis.study import Analysis
 from benchbed.analysis.tuning import Choice, commonest
 from benchbed.report.document import Finding, Table
 from benchbed.report.wording import listing, mean_count, seconds, shortened
