@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from benchbed.data.decisions import Decision
 from benchbed.data.frames import as_pandas
 from benchbed.data.schema import TableSchema
 from benchbed.design import as_exposure, as_ranks, as_weights
@@ -55,6 +56,10 @@ class Dataset:
     exposure: np.ndarray | None = None
     #: For an ordinal target, its labels from the lowest. Numbers need none.
     levels: Sequence[object] | None = None
+    #: What was inferred from the table. Their sentences are among the notes.
+    decisions: Sequence[Decision] = ()
+    #: Whether `groups` and `order` are settled. If not, `sieve` looks for them in each fit.
+    is_checked: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(as_pandas(self.X)).rename(columns=str))

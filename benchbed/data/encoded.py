@@ -137,4 +137,5 @@ def _design(dataset: Dataset) -> Design:
         weights=None if weights is None else as_weights(weights, "The weights"),
         exposure=None if dataset.exposure is None else as_exposure(dataset.exposure, "Exposure"),
         covariates=tuple(int(dataset.X.columns.get_loc(name)) for name in dataset.adjust),
+        is_checked=dataset.is_checked,
     )

@@ -51,3 +51,16 @@ def with_columns(frame: pd.DataFrame, changed: Mapping[Any, Any]) -> pd.DataFram
     for name, column in changed.items():
         frame[name] = column
     return frame
+
+
+def as_matrix(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, columns) with codes for text and NaN for a missing cell, and which are text."""
+    is_text = np.array([dtype.kind != "f" for dtype in frame.dtypes], dtype=bool)
+    if not is_text.any():
+        return frame.to_numpy(), is_text
+    values = np.empty(frame.shape, order="F")
+    values[:, ~is_text] = frame.loc[:, ~is_text].to_numpy()
+    for position in np.flatnonzero(is_text):
+        codes = pd.factorize(frame.iloc[:, position])[0]
+        values[:, position] = np.where(codes < 0, np.nan, codes)
+    return values, is_text

@@ -28,6 +28,8 @@ class Design:
     exposure: np.ndarray | None = None
     #: The positions of the features that are in every model, and are no candidates.
     covariates: tuple[int, ...] = ()
+    #: Whether the groups and the order are settled, so that no method need look for others.
+    is_checked: bool = False
 
     def rows(self, rows: np.ndarray) -> Self:
         """Of those rows alone. Codes and ranks may then have gaps, and weights keep their scale."""

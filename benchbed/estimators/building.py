@@ -46,7 +46,9 @@ def parameters_of(config: Mapping[str, Any]) -> dict[str, Any]:
     return named | getattr(estimator.function, "keywords", {})
 
 
-def set_context(estimator: Any, *, seed: int, task: Family, device: str, threads: int) -> None:
+def set_context(
+    estimator: Any, *, seed: int, task: Family, device: str, threads: int, is_checked: bool = False
+) -> None:
     """Fill the parameters that the run decides, in nested estimators too."""
     settings: dict[str, Any] = {}
     ours = type(estimator).__module__.startswith(("benchbed.plugins.", "benchbed.estimators."))
@@ -58,6 +60,8 @@ def set_context(estimator: Any, *, seed: int, task: Family, device: str, threads
             settings[path] = (
                 task.parameter if path == name and _takes(estimator, task) else task.kind
             )
+        elif name == "dependence" and value == "auto" and is_checked and ours:
+            settings[path] = "none"
         elif name == "device" and value == "auto":
             settings[path] = device
         elif name == "n_jobs" and (value is not None or ours):

@@ -65,9 +65,8 @@ class Loader:
         steady = not generated or protocol.repeats == 1 or _same_roles(data, self.load(spec, 1)[1])
         events = data.y["event"] if data.schema.task.is_censored else None
         parts = {"event": events, "order": data.design.order, "weights": data.design.weights}
-        design = [
-            part for part, has in {**parts, "groups": data.design.groups}.items() if has is not None
-        ]
+        parts |= {"groups": data.design.groups, "exposure": data.design.exposure}
+        design = [part for part, has in parts.items() if has is not None]
         if dataset.order is None and data.design.order is not None:
             notes.append("No order is named, so the rows are taken to run from earliest to latest.")
         info = DatasetInfo(
@@ -88,6 +87,7 @@ class Loader:
             },
             adjust=list(dataset.adjust),
             design={part: dataset.design_names.get(part, "") for part in design},
+            decisions=list(dataset.decisions),
             n_events=None if events is None else int(events.sum()),
         )
         return info, per_repeat

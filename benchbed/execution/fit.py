@@ -113,7 +113,12 @@ class Fit:
             self.estimator = self.estimator.get_predictor()
         task, adjusted = self.schema.task, self.adjusted
         set_context(
-            self.estimator, seed=request.seed, task=task, device=request.device, threads=threads
+            self.estimator,
+            seed=request.seed,
+            task=task,
+            device=request.device,
+            threads=threads,
+            is_checked=self.design.is_checked,
         )
         check_suits(self.estimator, task)
         self.is_plain = fits_plain_form(self.estimator, task)

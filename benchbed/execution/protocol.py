@@ -124,7 +124,8 @@ class Protocol:
         if trained.max() > start or trained.min() == start:
             raise UserError(
                 f"Its rows have an order, and protocol={self._label} would train on rows that "
-                "are no earlier than its test rows. Use protocol=forward, or remove the order."
+                "are no earlier than its test rows. Use protocol=forward; or, if the rows are "
+                "independent, remove the order (for a file, dataset.order=false)."
             )
         return Split(split.train[trained < start], split.test)
 

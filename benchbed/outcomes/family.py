@@ -130,6 +130,11 @@ class Family(str, ABC):
         No prediction or value includes the `offset`, and no precision is multiplied by `weights`.
         """
 
+    def null_residuals(self, y: np.ndarray, offset: np.ndarray | None = None) -> np.ndarray:
+        """(outputs, rows): the scores of the model with no feature."""
+        values, precisions = self.working_response(y, offset=offset)
+        return np.asarray((values - values @ (precisions / precisions.sum())[:, None]) * precisions)
+
     @abstractmethod
     def plant(
         self, effect: np.ndarray, signal: float, noise: np.ndarray, rng: np.random.Generator

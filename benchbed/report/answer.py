@@ -24,7 +24,8 @@ def answer_opening(answer: Answer, analysis: Analysis) -> Blocks:
     if words := effects.output_words(answer):
         yield charts.importance_chart(answer.findings, words)
     notes = [*answer.reference.info.notes, *(words.explanation.notes if words else ())]
-    yield from (f"Note: {note}" for note in notes)
+    decided = {decision.sentence for decision in answer.reference.info.decisions}
+    yield from (f"Note: {note}" for note in notes if note not in decided)
     if answer.findings:
         yield texts.findings_table(answer, _MAX_ROWS)
     yield hazards.hazard_table(answer, _MAX_ROWS)

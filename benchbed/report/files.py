@@ -154,6 +154,9 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
         "reference_models": answer.reference_models,
         "columns": [finding.features[0] for finding in answer.findings],
         **details,
+        "decisions": [
+            asdict(each) | {"sentence": each.sentence} for each in answer.reference.info.decisions
+        ],
         "hazard_ratios": {
             each.features[0]: [asdict(ratio) for ratio in each.hazard_ratios]
             for each in answer.findings

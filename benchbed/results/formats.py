@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchbed.data.dataset import Roles
+from benchbed.data.decisions import Decision
 from benchbed.metrics import Metric
 from benchbed.record import Record
 from benchbed.results.explanation import (
@@ -42,6 +43,7 @@ _KEYS: Mapping[type, str] = {
     DatasetInfo: "task n_rows features target roles roles_vary notes fresh_draws test_overlap "
     "adjust design n_events interchangeable digest sample_digest class_shares",
     Roles: "true copies",
+    Decision: "kind basis columns declined_by count strength value",
     Published: "source method metric value sd dataset where",
     Metric: "name label kind lower_is_better bounds chance is_count description task code",
     Explanation: "findings outputs means by_importance explained interactions pairs others "
@@ -61,7 +63,9 @@ _KEYS: Mapping[type, str] = {
 _ADDED: Mapping[type, Stored] = {
     Record: {},
     Cell: {},
-    DatasetInfo: {},
+    DatasetInfo: {
+        "decisions": [],
+    },
     Explanation: {},
     Finding: {},
 }
@@ -88,7 +92,7 @@ def read_study(stored: Stored) -> Study:
         migrate(stored, STUDY_FORMAT, STUDY_STEPS),
         jobs=lambda jobs: [_read_job(job) for job in jobs],
         references=_values(_read_job),
-        datasets=_values(lambda info: _read(DatasetInfo, info, roles=lambda r: _read(Roles, r))),
+        datasets=_values(_read_dataset),
         published=lambda figures: [_read(Published, figure) for figure in figures],
         further_metrics=_values(lambda metric: _read(Metric, metric, bounds=tuple)),
     )
@@ -143,6 +147,15 @@ def _read(kind: type, stored: Stored, **convert: Callable[[Any], Any]) -> Any:
 
 def _values(convert: Callable[[Any], Any]) -> Callable[[Stored], Stored]:
     return lambda stored: {key: convert(value) for key, value in stored.items()}
+
+
+def _read_dataset(stored: Stored) -> DatasetInfo:
+    return _read(
+        DatasetInfo,
+        stored,
+        roles=lambda roles: _read(Roles, roles),
+        decisions=lambda decisions: [_read(Decision, each) for each in decisions],
+    )
 
 
 def _read_job(stored: Stored) -> Job:

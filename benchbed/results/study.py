@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from benchbed.data.dataset import Roles
+from benchbed.data.decisions import Decision
 from benchbed.errors import unknown
 from benchbed.metrics import Metric
 from benchbed.metrics.standard import STABILITY, STANDARD
@@ -61,6 +62,8 @@ class DatasetInfo:
     design: Mapping[str, str] = field(default_factory=dict)
     #: For censored times.
     n_events: int | None = None
+    #: What was inferred from the table. Their sentences are among the notes.
+    decisions: Sequence[Decision] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", as_task(self.task))

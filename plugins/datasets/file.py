@@ -34,6 +34,10 @@ def file(
     order: str | int | None = None,
     weights: str | int | None = None,
     value_labels: bool = True,
+    baseline: bool = True,
+    calendar: bool = True,
+    exposure: str | int | None = None,
+    levels: Codes = None,
 ) -> Dataset:
     if path is None:
         raise UserError("Name the table: dataset=file dataset.path=my.csv dataset.target=outcome")
@@ -66,6 +70,10 @@ def file(
             order=order,
             weights=weights,
             notation=table.notation,
+            baseline=baseline,
+            calendar=calendar,
+            exposure=exposure,
+            levels=levels,
         )
     except UserError as error:
         # A skipped line or the wrong sheet may be the cause.
@@ -76,8 +84,11 @@ def file(
 def features(path: str, missing: Codes = None, **keys: Any) -> Features:
     """As `file`, and with its keys, for a table with no target."""
     for key in ("event", "event_value"):
-        if keys.pop(key, None) is not None:
+        if keys.pop(key, None) not in (None, False):
             raise UserError(f"dataset.{key} needs the time that it ends. Set dataset.target.")
+    for key in ("exposure", "levels", "baseline", "calendar"):
+        if key in keys:
+            raise UserError(f"dataset.{key} needs a target. Set dataset.target.")
     named = ("drop", "keep", "groups", "categorical", "adjust", "order", "weights")
     columns = {key: keys.pop(key, None) for key in named}
     table = load_table(str(path), limits=_limits(columns["drop"]), **keys)

@@ -97,11 +97,11 @@ def test_methods_are_ranked_by_auc_where_a_class_is_rare(quick):
     assert "best mean AUC" in text
 
 
-def test_a_target_that_is_the_sum_of_two_columns_is_warned_of(quick):
+def test_a_target_that_is_the_sum_of_two_columns_is_said_to_be(quick):
     table, _ = normal(60, 4)
     outcome, _, _ = answer(quick, table.assign(y=table["x0"] + table["x2"]), "method=lasso")
     [warning] = [line for line in outcome.err.splitlines() if "'x0'" in line and "'x2'" in line]
-    assert "sum" in warning
+    assert "a formula of" in warning
 
 
 def test_a_normal_target_in_groups_is_not_called_extreme(quick):

@@ -60,7 +60,7 @@ def test_neither_a_wild_cell_nor_its_units_erase_a_column(quick, unit):
     outcome = analyse(quick, table.assign(c0=table["c0"] * unit), "method=lasso")
     assert outcome.results["accuracy"].min() > 0.8
     assert outcome.frequency["c0"] == 1
-    assert "Wild cells" in outcome.err
+    assert "Outliers" in outcome.err
 
 
 @pytest.mark.slow

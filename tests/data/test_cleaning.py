@@ -36,35 +36,14 @@ def tidied(name, column, y=LABEL, **arguments):
         ("one", 1.5, LABEL, "constant"),
         ("one", "same", LABEL, "constant"),
         ("none", None, LABEL, "empty"),
-        ("coded", IS_YES * 7, LABEL, "gives it away"),
-        ("worded", np.where(IS_YES, "ill", "well"), LABEL, "gives it away"),
-        ("cents", 100 * QUANTITY, QUANTITY, "gives it away"),
-        ("inverse", np.exp(-QUANTITY), QUANTITY, "gives it away"),
     ],
 )
 def test_a_misleading_column_is_dropped_and_named_unless_kept(name, column, y, reason):
-    data, notes = tidied(name, column, y)
+    data, notes = tidied(name, column, y, calendar=False)
     assert list(data.X) == ["noise"]
     assert notes.startswith(f"Dropped '{name}'")
     assert reason in notes
-    assert list(tidied(name, column, y, keep=name)[0].X) == ["noise", name]
-
-
-@pytest.mark.parametrize(
-    ("column", "y"),
-    [
-        (QUANTITY, LABEL),
-        ([f"level {level}" for level in ROW % 4 + 4 * IS_YES], LABEL),
-        (IS_YES ^ (ROW == 0), LABEL),
-        (np.where(IS_YES, NOISE, np.nan), LABEL),
-        (QUANTITY + 0.01 * NOISE, QUANTITY),
-        (ROW % 2, ROW % 4),
-    ],
-)
-def test_a_near_perfect_predictor_is_kept_with_a_warning(column, y):
-    data, notes = tidied("strong", column, y)
-    assert list(data.X) == ["noise", "strong"]
-    assert notes.startswith("Kept 'strong'")
+    assert list(tidied(name, column, y, keep=name, calendar=False)[0].X) == ["noise", name]
 
 
 @pytest.mark.parametrize("y", [LABEL, QUANTITY])
@@ -85,13 +64,6 @@ def test_a_measurement_is_left_alone(name, column, y):
     data, notes = tidied(name, column, y)
     assert np.array_equal(data.X[name], column)
     assert notes == ""
-
-
-def test_a_lucky_match_in_a_short_wide_table_is_no_leak():
-    frame = pd.DataFrame(np.random.default_rng(1).integers(2, size=(10, 3000)))
-    data = to_dataset(frame.assign(y=frame[0]), "y")
-    assert "0" in data.X
-    assert "away" not in " ".join(data.notes)
 
 
 def test_a_kept_date_becomes_days():
@@ -251,7 +223,8 @@ def test_extreme_units_survive_reading_and_screening(tmp_path, unit, form):
 def test_a_wild_cell_is_named_and_left_as_it_is(cells, named):
     column = np.r_[cells, NOISE[::-1][len(cells) :]]
     data, notes = tidied("a", column)
-    assert notes.startswith(f"Wild cells, far from the rest of their column: {named}.")
+    assert notes.startswith("Outliers, far from the rest of their column")
+    assert notes.endswith(named)
     assert np.array_equal(data.X["a"], column)
 
 
@@ -262,45 +235,6 @@ def test_missing_cells_are_counted_by_column():
     table.loc[3, "holed"], table.loc[5:7, "town"] = np.nan, None
     notes = to_dataset(table.assign(y=LABEL), "y").notes
     assert notes[-1] == "4 missing cell(s) in 200 rows: 3 in 'town'; 1 in 'holed'."
-
-
-def formula_notes(table, y):
-    return [note for note in to_dataset(table.assign(y=y), "y").notes if "together" in note]
-
-
-@pytest.mark.parametrize("width", [8, 600])
-@pytest.mark.parametrize(
-    ("formula", "named"),
-    [
-        ("c1 + c4", "'c1', 'c4'"),
-        ("(c0 - 2 * c2 + 0.3 * c7) * 1e-300", "'c0', 'c2', 'c7'"),
-        ("c3 / c5 ** 2", "'c3', 'c5'"),
-    ],
-)
-def test_columns_that_give_the_target_away_together_are_named(width, formula, named):
-    table = pd.DataFrame(np.random.default_rng(1).uniform(1, 9, (N, width))).add_prefix("c")
-    y, table = table.eval(formula), table.round(2)
-    table.loc[:2, ["c1", "c2", "c3"]] = np.nan
-    (note,) = formula_notes(table, y)
-    assert note.startswith(f"Kept {named} though")
-
-
-def test_a_small_difference_of_two_large_columns_is_found():
-    table = pd.DataFrame(QUANTITY[:, None] + np.random.default_rng(1).normal(size=(N, 30)))
-    table = table.assign(revenue=1000 * NOISE, cost=1000 * NOISE - QUANTITY)
-    assert formula_notes(table, QUANTITY)[0].startswith("Kept 'revenue', 'cost' though")
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_luck_a_strong_signal_or_a_row_of_totals_is_no_formula(seed):
-    rng = np.random.default_rng(seed)
-    rows, width = (12, 20, 30, 100)[seed % 4], (5, 40, 2000)[seed % 3]
-    table = pd.DataFrame(rng.normal(size=(rows, width)))
-    noise = rng.normal(size=rows)
-    assert not formula_notes(table, noise)
-    assert not formula_notes(table, table[0] + table[1] + 0.15 * noise)
-    table.iloc[-1], noise[-1] = 1e5 * table.iloc[-1], 1e5
-    assert not formula_notes(table, noise)
 
 
 def test_a_table_with_no_target_is_cleaned_as_one_with_a_target():

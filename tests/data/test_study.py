@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.signal import lfilter
 
 from benchbed.data.assembly import to_dataset, to_features
 from benchbed.errors import UserError
@@ -57,7 +56,7 @@ def test_several_values_may_mark_an_event():
 def test_a_column_that_gives_the_time_or_the_event_away_is_dropped():
     frame = study(e=cycled(1, 0), fate=cycled("gone", "here"))
     data = to_dataset(frame.assign(years=frame["y"] / 365), "y", event="e")
-    assert said(data, "Dropped 'fate', 'years' as the target in another form")
+    assert [each.columns for each in data.decisions] == [["fate"], ["years"]]
 
 
 def test_rows_that_lack_a_part_of_the_design_are_dropped_and_counted():
@@ -128,7 +127,7 @@ def one_cell(cell, others):
         (cycled("R", "N"), {"event": "c", "event_value": "X"}, "holds only 'N', 'R'"),
         (0, {"event": "c"}, "every time is censored"),
         (cycled(1, None), {"event": "c"}, "means censored, fill it in"),
-        (cycled(1, 0), {"event": "c", "task": "regression"}, "task cannot be regression"),
+        (cycled(1, 0), {"event": "c", "task": "regression"}, "it cannot be regression"),
         (cycled(1, 0), {"event": "c", "target": "a"}, "'a' holds '-.*below 0"),
         (DAYS, {"event": "e", "target": "c"}, "not a number.*length of follow-up"),
         (0, {"event_value": 1}, r"Set dataset\.event"),
@@ -159,70 +158,6 @@ def test_a_fault_in_the_design_is_named(column, keys, message):
         to_dataset(study(c=column, e=cycled(1, 0)), **{"target": "y", **keys})
 
 
-@pytest.mark.parametrize(
-    ("time", "event", "values", "warns"),
-    [
-        ("time", "event", (1, 0), True),
-        ("OS_MONTHS", "OS_STATUS", ("1:DECEASED", "0:LIVING"), True),
-        ("days", "fate", ("dead", "alive"), True),
-        ("y", "censored", (1, 0), True),
-        ("time", "smoking_status", (1, 0), False),
-        ("time", "events", (0, 1, 2, 3, 4), False),
-        ("rentals", "event", (1, 0), False),
-    ],
-)
-def test_a_time_and_an_event_without_the_key_get_a_warning(time, event, values, warns):
-    frame = study(**{event: cycled(*values)}).rename(columns={"y": time})
-    for data in to_dataset(frame, time), to_dataset(frame, time, drop=event):
-        assert bool(said(data, f"set dataset.event={event}.")) == warns
-
-
-def test_so_does_an_event_as_the_target_beside_its_time_but_not_once_it_is_declared():
-    frame = study(died=cycled(1, 0)).rename(columns={"y": "time"})
-    assert said(to_dataset(frame, "died"), "dataset.target=time dataset.event=died")
-    assert not said(to_dataset(frame, "time", event="died"), "look like")
-
-
-def daily(seed, persistence):
-    rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(rng.normal(size=(365, 8)).cumsum(axis=0)).add_prefix("walk")
-    frame["heat"] = np.sin(np.arange(365) / 58) + 0.2 * rng.normal(size=365)
-    errors = lfilter([np.sqrt(1 - persistence**2)], [1, -persistence], rng.normal(size=365))
-    days = pd.date_range("2023-01-01", periods=365).strftime("%d/%m/%Y")
-    return frame.assign(when=days, y=4 * frame["heat"] ** 2 + errors)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_only_errors_that_are_correlated_in_time_get_a_warning(seed):
-    def warns(frame, **keys):
-        return bool(said(to_dataset(frame, "y", **keys), "Set dataset.order=when."))
-
-    series, independent = daily(seed, 0.9), daily(seed, 0)
-    assert warns(series)
-    assert warns(series, drop="when")
-    assert warns(series.assign(y=series["y"] > 3 * series["heat"] ** 2))
-    assert not warns(series, order="when")
-    assert not warns(independent)
-    assert not warns(independent.sort_values("y"))
-    months = independent.assign(when=[f"2023-{row // 31 + 1:02}" for row in range(365)])
-    assert not warns(months.sort_values(["when", "y"]))
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_only_an_identifier_whose_rows_are_alike_gets_a_warning(seed):
-    def warnings(frame, **keys):
-        return " ".join(said(to_dataset(frame, "y", **keys), "are alike"))
-
-    unit, apart = np.arange(N) // 4, study(seed)
-    alike = apart.assign(y=apart["y"] + 2 * np.random.default_rng(seed).normal(size=N)[unit])
-    assert "dataset.groups=patient_id." in warnings(alike.assign(patient_id=unit))
-    assert "dataset.groups=farm." in warnings(alike.assign(farm=unit), drop="farm")
-    assert "'m0'" in warnings(alike.assign(name=[f"m{row // 4}_{row % 4}" for row in range(N)]))
-    assert not warnings(alike.assign(patient_id=unit), groups="patient_id")
-    assert not warnings(apart.assign(patient_id=unit))
-    assert not warnings(apart.assign(dose=unit, y=apart["y"] + unit), drop="dose")
-
-
 def test_the_published_tables_with_a_design(shared_data):
     ozone = shared_data / "ozone/eighthr.data"
     order = file(ozone, -1, order=0).order
@@ -231,4 +166,4 @@ def test_the_published_tables_with_a_design(shared_data):
     wpbc = file(shared_data / "wpbc/wpbc.data", 2, drop=0, event=1, event_value="R")
     assert (wpbc.X.shape, wpbc.y["event"].sum()) == ((198, 32), 47)
     mice = file(shared_data / "mice/Data_Cortex_Nuclear.csv", "Genotype", drop="class")
-    assert said(mice, "'MouseID' starts the same, as with '309'")
+    assert len(set(mice.groups)) == 72

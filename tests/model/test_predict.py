@@ -57,7 +57,7 @@ def test_a_single_row_is_read_as_the_training_table_was(predict, fit, table):
     frame["ward"] = frame["ward"].map({"north": "3+", "south": "007", "east": "x"})
     frame["day"] = pd.date_range("2024-01-01", periods=len(frame))
     frame.to_csv("old.csv", sep=";", decimal=",", index=False)
-    model = fit(file("old.csv", "y", keep=["day"]))
+    model = fit(file("old.csv", "y", keep=["day"], calendar=False))
     found, said = predict(model, "age;dose;ward;noise;day\n50;1,234;7;1 kg;2024-01-03\n")
     expected = model.expected(
         np.array([[50, 1.234, model.schema.levels["ward"].index("007"), 1, 19725]])

@@ -1,17 +1,19 @@
 """Columns that would mislead: identifiers, dates and constants."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from benchbed.data.clean.dates import as_days
+from benchbed.data.clean.names import words_of
+from benchbed.data.clean.uses import Uses
 from benchbed.data.frames import number_blocks
-from benchbed.data.read.cells import DATE
-
-#: A text column becomes one indicator column a level.
-MAX_LEVELS = 500
+from benchbed.data.read.cells import DATE, listed, squeezed
+from benchbed.errors import UserError
 
 _ID_NAME = re.compile(
     r"(.* )?(id|uuid|guid|identifier)|id .*|index|row ?(names?)?|no|nr|key|unnamed \d+"
@@ -22,21 +24,17 @@ _ID_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Flag:
-    #: Completes "Dropped ..." or "Kept ...".
+    #: Completes "Dropped ...".
     what: str
     advice: str = ""
-    drops: bool = True
 
 
 CONSTANT = Flag("as constant or empty")
 MARKER = Flag("as constant but for empty cells", "If an empty cell means no, fill it in.")
 DATES = Flag("as dates or times")
 IDENTIFIER = Flag("as identifiers or free text")
-GROUP_IDENTIFIER = Flag(
-    "as identifiers that repeat", "If rows with one value belong together, set dataset.groups."
-)
-MANY_LEVELS = Flag(f"as text with over {MAX_LEVELS} different values")
-IDENTIFIERS = (IDENTIFIER, GROUP_IDENTIFIER, MANY_LEVELS)
+GROUP_IDENTIFIER = Flag("as identifiers that repeat")
+IDENTIFIERS = (IDENTIFIER, GROUP_IDENTIFIER)
 
 
 def screen(X: pd.DataFrame) -> dict[str, Flag]:
@@ -100,7 +98,7 @@ def _screen_text(column: pd.Series) -> Flag | None:
         return IDENTIFIER
     if len(levels) > 20 and is_id_name(str(column.name)):
         return GROUP_IDENTIFIER
-    return MANY_LEVELS if len(levels) > MAX_LEVELS else None
+    return None
 
 
 def _are_dates(levels: Sequence[str]) -> bool:
@@ -111,6 +109,33 @@ def is_id_name(name: str) -> bool:
     return name == "#" or bool(_ID_NAME.fullmatch(words_of(name)))
 
 
-def words_of(name: str) -> str:
-    """`MouseID` and `mouse_id` both give `mouse id`."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+def without_flagged(
+    X: pd.DataFrame, flags: Mapping[str, Flag], uses: Uses, notes: list[str]
+) -> pd.DataFrame:
+    """Columns that the user asked for stay, and dates among them become days."""
+    X, flagged = X.copy(deep=False), defaultdict[Flag, list[str]](list)
+    for name in X.columns.intersection(list(flags), sort=False):
+        if name in uses.adjust and name not in uses.keep:
+            _check_adjustable(X[name], flags[name])
+        if name not in uses.keep and name not in uses.adjust:
+            flagged[flags[name]].append(name)
+        elif flags[name] is DATES and X[name].dtype.kind != "f":
+            if (days := as_days(X[name], is_needed=True)).count() < X[name].count() / 2:
+                notes.append(f"Kept '{name}' as labels. Dates like 2024-01-31 would be numbers.")
+            else:
+                notes.append(f"Kept '{name}' as days since 1970-01-01.")
+                X[name] = days
+    for flag, names in flagged.items():
+        said = f"Dropped {listed(names, 20)} {flag.what}. {flag.advice}"
+        notes.append(squeezed(f"{said} dataset.keep keeps a column."))
+    return X.drop(columns=[name for names in flagged.values() for name in names])
+
+
+def _check_adjustable(column: pd.Series, flag: Flag) -> None:
+    if flag in (CONSTANT, MARKER) or (column.dtype.kind != "f" and flag is IDENTIFIER):
+        raise UserError(
+            squeezed(
+                f"dataset.adjust names '{column.name}', which would be dropped {flag.what}. "
+                f"{flag.advice} Take it out of dataset.adjust, or name it in dataset.keep too."
+            )
+        )

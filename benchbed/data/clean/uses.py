@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 from benchbed.data.clean.names import Columns, Header
 from benchbed.errors import UserError
 
 #: The keys that name one column, which is then no feature.
-_SINGLE = ("target", "event", "groups", "order", "weights")
+_SINGLE = ("target", "event", "groups", "order", "weights", "exposure")
+#: What is inferred from the table unless its key is false. The last two name no column.
+_INFERRED = ("event", "groups", "order", "baseline", "calendar")
 #: Pairs of keys that may name the same column, since one only repeats or refines the other.
 _COMPATIBLE = (
-    *({"drop", key} for key in ("event", "groups", "order", "weights")),
+    *({"drop", key} for key in ("event", "groups", "order", "weights", "exposure")),
     *({"categorical", key} for key in ("target", "event", "groups", "adjust", "keep")),
     *({"keep", key} for key in ("target", "adjust")),
 )
@@ -21,6 +23,7 @@ _AS = {
     "groups": "the groups",
     "order": "the order",
     "weights": "the weights",
+    "exposure": "the exposure",
     "adjust": "adjusted for",
     "drop": "dropped",
     "keep": "kept",
@@ -37,15 +40,22 @@ class Uses:
     groups: str | None
     order: str | None
     weights: str | None
+    exposure: str | None
     adjust: tuple[str, ...]
     keep: tuple[str, ...]
     categorical: tuple[str, ...]
     drop: tuple[str, ...]
+    #: The keys that are false.
+    declined: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, header: Header, **given: Columns) -> Self:
         """From names or positions, as the user gave them."""
-        named = {key: _look_up(header, key, given.get(key)) for key in _AS}
+        declined = frozenset(key for key in _INFERRED if given.get(key) is False)
+        for key in _INFERRED:
+            if key not in _AS and not isinstance(given.get(key, True), bool):
+                raise UserError(f"dataset.{key} is true or false, not {given[key]!r}.")
+        named = {k: _look_up(header, k, None if k in declined else given.get(k)) for k in _AS}
         for one, other in combinations(named, 2):
             both = sorted(set(named[one]) & set(named[other]))
             if both and {one, other} not in _COMPATIBLE:
@@ -58,9 +68,8 @@ class Uses:
                     f"'{both[0]}' is {_AS[one]}, so it cannot be {_AS[other]}. Take it out of "
                     f"dataset.{one} or dataset.{other}{copy}."
                 )
-        target, event, groups, order, weights = (next(iter(named[key]), None) for key in _SINGLE)
-        several = (named[key] for key in ("adjust", "keep", "categorical", "drop"))
-        return cls(target, event, groups, order, weights, *several)
+        fields: dict[str, Any] = named | {key: next(iter(named[key]), None) for key in _SINGLE}
+        return cls(**fields, declined=declined)
 
     @property
     def design(self) -> dict[str, str]:

@@ -94,7 +94,7 @@ def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Findin
         matter="matters" if n == 1 else "matter",
         related=f"{listing(related, 4)} {'is' if len(related) == 1 else 'are'}",
     )
-    details = []
+    details = [decision.sentence for decision in result.info.decisions]
     if sets := [finding for finding in answer.findings if len(finding.features) > 1]:
         which = f"{len(sets):,} of them stand{'s' * (len(sets) == 1)}"
         if len(sets) == n:
@@ -135,7 +135,8 @@ def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str
         scores += f", against {number(against, metric)} for {rival}"
     claim, splits = _CLAIMS[answer.predicts].format(rival), count(len(result.cells), "split")
     later = "later, " * ("order" in result.info.design)
-    yield f"On the {later}held-out rows of {splits}, {result.method} {claim} {scores}."
+    rows = f"{later}held-out rows of {splits}{scope(result.info)}"
+    yield f"On the {rows}, {result.method} {claim} {scores}."
     if gain := answer.gain:
         low, high = (number(end, metric) for end in gain.interval(alpha))
         yield f"The gain is {number(gain.mean, metric)} ({low} to {high})."
@@ -149,6 +150,17 @@ def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str
         yield f"The reference on all columns ({kinds}) scores {score}" + (
             f"{_ALL_COLUMNS[answer.all_columns]}."
         )
+
+
+def scope(info: DatasetInfo) -> str:
+    """Whether scores are for new groups or for known ones, in brackets; empty if there are none."""
+    known = [each.columns[0] for each in info.decisions if each.kind == "levels"]
+    bases = {each.basis for each in info.decisions if each.kind == "groups"}
+    parts = [f"known values of {listing(known, 3)}"] if known else []
+    if "groups" in info.design and bases != {"copies"}:
+        name = info.design["groups"]
+        parts.insert(0, f"new values of {name}" if name and "stem" not in bases else "new groups")
+    return f" (for {' and '.join(parts)})" if parts else ""
 
 
 def power_sentence(answer: Answer) -> str:

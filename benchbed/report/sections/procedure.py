@@ -9,7 +9,7 @@ from benchbed.analysis.statistics.intervals import standard_deviation
 from benchbed.metrics import Metric
 from benchbed.report.document import Entry, Table
 from benchbed.report.outputs import OutputWords
-from benchbed.report.sections.answer import candidates, table_name
+from benchbed.report.sections.answer import candidates, scope, table_name
 from benchbed.report.sections.scores import entry
 from benchbed.report.wording import capital, count, listing, number, percent
 from benchbed.results.explanation import COVERAGE, Thresholds
@@ -37,8 +37,9 @@ def prediction_table(answer: Answer, result: JobResult) -> Table:
         if metric.kind == "prediction"
     ]
     caption = (
-        f"Prediction of held-out rows: mean ± standard deviation over splits. {result.method} "
-        "starts anew in each split, so this measures the procedure, not one choice of columns."
+        f"Prediction of held-out rows{scope(result.info)}: mean ± standard deviation over splits. "
+        f"{result.method} starts anew in each split, so this measures the procedure, not one "
+        "choice of columns."
     )
     if adjusted:
         caption += f" Adjusted only is the reference on {listing(result.info.adjust)} alone."
