@@ -1,5 +1,5 @@
 """Dependence between rows that nobody declared, found from arrays. It knows no family."""
 
-from benchbed.design.detection.search import Dependence, find_dependence
+from benchbed.design.detection.search import Dependence, dependence_in_columns, find_dependence
 
-__all__ = ["Dependence", "find_dependence"]
+__all__ = ["Dependence", "dependence_in_columns", "find_dependence"]

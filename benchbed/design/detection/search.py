@@ -91,6 +91,23 @@ def find_dependence(
     return Dependence(copied, grouped, ordered, levels)
 
 
+def dependence_in_columns(
+    X: np.ndarray, y: np.ndarray, scores: np.ndarray, feature_of: np.ndarray
+) -> Dependence:
+    """`find_dependence` for an estimator's columns, where a label is a feature's indicators."""
+    starts = np.searchsorted(feature_of, np.arange(feature_of[-1] + 2))
+    labels = {}
+    for feature in np.flatnonzero(np.diff(starts) > 2):
+        block = X[:, starts[feature] : starts[feature + 1]]
+        marked = block > block.min(axis=0)
+        if marked.sum(axis=1).max() == 1:
+            labels[feature] = marked @ np.arange(1, block.shape[1] + 1)
+    if not labels:
+        return find_dependence(X, y, scores)
+    values = np.column_stack([*labels.values(), X[:, ~np.isin(feature_of, list(labels))]])
+    return find_dependence(values, y, scores, is_label=np.arange(values.shape[1]) < len(labels))
+
+
 def _explains(table: Table, grouped: Source, ordered: Source) -> bool:
     """Groups that lie one after another also make neighbouring rows alike."""
     if strongest([grouped, ordered]) is grouped:
