@@ -105,6 +105,29 @@ def ordered(
     return Study(X, y, [0, 1, 2], {"order": day})
 
 
+def seasonal(seed: int, kind: str = "number") -> Study:
+    """One to three years of days with a yearly season, two true columns and twenty random walks."""
+    rng = np.random.default_rng(seed)
+    day = np.arange(rng.integers(365, 1100))
+    X = np.hstack([autoregression(rng, 0.5, len(day), 2), walks(rng, len(day), 20)])
+    season = standard(np.exp(np.cos(2 * np.pi * (day / 365.25 + rng.random()))))
+    signal = season + X[:, :2] @ [0.2, -0.2]
+    if kind == "count":
+        return Study(X, rng.poisson(np.exp(3 + 0.25 * signal)), [0, 1], {"order": day})
+    return Study(X, outcome(rng, kind, signal, rng.normal(size=len(day))), [0, 1], {"order": day})
+
+
+def interrupted(seed: int, months: int = 192) -> Study:
+    """Months, each with a level of its own in every year. A step in the second half is as large
+    as the season's standard deviation, and ten random walks do nothing."""
+    rng = np.random.default_rng(seed)
+    month = np.arange(months)
+    step = month >= rng.integers(months // 2, months - 20)
+    season = standard(np.cos(np.arange(12) * np.pi / 6) + 0.5 * rng.normal(size=12))[month % 12]
+    y = season - step + 0.35 * autoregression(rng, 0.3, months)
+    return Study(np.column_stack([step, walks(rng, months, 10)]), y, [0], {"order": month})
+
+
 def repeated(seed: int, units: int = 20, days: int = 40) -> Study:
     """Units followed over days. Errors and columns vary by unit, by day, and by both."""
     rng = np.random.default_rng(seed)
@@ -163,6 +186,9 @@ STUDIES: dict[str, Callable[[int], Study]] = {
     "ordered-classes": partial(ordered, kind="classes"),
     "ordered-times": partial(ordered, kind="times"),
     "ordered-ties": partial(ordered, per_day=2),
+    "seasonal": seasonal,
+    "seasonal-counts": partial(seasonal, kind="count"),
+    "interrupted": interrupted,
     "ordered-groups": repeated,
     "weighted-binary": partial(surveyed, kind="binary"),
     "weighted-times": partial(surveyed, kind="times"),

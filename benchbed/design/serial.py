@@ -70,7 +70,7 @@ class SerialFilter:
         self._series = series
         loadings = loadings / np.sqrt(np.mean(loadings**2))
         some = series.sample()
-        table = np.vstack([fixed[:, some.rows], _most_persistent(residuals[:, some.rows])])
+        table = np.vstack([fixed[:, some.rows], most_persistent(residuals[:, some.rows])])
         local = some._replace(rows=np.arange(len(some.rows)))
         likelihood = _Likelihood(local, loadings[some.rows], table)
         start = min([*STARTS, *([earlier.parameters] if earlier else [])], key=likelihood.deviance)
@@ -80,6 +80,11 @@ class SerialFilter:
         self._gains = _gains(series, loadings[series.rows], self.parameters)
         filtered = likelihood.filtered(self.parameters)[0]
         self._gains[:, -1] *= _regress(table)[0] / _regress(filtered)[0]
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the covariance that it whitens."""
+        return -2 * float(np.log(self._gains[:, -1]).sum())
 
     def __call__(self, functions: np.ndarray) -> np.ndarray:
         """Filters (any, rows) in place."""
@@ -125,7 +130,7 @@ def _regress(table: np.ndarray) -> tuple[float, float]:
     return float(pivots[-1]), 2 * float(np.log(pivots[:-1]).sum())
 
 
-def _most_persistent(residuals: np.ndarray) -> np.ndarray:
+def most_persistent(residuals: np.ndarray) -> np.ndarray:
     """(rows,) the sum of outputs most like its last value. One filter must serve them all."""
     if len(residuals) == 1:
         return np.asarray(residuals[0])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr
 
 from benchbed.errors import UserError
-from benchbed.outcomes.family import LOWEST_PRECISION, Family, LeftOut, WorkingResponse, latent
+from benchbed.outcomes.family import Family, LeftOut, WorkingResponse, latent
 from benchbed.outcomes.loss import Loss, Weights
 
 #: `Cox` raises outputs to this far below the largest, so that no risk vanishes in float64.
@@ -211,8 +211,7 @@ class Censored(Family):
         slopes, expected = Cox().derivatives(risks, y, weights)
         # The event and its expectation both estimate the information. With a third of the first, a
         # score test agrees with the likelihood ratio to third order: early events are no proof.
-        precisions = np.maximum(expected - slopes / 3, LOWEST_PRECISION)
-        return WorkingResponse((risks - slopes / precisions)[None], precisions)
+        return WorkingResponse.newton(risks, -slopes, expected - slopes / 3)
 
     def plant(
         self,

@@ -177,6 +177,8 @@ class TwoClasses(Classes):
         margins = signs * means / spread
         hazard = np.exp(-(margins**2) / 2 - np.log(2 * np.pi) / 2 - log_ndtr(margins))
         curvature = np.maximum(hazard * (hazard + margins), LOWEST_PRECISION) / spread**2
+        if left_out is None:
+            return WorkingResponse.newton(means, signs * hazard, curvature)
         values = means + signs * hazard / spread / curvature
         return WorkingResponse(values[None], curvature / (1 - variances * curvature))
 

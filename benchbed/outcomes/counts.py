@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import betaln, xlogy
 
 from benchbed.errors import UserError
-from benchbed.outcomes.family import LOWEST_PRECISION, LeftOut, WorkingResponse
+from benchbed.outcomes.family import LeftOut, WorkingResponse
 from benchbed.outcomes.loss import LogLinkLoss, Loss, Weights
 from benchbed.outcomes.numeric import NonNegative
 
@@ -106,8 +106,8 @@ class Counts(NonNegative):
         means = loss.expected(predicted + offset)[:, 0]
         inflation = 1 + loss.dispersion * means
         # A third of the count in place of its mean, as for censored times.
-        precisions = np.maximum((y + 2 * means) / 3 / inflation, LOWEST_PRECISION)
-        return WorkingResponse((predicted + (y - means) / inflation / precisions)[None], precisions)
+        precisions = (y + 2 * means) / 3 / inflation
+        return WorkingResponse.newton(predicted, (y - means) / inflation, precisions)
 
     def plant(
         self, effect: np.ndarray, signal: float, noise: np.ndarray, rng: np.random.Generator

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,8 @@ Kind = Literal["classification", "regression", "survival"]
 Measure = Literal["difference", "ratio", "odds_ratio", "rate_ratio", "hazard_ratio"]
 #: Of a working response. A row of less precision says nothing, and its value would be huge.
 LOWEST_PRECISION = 1e-6
+#: In Newton's step no row has less than this share of the mean precision.
+LOWEST_SHARE = 0.05
 
 
 class WorkingResponse(NamedTuple):
@@ -22,6 +24,17 @@ class WorkingResponse(NamedTuple):
     values: np.ndarray
     #: (rows,)
     precisions: np.ndarray
+
+    @classmethod
+    def newton(cls, predicted: np.ndarray, scores: np.ndarray, precisions: np.ndarray) -> Self:
+        """Newton's step from `predicted`, with a floor under the precisions. It keeps the scores.
+
+        Where some rows have no event, their effect runs off and their curvature vanishes, so the
+        strongest effect would look weak (Hauck and Donner). The floor keeps their evidence.
+        """
+        floor = max(LOWEST_SHARE * float(precisions.mean()), LOWEST_PRECISION)
+        precisions = np.maximum(precisions, floor)
+        return cls((predicted + scores / precisions)[None], precisions)
 
 
 class LeftOut(NamedTuple):

@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit, logit
 
 from benchbed.errors import UserError
 from benchbed.outcomes.classes import MULTICLASS, Classes, factorize, squared_miss
-from benchbed.outcomes.family import LOWEST_PRECISION, Family, LeftOut, WorkingResponse
+from benchbed.outcomes.family import Family, LeftOut, WorkingResponse
 from benchbed.outcomes.glm import fit_glm
 from benchbed.outcomes.loss import Loss, RowLoss, Weights
 
@@ -184,8 +184,8 @@ class Ordinal(Classes):
         loss = CumulativeLogit.of_shares(y, weights).refitted(predicted, y, weights)
         slopes, curvatures = loss.derivatives(predicted, y)
         # A row far from its level has no curvature, and would get a huge value.
-        precisions = np.maximum(curvatures, np.abs(slopes) / 4 + LOWEST_PRECISION)
-        return WorkingResponse((predicted - slopes / precisions)[None], precisions)
+        precisions = np.maximum(curvatures, np.abs(slopes) / 4)
+        return WorkingResponse.newton(predicted, -slopes, precisions)
 
 
 ORDINAL = Ordinal("ordinal")

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchbed.design.whitening import Block, Whitener
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.adjustment import adjustment_functions
+from benchbed.plugins.methods.sieve.adjustment import adjustment_functions, starting_functions
 from benchbed.plugins.methods.sieve.basis.base import Basis, Functions
 from benchbed.plugins.methods.sieve.outcomes import Fit, outcome_of
 from benchbed.plugins.methods.sieve.settings import PriorSettings
@@ -16,7 +16,7 @@ from benchbed.plugins.methods.sieve.settings import PriorSettings
 KNOWN_DOF = 1e7
 #: A term is left out if the covariates or the past explain all but this share of it.
 REDUNDANT = 1e-4
-#: With a design, the model without terms is fitted this many times before any term is judged.
+#: With a design, the errors are modelled this many times before any term is judged.
 FIRST_FITS = 3
 
 
@@ -45,7 +45,8 @@ class WorkingModel:
     """The working response, whitened, and less the functions that are in every model."""
 
     def __init__(self, problem: Problem, settings: PriorSettings) -> None:
-        self._outcome, self._fixed = outcome_of(problem), adjustment_functions(problem)
+        self._outcome = outcome_of(problem)
+        self._fixed = adjustment_functions(problem, self._outcome)
         self._whitener = Whitener(problem.design, problem.y, self._fixed)
         self._weights, self._noise_floor = problem.design.weights, settings.noise_floor
         #: Whether the precisions are absolute, as those of a linearised likelihood are.
@@ -56,8 +57,9 @@ class WorkingModel:
         values, precisions = self._outcome.values, self._outcome.precisions
         centre = values @ precisions / precisions.sum()
         self._prepare([(values - centre[:, None], precisions / precisions.sum())])
+        start = starting_functions(problem, self._outcome, self._fixed)
         for _ in range(FIRST_FITS * self.is_heteroscedastic):
-            self.update([self.regress(self._fixed[:0], np.empty(0))])
+            self.update([self.regress(start, np.full(len(start), 1e-3))])
 
     def whiten(self, functions: np.ndarray) -> np.ndarray:
         """(any, rows) weighted so that errors are independent and alike, less `nuisance`."""
