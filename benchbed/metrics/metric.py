@@ -27,7 +27,7 @@ class Metric:
     chance: float | Literal["baseline", "even"] | None = None
     is_count: bool = False
     description: str = ""
-    #: "classification", "regression" or "survival", if it suits only that kind of task.
+    #: "classification", "regression" or "survival", or a family's name, if it suits only that.
     task: str | None = None
     #: The fingerprint of a user's formula.
     code: str = ""

@@ -4,10 +4,10 @@ import numpy as np
 
 from benchbed import survival
 from benchbed.design import at_rows
+from benchbed.outcomes import Weights
+from benchbed.outcomes.counts import NegativeBinomial
 from benchbed.record import Record
 from benchbed.scaling import binary_unit
-
-Weights = np.ndarray | None
 
 
 def _mean(values: np.ndarray, weights: Weights) -> float:
@@ -77,9 +77,24 @@ def r2(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) ->
     return float(1 - np.sum(weights * errors**2) / np.sum(weights * deviations**2))
 
 
-def spearman(y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None) -> float | None:
-    if y_true.min() == y_true.max():
+def poisson_deviance(
+    y_true: np.ndarray, y_pred: np.ndarray, sample_weight: Weights = None
+) -> float:
+    return 2 * NegativeBinomial().mean(np.log(y_pred + 1e-100), y_true, sample_weight)
+
+
+def spearman(
+    record: Record,
+    y_true: np.ndarray,
+    y_pred: np.ndarray,
+    probabilities: np.ndarray | None = None,
+    sample_weight: Weights = None,
+) -> float | None:
+    """For ordered levels, with the mean level that the probabilities give."""
+    if record.task.is_censored or not record.task.is_ordered or y_true.min() == y_true.max():
         return None
+    if probabilities is not None:
+        y_pred = probabilities @ np.arange(probabilities.shape[1])
     if y_pred.min() == y_pred.max():
         return 0.0
     ranks = [_mid_ranks(values, sample_weight) for values in (y_true, y_pred)]

@@ -19,7 +19,7 @@ def measure(record: Record, further: Iterable[Metric] = ()) -> tuple[dict[str, f
     """
     inputs, values, faults = Inputs(record), {}, []
     for metric in (*STANDARD.values(), *further):
-        if metric.formula is None or metric.task not in (None, record.task.kind):
+        if metric.formula is None or metric.task not in (None, record.task.kind, record.task):
             continue
         if record.weights and metric.kind == "prediction" and not _takes_weights(metric.formula):
             faults.append(

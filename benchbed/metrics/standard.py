@@ -73,7 +73,7 @@ _ALL = (
         formula=lambda record: len(record.test_rows),
     ),
     Metric(
-        "spearman", "rank correlation", bounds=(-1.0, 1.0), chance=0.0, task="regression",
+        "spearman", "rank correlation", bounds=(-1.0, 1.0), chance=0.0,
         description="Spearman's correlation of predictions and test values.",
         formula=prediction.spearman,
     ),
@@ -119,6 +119,11 @@ _ALL = (
         "integrated_brier", "integrated Brier score", "prediction", True, SHARE, task="survival",
         description="The mean squared error of the survival curves, allowing for censoring.",
         formula=prediction.integrated_brier,
+    ),
+    Metric(
+        "poisson_deviance", "Poisson deviance", "prediction", True, POSITIVE, task="count",
+        description="The mean Poisson deviance of the test rows' counts.",
+        formula=prediction.poisson_deviance,
     ),
 )  # fmt: skip
 STANDARD = {metric.name: metric for metric in _ALL}
