@@ -8,7 +8,7 @@ from benchbed.errors import UserError, unknown
 from benchbed.estimators.building import make_estimator, parameters_of
 from benchbed.estimators.search_space import read_space
 from benchbed.execution.spec import JobSpec, MethodSpec, PluginSpec
-from benchbed.loading.targets import build, describe
+from benchbed.loading.targets import build, check_helpers, describe
 
 
 def check_jobs(jobs: Sequence[JobSpec]) -> None:
@@ -34,6 +34,7 @@ def _each_once(kind: str, parts: Sequence[PluginSpec], check: Callable[..., None
     for part in {_identity(part): part for part in parts}.values():
         try:
             check(part)
+            check_helpers(part.call)
         except Exception as error:
             raise UserError(f"{kind} {part.name}: {describe(error)}") from error
 

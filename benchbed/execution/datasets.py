@@ -13,7 +13,8 @@ from benchbed.data.encoded import Encoded, encode
 from benchbed.errors import UserError
 from benchbed.execution.protocol import Protocol
 from benchbed.execution.spec import DECOY_KEYS, JobSpec
-from benchbed.loading.targets import build, locate
+from benchbed.loading.fingerprint import check_helpers_unchanged
+from benchbed.loading.targets import build, locate, targets_in
 from benchbed.model_selection import Split
 from benchbed.results.study import DatasetInfo
 from benchbed.seeds import derive_seed, digest
@@ -42,6 +43,7 @@ class Loader:
         key = digest(call, extra, decoys)
         if key not in memory:
             dataset = build(call, **extra)
+            check_helpers_unchanged(targets_in(call))
             if not isinstance(dataset, Dataset):
                 raise UserError(
                     f"Its function returned {type(dataset).__name__}. "

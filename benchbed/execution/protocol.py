@@ -1,6 +1,5 @@
 """A job's splits, from a built-in splitter or any of scikit-learn's kind."""
 
-import copy
 import dataclasses
 import inspect
 import itertools
@@ -14,7 +13,8 @@ import numpy as np
 from benchbed.data.encoded import Encoded
 from benchbed.errors import UserError
 from benchbed.execution.spec import JobSpec, PluginSpec, built_in_config
-from benchbed.loading.targets import build
+from benchbed.loading.fingerprint import check_helpers_unchanged
+from benchbed.loading.targets import build, targets_in
 from benchbed.model_selection import Forward, Holdout, Official, Split, Splitter
 from benchbed.seeds import derive_seed, global_seed
 
@@ -47,24 +47,30 @@ class Protocol:
 
     def __init__(self, spec: JobSpec) -> None:
         self._names = spec.seed, spec.dataset.name
-        self._label = spec.protocol.name
-        self._splitter, self.repeats = build(spec.protocol.call), 1
-        if not callable(getattr(self._splitter, "split", None)):
+        self._label, self._call = spec.protocol.name, spec.protocol.call
+        splitter, self.repeats = build(spec.protocol.call), 1
+        if not callable(getattr(splitter, "split", None)):
             raise UserError(
                 f"The protocol {spec.protocol.name} is not a splitter. Give it "
                 "split(X, y, groups), which yields the training rows and the test rows."
             )
-        if isinstance(self._splitter, Splitter | Official | Forward):
-            self.repeats = self._splitter.repeats
-            self._splitter = dataclasses.replace(self._splitter, repeats=1)
+        if isinstance(splitter, Splitter | Official | Forward):
+            self.repeats = splitter.repeats
+        self._is_forward, self._gap = isinstance(splitter, Forward), getattr(splitter, "gap", 0)
+
+    def _one_repeat(self) -> Any:
+        """Built for each use, which also activates a plugin's folder."""
+        splitter = build(self._call)
+        is_built_in = isinstance(splitter, Splitter | Official | Forward)
+        return dataclasses.replace(splitter, repeats=1) if is_built_in else splitter
 
     def ordering(self, data: Encoded) -> Encoded:
         """`data` with the order and the gap that inner folds must keep."""
         design = data.design
-        if design.order is None and isinstance(self._splitter, Forward):
+        if design.order is None and self._is_forward:
             design = dataclasses.replace(design, order=np.arange(len(data.y)))
-        if design.order is not None and (gap := getattr(self._splitter, "gap", 0)):
-            design = dataclasses.replace(design, gap=int(gap))
+        if design.order is not None and self._gap:
+            design = dataclasses.replace(design, gap=int(self._gap))
         return data if design is data.design else dataclasses.replace(data, design=design)
 
     def split(self, data: Encoded, repeat: int, part: int) -> Split:
@@ -94,7 +100,7 @@ class Protocol:
         return count // repeats, float(overlap), notes
 
     def _splits(self, data: Encoded, seed: int) -> Iterator[Split]:
-        splitter = copy.deepcopy(self._splitter)
+        splitter = self._one_repeat()
         # scikit-learn refuses a seed for a splitter that does not shuffle.
         if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
             object.__setattr__(splitter, "random_state", seed)
@@ -113,6 +119,7 @@ class Protocol:
             y = data.y if data.y.dtype.names is None else data.schema.task.strata(data.y)
             pairs = iter(splitter.split(data.values, y, **given))
         for pair in pairs:
+            check_helpers_unchanged(targets_in(self._call))
             split = _checked(pair, data)
             if data.design.order is not None and len(split.test):
                 split = self._from_the_past(split, data.design.order)

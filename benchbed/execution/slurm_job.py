@@ -1,8 +1,4 @@
-"""What runs on a node: one job of the plan, which reports to the command through files.
-
-It imports little until the command's sources are in place, since a job may wait in the queue
-while they are edited.
-"""
+"""What runs on a node: one job of the plan, which reports to the command through files."""
 
 import os
 import pickle
@@ -18,6 +14,8 @@ import psutil
 from joblib import cpu_count
 
 from benchbed.errors import UserError
+from benchbed.execution.pool import run_on_cores
+from benchbed.execution.workers import Notice
 from benchbed.loading.transfer import unpack
 from benchbed.results.atomic import write_atomically
 
@@ -61,9 +59,6 @@ class ArrayTask:
 
         It comes at pre-emption, and the job must live on until Slurm requeues it.
         """
-        from benchbed.execution.pool import run_on_cores
-        from benchbed.execution.workers import Notice
-
         signals: list[int] = []
         signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
         pending = dict.fromkeys(tasks)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchbed import progress
-from benchbed.estimators.building import parameters_of
+from benchbed.estimators.building import make_estimator, parameters_of
 from benchbed.execution import fit, tuning
 from benchbed.execution.spec import JobSpec
-from benchbed.loading.fingerprint import fingerprint
-from benchbed.loading.targets import targets_in
+from benchbed.loading.fingerprint import check_unchanged, fingerprint
+from benchbed.loading.targets import targets_in, warm_up
 from benchbed.model_selection import Split, inner_folds
 from benchbed.record import Record
 from benchbed.results.formats import RECORD_FORMAT
@@ -73,6 +73,11 @@ class Steps:
             self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
         return self._code[targets]
 
+    def check_code(self, config: object) -> None:
+        """Before a result is stored under `fingerprint(config)`."""
+        if isinstance(self.store, Store):
+            check_unchanged([fit.__name__, *targets_in(config)])
+
     def _outcomes(self, spec: JobSpec, wanted: Sequence[Wanted]) -> Iterator[tuple[int, Outcome]]:
         missing = {}
         for at, (request, top_k) in enumerate(wanted):
@@ -81,6 +86,9 @@ class Steps:
                 missing[at] = key
             else:
                 yield at, self._finish(spec, wanted[at], Outcome(key, record, reused=True))
+        if missing:
+            call = wanted[0][0].call
+            warm_up(call, make_estimator(call))
         fits = fit.fit_methods([wanted[at][0] for at in missing], self.threads)
         for (at, key), (fitted, record) in zip(missing.items(), fits, strict=True):
             if _lacks_predictions(spec, record, wanted[at][1]):
@@ -88,6 +96,7 @@ class Steps:
             elif record.predicts:
                 with suppress(Exception):  # Kept for a later command; this one can do without.
                     record = fitted.predicted(record, empty=record.selected == [])
+            self.check_code([wanted[at][0].call, wanted[at][0].chosen])
             self.store.save(key, record)
             yield at, self._finish(spec, wanted[at], Outcome(key, record, reused=False))
 
@@ -103,6 +112,7 @@ class Steps:
         if method.reused and (stored := self.store.load(key)) is not None:
             return Outcome(key, stored, reused=True)
         record = fit.predict_downstream(record, request, self.threads)
+        self.check_code(call)
         self.store.save(key, record)
         return Outcome(key, record, reused=False)
 

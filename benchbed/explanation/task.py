@@ -82,6 +82,7 @@ class ExplanationTask(JobTask):
         if data.covariate_names and self.tested_splits:
             explanation = self._with_covariates_alone(explanation, runner, fit_each)
         if explanation.explained is not None or not explanation.notes:  # Retry a failure.
+            runner.steps.check_code([{"_target_": __name__}, spec.to_config()])
             runner.store.save_explanation(self.key, explanation)
         return Explained(explanation=explanation, model=model)
 

@@ -1,13 +1,11 @@
-"""Calling a plugin's code: its forks end with the call, and its time leaves out loading."""
+"""Calling a plugin's code: its forks end with the call, and its time leaves out compiling."""
 
-import builtins
 import os
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 
 @contextmanager
@@ -49,35 +47,17 @@ class Stopwatch:
 
 @contextmanager
 def plugin_call() -> Iterator[Stopwatch]:
-    """Time a block, less its imports and Numba's compiling or loading of kernels.
+    """Time a block, less Numba's compiling or loading of kernels.
 
-    A process pays for those once, so they would make its first fit look slow.
+    A process pays for that once, so it would make its first fit look slow.
     """
-    watch, ordinary_import = Stopwatch(), builtins.__import__
-    watching_numba = False
-
-    def watch_numba() -> None:
-        nonlocal watching_numba
-        events = sys.modules.get("numba.core.event")
-        if not watching_numba and events is not None and hasattr(events, "install_listener"):
-            watching_numba = True
+    watch = Stopwatch()
+    with ending_forks(), ExitStack() as stack:
+        if (events := sys.modules.get("numba.core.event")) is not None:
             methods = {"on_start": lambda *_: watch.pause(), "on_end": lambda *_: watch.resume()}
             listener = type("Pauses", (events.Listener,), methods)()
             stack.enter_context(events.install_listener("numba:compiler_lock", listener))
-
-    def untimed_import(*arguments: Any, **keywords: Any) -> Any:
-        watch.pause()
-        try:
-            return ordinary_import(*arguments, **keywords)
-        finally:
-            watch_numba()
-            watch.resume()
-
-    with ending_forks(), ExitStack() as stack:
-        watch_numba()
-        builtins.__import__ = untimed_import
         try:
             yield watch
         finally:
-            builtins.__import__, watching_numba = ordinary_import, True
             watch.pause()

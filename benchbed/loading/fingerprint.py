@@ -3,9 +3,9 @@
 import platform
 from collections.abc import Iterable
 
+from benchbed.loading.folders import split_local
 from benchbed.loading.libraries import NUMERICAL
 from benchbed.loading.snapshot import current
-from benchbed.loading.sources import Source, split_local
 from benchbed.loading.targets import locate, module_of
 from benchbed.seeds import digest
 
@@ -16,21 +16,44 @@ def fingerprint(targets: Iterable[str]) -> str:
     The source counts for benchbed, for the package of each target, and for local files.
     Any other installed library counts by its version.
     """
-    sources, libraries = _code(targets)
-    files = [(split_local(each.name)[1], each.checksum) for each in sources if each.path]
-    return digest(files, libraries)
+    modules = _modules(targets)
+    files = [
+        [
+            (split_local(each.name)[1], each.checksum)
+            for each in current().sources(name)
+            if each.path
+        ]
+        for name in modules
+    ]
+    return digest(files, _library_versions(modules))
 
 
 def versions(targets: Iterable[str]) -> dict[str, str]:
     """Of Python, benchbed and every library that this code imports, by distribution."""
-    ours = current().libraries.versions(["benchbed"]).get("benchbed", "")
-    return {"python": platform.python_version(), "benchbed": ours, **_code(targets)[1]}
+    ours = current().reader.libraries.versions(["benchbed"]).get("benchbed", "")
+    libraries = _library_versions(_modules(targets))
+    return {"python": platform.python_version(), "benchbed": ours, **libraries}
 
 
-def _code(targets: Iterable[str]) -> tuple[list[Source], dict[str, str]]:
-    targets = list(targets)
-    snapshot = current()
+def check_unchanged(targets: Iterable[str]) -> None:
+    """Raises UserError if these targets may have run other code than their fingerprint's."""
     for target in targets:
-        locate(target)  # Loading a file may extend the import path, or compute a module's name.
-    sources, libraries = snapshot.reach(map(module_of, targets))
-    return sources, snapshot.libraries.versions([*NUMERICAL, *libraries])
+        current().check_unchanged(module_of(target))
+
+
+def check_helpers_unchanged(targets: Iterable[str]) -> None:
+    """The same for the user's targets alone, where no fingerprint is needed."""
+    check_unchanged(each for each in targets if current().reader.is_users(module_of(each)))
+
+
+def _modules(targets: Iterable[str]) -> list[str]:
+    modules = []
+    for target in targets:
+        locate(target)  # Its errors name the target.
+        modules.append(module_of(target))
+    return modules
+
+
+def _library_versions(modules: Iterable[str]) -> dict[str, str]:
+    libraries = {each for name in modules for each in current().dependencies(name).libraries}
+    return current().reader.libraries.versions([*NUMERICAL, *libraries])

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from benchbed.loading.sources import find_module
+
 #: Part of every key, and never read as source. By import name, with the distribution's name.
 NUMERICAL = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "pandas": "pandas"}
 
@@ -13,6 +15,15 @@ NUMERICAL = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn", "pan
 class Libraries:
     def __init__(self) -> None:
         self._versions: dict[str, dict[str, str]] = {}
+        self._installed = dict.fromkeys(NUMERICAL, True)
+
+    def is_installed(self, top: str) -> bool:
+        """Whether a top-level name is an installed package, and so wins over a local file."""
+        if top not in self._installed:
+            spec = find_module(top)
+            places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+            self._installed[top] = any(_was_installed(top, Path(each).parent) for each in places)
+        return self._installed[top]
 
     def versions(self, names: Iterable[str]) -> dict[str, str]:
         """By distribution: those that provide these import names, and the compiled ones that they
@@ -30,6 +41,9 @@ class Libraries:
         known = {name: v for each in self._versions.values() for name, v in each.items()}
         return [n for n, v in known.items() if getattr(_distribution(n), "version", None) != v]
 
+    def __getstate__(self) -> dict[str, object]:
+        return {"_versions": self._versions, "_installed": self._installed}
+
     def _providers(self, top: str) -> list[metadata.Distribution]:
         """By name, since a copy later on the path is shadowed."""
         names = [each.name for each, listing in self._listings if _lists(listing, top)]
@@ -44,12 +58,14 @@ class Libraries:
         ]
 
 
-def is_installed(top: str, folder: Path) -> bool:
-    """Whether an installer put this top-level module in this folder."""
-    if {"site-packages", "dist-packages"} & set(folder.parts):
-        return True
-    # As after `pip --target`.
-    return any(_lists(path.read_text("utf-8"), top) for path in folder.glob("*-info/RECORD"))
+def holds_libraries(folder: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(folder.parts)
+
+
+def _was_installed(top: str, folder: Path) -> bool:
+    """The record of installed files also shows those of `pip --target`."""
+    records = (path.read_text("utf-8") for path in folder.glob("*-info/RECORD"))
+    return holds_libraries(folder) or any(_lists(record, top) for record in records)
 
 
 def _lists(listing: str, top: str) -> bool:

@@ -1,332 +1,274 @@
-"""The code of one command: each file is read once, and both imports and keys use what was read."""
+"""The code of one command. Each file is read once, and no result comes from another version of it.
 
-import hashlib
+A plugin file runs from the bytes that were read. Python imports every other module from disk, so
+such a file must stay as it was read until it has been imported.
+"""
+
 import importlib
-import importlib.util
-import inspect
-import os
+import logging
+import pkgutil
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, PathFinder
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from benchbed.errors import UserError
-from benchbed.loading.libraries import NUMERICAL, Libraries, is_installed
-from benchbed.loading.loaders import AliasLoader, SourceLoader
-from benchbed.loading.sources import (
+from benchbed.loading.dependencies import Dependencies, SourceReader, remove_stale_bytecode
+from benchbed.loading.folders import (
     LOCAL,
-    Owner,
-    Source,
-    escape,
-    is_standard,
-    local_name,
+    FolderSwitch,
+    PluginFolder,
+    import_lazily,
+    module_name,
+    run_source,
     split_local,
 )
+from benchbed.loading.sources import Source, find_module, top_level
 
-#: Environment variables that hold the checksums of the plugin files that the command has read.
-_VARIABLES = "BENCHBED_SOURCE_"
+# A plugin's logger lies below benchbed's only by its name, and keeps Python's default level.
+logging.getLogger(LOCAL).setLevel(logging.WARNING)
 
 
 class Snapshot:
-    """An import finder for plugins, the local modules that they reach, and benchbed itself.
+    """It is pickled for workers that are not forked, which `resume` it."""
 
-    It is pickled for workers that are not forked.
-    """
+    def __init__(self, is_command: bool) -> None:
+        #: Outside a command, the caller's own modules stay in `sys.modules`.
+        self.is_command = is_command
+        self.reader = SourceReader()
+        self.folders: dict[str, PluginFolder] = {}
+        self._dependencies: dict[str, Dependencies] = {}
+        self._start_process()
 
-    def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
-        self.libraries = Libraries()
-        #: By plugin folder: what its files added to `sys.path` as they were loaded.
-        self.added_paths: dict[str, list[str]] = {}
-        #: By plugin folder: the module that a top-level name means there.
-        self.meanings: dict[tuple[str, str], str] = {}
-        #: By module: what it imported by a computed name as it was loaded.
-        self.computed_imports: dict[str, list[str]] = {}
-        self.import_path = list(sys.path)
-        self._loading: list[tuple[str, list[str]]] = []
-        self._aliases: list[str] = []
-        self._hidden: dict[str, ModuleType] = {}
-        self._displaced: dict[str, ModuleType] = {}
-        self._is_library = dict.fromkeys(NUMERICAL, True)
+    def _start_process(self) -> None:
+        self._started, self._switch = time.time_ns(), FolderSwitch()
+        self._active: PluginFolder | None = None
+        self._loaded: set[str] = set()
+        #: By folder and name, the modules that are in memory as they were read.
+        self._imported: set[tuple[PluginFolder | None, str]] = set()
+        self._by_value: list[ModuleType] = []
+        #: The folders whose files this process lacks or finds edited, with their import errors.
+        self._from_memory: dict[PluginFolder, list[str]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        local: dict[str, Any] = {"_loading": [], "_aliases": [], "_hidden": {}, "_displaced": {}}
-        return vars(self) | local | {"import_path": list(sys.path)}
+        return {
+            key: vars(self)[key] for key in ("is_command", "reader", "folders", "_dependencies")
+        }
 
-    # Reading
+    def resume(self) -> None:
+        """In a new process. benchbed and the libraries must be those of the command."""
+        self._start_process()
+        for library in self.reader.libraries.changed():
+            raise _changed(library)
+        expected, self.reader.shared = self.reader.shared, {}
+        for name, source in expected.items():
+            if (found := self.reader.read(name, None)) is None or found.content != source.content:
+                raise _changed(source.path)
+        for folder in self.folders.values():
+            for name, source in folder.sources.items():
+                if (
+                    found := source.reread()
+                ).path == source.path and found.content == source.content:
+                    folder.sources[name] = found
+                    remove_stale_bytecode(found)
+                elif name not in folder.plugins:
+                    self._from_memory[folder] = []
 
-    def read(self, name: str) -> Source | None:
-        """Like an import, but runs no code. None if there is no such module."""
-        if name not in self.sources:
-            parent = name.rpartition(".")[0]
-            if parent == LOCAL:
-                self.sources[name] = Source(name, None, b"", (str(split_local(name)[0]),), "user")
-                return self.sources[name]
-            within = None
-            if parent:
-                if (above := self.read(parent)) is None or above.folders is None:
-                    return None
-                within = list(getattr(sys.modules.get(parent), "__path__", above.folders))
-            if (spec := _find_on_disk(name, within)) is None:
-                return None
-            folders = spec.submodule_search_locations
-            self._keep(name, spec.origin, None if folders is None else tuple(folders))
-        return self.sources[name]
+    def close(self) -> None:
+        """Take the user's modules and folders out of `sys.modules` and `sys.path`."""
+        self._switch.activate([])
+        for module in self._by_value:
+            with suppress(ValueError):  # Two folders had its name.
+                cloudpickle.unregister_pickle_by_value(module)
+        for name in [name for name in sys.modules if name.startswith(f"{LOCAL}.")]:
+            del sys.modules[name]
 
-    def read_file(self, path: Path) -> Source:
-        name = local_name(str(path.parent), escape(path.stem))
-        if name not in self.sources:
-            if not path.is_file():
-                raise UserError(f"There is no file {path}. Check the path.")
-            self._keep(name, str(path), None)
-        return self.sources[name]
+    def read_file(self, file: Path) -> str:
+        """The module name of a plugin file."""
+        folder = self._folder_of(name := module_name(file))
+        if name not in folder.plugins:
+            if not file.is_file():
+                raise UserError(f"There is no file {file}. Check the path.")
+            folder.sources.setdefault(name, Source.read(name, str(file)))
+            folder.plugins.add(name)
+        return name
 
-    def reach(self, names: Iterable[str]) -> tuple[list[Source], set[str]]:
-        """The sources that these dotted names lead to by imports, and the libraries they import."""
-        waiting = deque(names)
-        by_source = {"benchbed", *(name.partition(".")[0] for name in waiting)} - {*NUMERICAL}
-        sources: dict[str, Source] = {}
-        libraries = set()
-        # Last, so that the order does not depend on which module happened to import one first.
-        computed: deque[str] = deque()
-        while waiting or computed:
-            parts = (waiting or computed).popleft().split(".")
-            if not parts[0] or is_standard(parts[0]):
-                continue
-            if parts[0] != "benchbed" and self.is_library(parts[0]):
-                libraries.add(parts[0])
-                if parts[0] not in by_source and self.libraries.versions(parts[:1]):
-                    continue
-            # The packages above a plugin's folder are only how it is loaded.
-            first = LOCAL.count(".") + 2 if ".".join(parts).startswith(f"{LOCAL}.") else 1
-            for depth in range(first, len(parts) + 1):
-                if (source := self.read(".".join(parts[:depth]))) is None:
-                    break
-                if source.name not in sources:
-                    sources[source.name] = source
-                    waiting += (self.meaning(name, source.name) for name in source.imports)
-                    computed += self.computed_imports.get(source.name, ())
-        return list(sources.values()), libraries
+    def activate(self, name: str) -> None:
+        """If a dotted name is the user's: import it once, and make its folder the active one."""
+        if not self.reader.is_users(name):
+            return
+        folder = self._folder_of(name)
+        if name not in self._loaded:
+            self._active = None
+            self._load(name, folder)
+            self._loaded.add(name)
+        if folder is not self._active:
+            self._switch.activate([folder, *(f for f in self.folders.values() if f is not folder)])
+            self._active = folder
 
-    def _keep(self, name: str, path: str | None, folders: tuple[str, ...] | None) -> None:
-        path = path if path and Path(path).is_file() else None
-        content = Path(path).read_bytes() if path else b""
-        top = name.partition(".")[0]
-        owner: Owner = "library" if self.is_library(top) else "user"
-        if top in ("benchbed", "__main__"):
-            owner = "user" if split_local(name)[0] else "benchbed"
-        source = Source(name, path, content, folders, owner)
-        if path and split_local(name)[0]:
-            self.check(source)
-        self.sources[name] = source
-        if name in sys.modules and owner == "user":
-            # Imported before this command, perhaps from another version of the file.
-            self._displaced[name] = sys.modules.pop(name)
+    def dependencies(self, name: str) -> Dependencies:
+        if name not in self._dependencies:
+            self.activate(name)
+        if name not in self._dependencies:
+            self._dependencies[name] = self._checked_if_imported(self.reader.follow([name], None))
+        return self._dependencies[name]
 
-    def check(self, source: Source) -> None:
-        """In a Python process that a plugin has started, as joblib does: refuse an edited file."""
-        if os.environ.get(_variable(source), source.checksum) != source.checksum:
-            raise UserError(f"{source.path} changed during the command. Run the command again.")
-
-    def is_library(self, top: str) -> bool:
-        """Whether a top-level name is an installed package, and so wins over a local file."""
-        if top not in self._is_library:
-            spec = _find_on_disk(top, None)
-            places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-            self._is_library[top] = any(is_installed(top, Path(place).parent) for place in places)
-        return self._is_library[top]
-
-    def meaning(self, name: str, importer: str) -> str:
-        """The module that `import name` gives in the module `importer`."""
-        folder = split_local(importer)[0]
-        top, dot, rest = name.partition(".")
-        if folder is None or not top or top == "benchbed" or is_standard(top):
-            return name
-        if (folder, top) not in self.meanings:
-            if (found := self._neighbour(folder, top)) is None:
-                return name
-            self.meanings[folder, top] = found
-        return self.meanings[folder, top] + dot + rest
-
-    def _neighbour(self, folder: str, top: str) -> str | None:
-        if self.is_library(top):
-            return top
-        self._note_added_paths()
-        for place in (folder, *self.added_paths.get(folder, ())):
-            if local_name(place, top) in self.sources:
-                return local_name(place, top)
-            if (spec := _find_on_disk(top, [place])) is None:
-                continue
-            if spec.submodule_search_locations is None:
-                return local_name(place, top)
-            ordinary = _find_on_disk(top, None)
-            if spec.origin is None and ordinary is not None and ordinary.origin is not None:
-                continue  # As in Python, a folder with no __init__.py comes last.
-            # A package that Python finds anyway may be an editable install, which needs its name.
-            is_found = spec.origin and ordinary and ordinary.origin == spec.origin
-            keeps_name = is_found and place not in self.all_added_paths()
-            return top if keeps_name else local_name(place, top)
-        return None
-
-    def all_added_paths(self) -> set[str]:
-        return {entry for entries in self.added_paths.values() for entry in entries}
-
-    def _note_added_paths(self) -> None:
-        for name, before in self._loading:
-            if self.sources[name].owner == "user":
-                folder = split_local(name)[0] or ""
-                new = [Path(entry).resolve() for entry in sys.path if entry not in before]
-                added = [str(path) for path in new if "site-packages" not in path.parts]
-                known = self.added_paths.get(folder, [])
-                self.added_paths[folder] = list(dict.fromkeys(known + added))
-
-    # Importing
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        """Python's hook. None leaves the module to the ordinary finders."""
-        top = name.partition(".")[0]
-        if top != "benchbed":
-            if is_standard(top) or ("." in name and self._is_library.get(top)):
-                return None
-            caller = self._calling_plugin()
-            meant = self.meaning(name, caller)
-            if caller and not self.is_library(top) and self.read(meant):
-                self.note_import(meant)
-            if meant != name:
-                self._aliases.append(name)
-                return ModuleSpec(name, AliasLoader(meant))  # type: ignore[arg-type]
-            if top not in self.sources or self.is_library(top):
-                return None
-        if (source := self.read(name)) is None:
-            return None
-        if source.path is None and split_local(name)[0] is not None:
-            spec = ModuleSpec(name, None, is_package=True)
-            spec.submodule_search_locations = list(source.folders or ())
-            return spec
-        if not source.is_served:
-            return None
-        folders = None if source.folders is None else list(source.folders)
-        return importlib.util.spec_from_file_location(
-            name, source.path, loader=SourceLoader(self, source), submodule_search_locations=folders
-        )
-
-    def _calling_plugin(self) -> str:
-        """The user's module that an import is for, as by `importlib.import_module` or pickle."""
-        frame = inspect.currentframe()
-        while frame is not None:
-            source = self.sources.get(str(frame.f_globals.get("__name__")))
-            if source is not None and source.owner == "user":
-                return source.name
-            if frame.f_code.co_name == "<module>":  # Another module is asking for itself.
-                break
-            frame = frame.f_back
-        return ""
-
-    def note_import(self, name: str) -> None:
-        if self._loading:
-            self.computed_imports.setdefault(self._loading[-1][0], []).append(name)
-
-    def turn_to(self, plugin: str = "") -> None:
-        """Free the plain names that the last plugin used, and those that this one may need."""
-        while self._aliases:
-            sys.modules.pop(self._aliases.pop(), None)
-        sys.modules.update(self._hidden)
-        plain = [name for name, source in self.sources.items() if source.owner == "user"]
-        clashing = [name for name in plain if self.meaning(name, plugin) != name]
-        self._hidden = {name: sys.modules.pop(name) for name in clashing if name in sys.modules}
-
-    @contextmanager
-    def loading(self, name: str) -> Iterator[None]:
-        self._loading.append((name, list(sys.path)))
-        try:
-            yield
-        finally:
-            self._note_added_paths()
-            self._loading.pop()
-
-    # Beginning and ending
-
-    def install(self) -> None:
-        """In a new process: carry on with the code that the command has read."""
-        sys.path += [entry for entry in self.import_path if entry not in sys.path]
-        changed = self.libraries.changed() + [
-            str(source.path)
-            for name, source in self.sources.items()
-            if (name in sys.modules or not source.is_served) and not source.is_on_disk()
+    def sources(self, name: str) -> list[Source]:
+        return [
+            *self.own_sources(name),
+            *map(self.reader.shared.__getitem__, self.dependencies(name).shared),
         ]
-        if changed:
-            raise UserError(f"{changed[0]} changed during the command. Run the command again.")
-        sys.meta_path.insert(0, self)
 
-    def withdraw(self) -> dict[str, ModuleType]:
-        """Stop serving, and take the user's modules out of `sys.modules`. Returns them."""
-        sys.meta_path.remove(self)
-        self.turn_to()
-        names = [name for name, source in self.sources.items() if source.owner == "user"]
-        taken = {name: sys.modules.pop(name) for name in names if name in sys.modules}
-        sys.modules.update(self._displaced)
-        return taken
+    def own_sources(self, name: str) -> list[Source]:
+        """Those of the user's."""
+        return [self._folder_of(name).sources[each] for each in self.dependencies(name).own]
+
+    def check_unchanged(self, name: str) -> None:
+        """Raises if a module that was imported late may not be as it was read."""
+        found = self.dependencies(name)
+        late: list[tuple[PluginFolder | None, Source]] = [
+            (None, self.reader.shared[each]) for each in found.shared if each in sys.modules
+        ]
+        if found.own:
+            # A process that a plugin starts may have imported a helper, unseen by this one.
+            late += [(self._folder_of(name), source) for source in self.own_sources(name)]
+            for failure in self._from_memory.get(self._folder_of(name), ()):
+                raise UserError(failure)
+        for folder, source in late:
+            if (folder, source.name) not in self._imported and source.reread() != source:
+                raise _changed(source.path)
+
+    def import_path(self) -> list[str]:
+        return self._switch.base_path()
+
+    def is_stale(self) -> bool:
+        sources = (each for folder in self.folders.values() for each in folder.sources.values())
+        return any(source.reread() != source for source in sources)
+
+    def _folder_of(self, name: str) -> PluginFolder:
+        path = split_local(name)[0]
+        return self.folders.setdefault(path, PluginFolder(path))
+
+    def _load(self, name: str, folder: PluginFolder) -> None:
+        """No other folder is active meanwhile, so a plugin cannot find another's helper."""
+        self._switch.activate([folder])
+        self.reader.follow([name], folder)
+        beside = (each.name for each in pkgutil.iter_modules(folder.search_path))
+        folder.names.update(filter(self.reader.is_users, beside))
+        self._claim_names(folder)
+        if folder in self._from_memory:
+            self._serve_from_memory(folder)
+        read, modules, began = set(folder.sources), set(sys.modules), time.time_ns()
+        try:
+            with self._switch.noting_added_paths(folder):
+                self._import(name, folder)
+        finally:
+            for failure in self._from_memory.get(folder, ()):
+                raise UserError(failure)
+        # Only running it shows what it imports by a computed name or from a folder that it adds.
+        new = [each for each in sorted(sys.modules.keys() - modules) if self._is_on_path(each)]
+        self._switch.adopt(folder, new)
+        found = self.reader.follow([name, *new], folder)
+        if any(not each.name for own in found.own for each in folder.sources[own].imports):
+            earlier = sorted(each for home, each in self._imported if home is folder)
+            found = self.reader.follow([name, *new, *earlier], folder)
+        for each in found.own:
+            source, module = folder.sources[each], sys.modules.get(each)
+            if type(module) is ModuleType and (folder, each) not in self._imported:
+                from_disk = each not in folder.plugins and folder not in self._from_memory
+                edited = source.reread() != source if each in read else _edited_since(source, began)
+                if from_disk and edited:
+                    raise _changed(source.path)
+                self._keep(folder, source, module)
+        self._claim_names(folder)
+        self._dependencies.setdefault(name, self._checked_if_imported(found))
+
+    def _import(self, name: str, folder: PluginFolder) -> None:
+        if name not in folder.plugins:
+            pkgutil.resolve_name(name)
+        elif name not in sys.modules:
+            if (package := name.rpartition(".")[0]) not in sys.modules:
+                run_source(folder.sources[package])
+            source = folder.sources[name]
+            # A helper that imports the plugin gets this copy.
+            twin = folder.sources.get(Path(str(source.path)).stem)
+            is_free = twin and twin.content == source.content and twin.name not in sys.modules
+            run_source(source, alias=twin.name if twin and is_free else None)
+
+    def _claim_names(self, folder: PluginFolder) -> None:
+        if not self.is_command:
+            folder.names -= {name for name in sys.modules if not self._switch.holds(name)}
+        self._switch.activate([folder])
+
+    def _serve_from_memory(self, folder: PluginFolder) -> None:
+        for name, source in sorted(folder.sources.items()):
+            if name not in sys.modules and name not in folder.plugins and not source.is_compiled:
+                import_lazily(source, self._from_memory[folder])
+                if source.reread().path is None:  # No other version of it can be imported here.
+                    self._imported.add((folder, name))
+
+    def _is_on_path(self, name: str) -> bool:
+        """Compiled libraries also put modules that no import finds in `sys.modules`."""
+        return self.reader.is_users(name) and find_module(top_level(name)) is not None
+
+    def _keep(self, folder: PluginFolder, source: Source, module: ModuleType) -> None:
+        self._imported.add((folder, source.name))
+        if not source.is_python:
+            return
+        remove_stale_bytecode(source)
+        if source.folders is None and "." not in split_local(source.name)[1]:
+            # A process that joblib starts then gets its code, and does not import it.
+            cloudpickle.register_pickle_by_value(module)
+            self._by_value.append(module)
+
+    def _checked_if_imported(self, found: Dependencies) -> Dependencies:
+        """A shared module may have been imported before it was read."""
+        for name in found.shared:
+            if name in sys.modules and (None, name) not in self._imported:
+                source = self.reader.shared[name]
+                if self.is_command and _edited_since(source.reread(), self._started):
+                    raise _changed(source.path)
+                self._imported.add((None, name))
+        return found
 
 
-class _Command(Snapshot):
-    """The snapshot of a running command, which no edit ends."""
-
-    def check(self, source: Source) -> None:
-        os.environ[_variable(source)] = source.checksum
+def _edited_since(source: Source, nanoseconds: int) -> bool:
+    """A time in the future is that of another machine's clock."""
+    return nanoseconds < source.modified <= time.time_ns()
 
 
-def _variable(source: Source) -> str:
-    return _VARIABLES + hashlib.sha256(os.fsencode(str(source.path))).hexdigest()[:16].upper()
+def _changed(what: object) -> UserError:
+    return UserError(f"{what} changed during the command. Run the command again.")
+
+
+_current: Snapshot | None = None
+
+
+def current() -> Snapshot:
+    """The command's snapshot. Outside a command, one that lasts until a user's file is edited."""
+    if _current is None or (not _current.is_command and _current.is_stale()):
+        return replace_current(Snapshot(is_command=False))
+    return _current
+
+
+def replace_current(snapshot: Snapshot) -> Snapshot:
+    global _current
+    if _current is not None:
+        _current.close()
+    importlib.invalidate_caches()
+    _current = snapshot
+    return snapshot
 
 
 @contextmanager
 def read_once() -> Iterator[Snapshot]:
     """The scope of one command. The next one in this process reads its plugins anew."""
-    outer = active()
-    suspended = {} if outer is None else outer.withdraw()
-    importlib.invalidate_caches()
-    snapshot = _Command()
-    sys.meta_path.insert(0, snapshot)
     try:
-        yield snapshot
+        yield replace_current(Snapshot(is_command=True))
     finally:
-        snapshot.withdraw()
-        for name in [name for name in os.environ if name.startswith(_VARIABLES)]:
-            del os.environ[name]
-        added = snapshot.all_added_paths() - set(snapshot.import_path)
-        sys.path[:] = [entry for entry in sys.path if str(Path(entry).resolve()) not in added]
-        if outer is not None:
-            sys.meta_path.insert(0, outer)
-            sys.modules.update(suspended)
-
-
-def active() -> Snapshot | None:
-    return next((finder for finder in sys.meta_path if isinstance(finder, Snapshot)), None)
-
-
-def current() -> Snapshot:
-    """The command's snapshot. Outside a command, one that lasts until a user's file is edited."""
-    snapshot = active()
-    if snapshot is not None and not isinstance(snapshot, _Command):
-        sources = (source for source in snapshot.sources.values() if source.owner == "user")
-        if not snapshot._loading and not all(source.is_on_disk() for source in sources):
-            snapshot.withdraw()
-            snapshot = None
-    if snapshot is None:
-        snapshot = Snapshot()
-        sys.meta_path.insert(0, snapshot)
-    return snapshot
-
-
-def _find_on_disk(name: str, within: Sequence[str] | None) -> ModuleSpec | None:
-    if name.partition(".")[0] == "benchbed" and not split_local(name)[0] and name in sys.modules:
-        return sys.modules[name].__spec__
-    if within is not None:
-        # By its last part: a namespace package would look for its parent in sys.modules.
-        return PathFinder.find_spec(name.rpartition(".")[2], within)
-    finders = (finder for finder in sys.meta_path if not isinstance(finder, Snapshot))
-    return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
+        replace_current(Snapshot(is_command=False))

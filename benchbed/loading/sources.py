@@ -4,16 +4,19 @@ import ast
 import hashlib
 import importlib.util
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import Literal
-from urllib.parse import quote, unquote
+from typing import NamedTuple, Self
 
-#: The parent of the packages that stand for folders of plugin files.
-LOCAL = "benchbed.loading.local"
-#: A process imports benchbed and the libraries once, and a user's module once per command.
-Owner = Literal["benchbed", "library", "user"]
+
+class Import(NamedTuple):
+    #: Absolute and dotted. Empty if the name is computed.
+    name: str
+    #: Whether it stands in a function, and so does not run as the module loads.
+    deferred: bool
 
 
 @dataclass(frozen=True)
@@ -21,88 +24,84 @@ class Source:
     name: str
     #: None for a package with no `__init__.py`.
     path: str | None
-    content: bytes
     #: Where its submodules lie. None unless it is a package.
     folders: tuple[str, ...] | None
-    owner: Owner
+    #: The file's modification time, in nanoseconds.
+    modified: int = 0
+    content: bytes = b""
 
-    @property
-    def is_served(self) -> bool:
-        """Whether an import runs `content`. A library is left to Python, for its bytecode."""
-        return self.is_python and self.owner != "library"
+    @classmethod
+    def read(cls, name: str, path: str | None, folders: Sequence[str] | None = None) -> Self:
+        within = None if folders is None else tuple(folders)
+        if path is None or not (file := Path(path)).is_file():
+            return cls(name, None, within)
+        return cls(name, path, within, file.stat().st_mtime_ns, file.read_bytes())
 
     @property
     def is_python(self) -> bool:
         return self.path is not None and self.path.endswith(".py")
 
+    @property
+    def is_compiled(self) -> bool:
+        return self.path is not None and not self.is_python
+
     @cached_property
     def checksum(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
-    @cached_property
-    def imports(self) -> list[str]:
-        """Every absolute name that it imports, in functions and by `import_module("name")` too."""
+    @property
+    def imports(self) -> Sequence[Import]:
+        """By statements and by `import_module`."""
         package = self.name.rpartition(".")[0] if self.folders is None else self.name
-        return list(_imports(self.content if self.is_python else b"", package))
+        return _imports(self.content, package) if self.is_python else ()
 
-    def is_on_disk(self) -> bool:
-        """Whether its file still holds what was read."""
-        try:
-            return self.path is None or Path(self.path).read_bytes() == self.content
-        except OSError:
-            return False
+    def reread(self) -> Self:
+        return self.read(self.name, self.path, self.folders)
+
+
+def find_module(name: str, within: Sequence[str] | None = None) -> ModuleSpec | None:
+    """Where an import would find it. `importlib.util.find_spec` would run its parent packages."""
+    if within is not None:
+        # By its last part: a namespace package would look for its parent in sys.modules.
+        return PathFinder.find_spec(name.rpartition(".")[2], within)
+    return next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+
+
+def top_level(name: str) -> str:
+    return name.partition(".")[0]
 
 
 @lru_cache(maxsize=4096)
-def _imports(content: bytes, package: str) -> tuple[str, ...]:
-    """Kept, since a notebook runs many commands in one process."""
+def _imports(content: bytes, package: str) -> tuple[Import, ...]:
+    """Cached, since a notebook runs many commands in one process."""
     try:
         tree = ast.parse(content)
     except (SyntaxError, ValueError):  # Importing it says so, if it is ever imported.
         return ()
-    names, may_call = [], b"import_module" in content or b"__import__" in content
-    for node in ast.walk(tree) if may_call else _statements(tree):
-        match node:
-            case ast.Import():
-                names += [alias.name for alias in node.names]
-            case ast.ImportFrom() if package and node.level <= package.count(".") + 1:
-                relative = "." * node.level + (node.module or "")
-                base = importlib.util.resolve_name(relative, package)
-                names += [f"{base}.{alias.name}" for alias in node.names]
-            case ast.ImportFrom(level=0):
-                names += [f"{node.module}.{alias.name}" for alias in node.names]
-            case ast.Call(
-                func=ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
-                args=[ast.Constant(str(name)), *_],
-            ):
-                names.append(name)
-    return tuple(names)
+    # Expressions are most of a tree, and only these two calls import.
+    expressions = b"import_module" in content or b"__import__" in content
+    nodes: list[tuple[ast.AST, bool]] = [(tree, False)]
+    for node, deferred in nodes:
+        inside = deferred or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
+        children = ast.iter_child_nodes(node)
+        nodes += [(c, inside) for c in children if expressions or not isinstance(c, ast.expr)]
+    return tuple(Import(name, later) for node, later in nodes for name in _names(node, package))
 
 
-def _statements(tree: ast.AST) -> list[ast.AST]:
-    """As `ast.walk` orders them, without the expressions, which are most of a tree."""
-    nodes = [tree]
-    for node in nodes:
-        nodes += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
-    return nodes
-
-
-def is_standard(name: str) -> bool:
-    return name.partition(".")[0] in sys.stdlib_module_names
-
-
-def local_name(folder: str, name: str) -> str:
-    return f"{LOCAL}.{escape(folder)}.{name}"
-
-
-def escape(text: str) -> str:
-    """As one part of a dotted name."""
-    return quote(text, safe="", errors="surrogateescape").replace(".", "%2E")
-
-
-def split_local(name: str) -> tuple[str | None, str]:
-    """The folder that a module's name spells, if any, and its name within that folder."""
-    if not name.startswith(f"{LOCAL}."):
-        return None, name
-    folder, _, rest = name.removeprefix(f"{LOCAL}.").partition(".")
-    return unquote(folder, errors="surrogateescape"), rest
+def _names(node: ast.AST, package: str) -> Iterator[str]:
+    match node:
+        case ast.Import():
+            yield from (alias.name for alias in node.names)
+        case ast.ImportFrom(level=0):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        case ast.ImportFrom() if package and node.level <= package.count(".") + 1:
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{base}.{alias.name}" for alias in node.names)
+        case ast.Call(
+            func=ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module")
+        ):
+            match node.args:
+                case [ast.Constant(str(name)), *_] if not name.startswith("."):
+                    yield name
+                case _:
+                    yield ""

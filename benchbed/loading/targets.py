@@ -2,17 +2,20 @@
 
 import copy
 import functools
-import importlib
+import itertools
 import pkgutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from benchbed.errors import UserError, unknown
 from benchbed.loading.calls import ending_forks
-from benchbed.loading.snapshot import active, current
+from benchbed.loading.folders import split_local, unescape
+from benchbed.loading.snapshot import current
+from benchbed.loading.sources import find_module, top_level
 
 #: Keys that say how to call the target, as in Hydra.
 DIRECTIVES = ("_target_", "_args_", "_partial_", "_convert_", "_recursive_")
@@ -26,14 +29,12 @@ def locate(target: str) -> Any:
         if not hasattr(module, name):
             raise unknown(f"name in {file}", name, defined_in(module))
         return getattr(module, name)
-    if (snapshot := active()) is not None:
-        top = target.replace(":", ".").partition(".")[0]
-        if top not in ("", "benchbed") and not snapshot.is_library(top):
-            snapshot.turn_to()
-            snapshot.reach([module_of(target)])
     try:
         with ending_forks():
+            current().activate(module_of(target))
             return pkgutil.resolve_name(target)
+    except UserError:
+        raise
     except (ImportError, AttributeError, ValueError) as error:
         raise UserError(
             f"Cannot load {target}: {error}. Check the name, and that its package is installed."
@@ -46,22 +47,58 @@ def module_of(target: str) -> str:
     """A dotted name that starts with the target's module."""
     place = target.rpartition(":")[0] or target
     if place.endswith(".py") and place != target:
-        return current().read_file(Path(place).absolute()).name
+        return current().read_file(Path(place).absolute())
     return place
 
 
 def load_file(path: Path) -> ModuleType:
     """Import a local file once per command. It may import the files beside it."""
     snapshot = current()
-    name = snapshot.read_file(path.absolute()).name
-    snapshot.turn_to(name)
-    if name not in sys.modules:
-        snapshot.reach([name])
+    name = snapshot.read_file(path.absolute())
     try:
         with ending_forks():
-            return importlib.import_module(name)
+            snapshot.activate(name)
     except (Exception, SystemExit) as error:
         raise UserError(f"{path.name} fails on import: {describe(error)}") from error
+    return sys.modules[name]
+
+
+def load_files_of(class_names: Iterable[str]) -> None:
+    """Make importable the classes, by their full names, that plugin files define."""
+    for folder, name in map(split_local, class_names):
+        if folder and (file := Path(folder, f"{unescape(top_level(name))}.py")).is_file():
+            load_file(file)
+
+
+def check_helpers(config: Any) -> None:
+    """Refuse an estimator whose parts, from two folders, could get each other's helper."""
+    snapshot = current()
+    modules = [name for name in map(module_of, targets_in(config)) if snapshot.own_sources(name)]
+    for one, other in itertools.permutations(modules, 2):
+        sources = snapshot.own_sources(one)
+        late = {top_level(i.name) for source in sources for i in source.imports if i.deferred}
+        snapshot.activate(other)
+        for helper in sources:
+            is_late = "." not in helper.name and (helper.name in late or "" in late)
+            if is_late and getattr(find_module(helper.name), "origin", None) != helper.path:
+                raise UserError(
+                    f"{helper.path} is imported inside a function, and another part of the same "
+                    f"estimator has its own {helper.name}. Import it at the top of the file, or "
+                    "rename one of the two."
+                )
+
+
+def warm_up(config: Any, estimator: object) -> None:
+    """Import the libraries that a method's functions import, so that no fit's time holds that."""
+    snapshot, targets = current(), list(targets_in(config))
+    sources = [each for target in targets for each in snapshot.own_sources(module_of(target))]
+    for part in (type(estimator), *map(locate, targets)):
+        if (module := getattr(part, "__module__", "")).startswith("benchbed.plugins."):
+            sources += filter(None, [snapshot.reader.read(module, None)])
+    for name in {each.name for source in sources for each in source.imports if each.deferred}:
+        if name and not snapshot.reader.is_users(name):
+            with suppress(Exception):  # The fit will say so, if it needs it.
+                pkgutil.resolve_name(name)
 
 
 def defined_in(module: ModuleType) -> dict[str, Any]:

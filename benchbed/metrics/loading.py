@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from benchbed.errors import UserError, unknown
-from benchbed.loading.fingerprint import fingerprint
+from benchbed.loading.fingerprint import check_unchanged, fingerprint
 from benchbed.loading.targets import defined_in, load_file, locate
 from benchbed.metrics.inputs import PUBLIC, is_required
 from benchbed.metrics.metric import Metric
@@ -116,4 +116,6 @@ class _Located:
         return locate(self.target)
 
     def __call__(self, **inputs: Any) -> Any:
-        return self.__wrapped__(**inputs)
+        value = self.__wrapped__(**inputs)
+        check_unchanged([self.target])
+        return value

@@ -16,7 +16,7 @@ import pandas as pd
 from benchbed.data.encoded import Schema
 from benchbed.data.schema import Column
 from benchbed.errors import UserError
-from benchbed.loading.targets import describe
+from benchbed.loading.targets import describe, load_files_of
 from benchbed.model import steps as s
 from benchbed.model.calibration import CALIBRATIONS
 from benchbed.model.fitted import FittedModel
@@ -177,6 +177,7 @@ def _load_estimator(data: bytes, trusted: Collection[str]) -> Any:
             "on the command line, or the list `trusted` in Python."
         )
     try:
+        load_files_of(needed)
         return skops.io.loads(data, trusted=needed)
     except Exception as error:
         raise UserError(

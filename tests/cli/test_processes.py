@@ -43,13 +43,23 @@ def test_plugins_in_a_sweep_each_use_their_own_utils(quick, monkeypatch, start):
 
 def test_an_edit_saved_during_a_run_stays_out_of_the_originals_records(quick):
     save = "[pathlib.Path(n).write_text('KEEP = 7') for n in ('helper.py', 'mine.py')]"
-    variant("mine.py", f"{save}; import helper; self.keep = helper.KEEP")
+    variant("mine.py", f"{save}; self.keep = helper.KEEP", "import helper")
     original = Path("mine.py").read_text()
     for reused in (False, True):
         Path("mine.py").write_text(original)
         Path("helper.py").write_text("KEEP = 1")
         outcome = quick.run("method=mine.py", *TWICE)
         assert (kept(outcome), set(outcome.results["reused"])) == ([1], {reused})
+
+
+def test_an_edit_to_a_helper_that_a_fit_imports_fails_that_method_and_stores_nothing(quick):
+    save = "pathlib.Path('helper.py').write_text('KEEP = 7')"
+    variant("mine.py", f"{save}; import helper; self.keep = helper.KEEP")
+    Path("helper.py").write_text("KEEP = 1")
+    outcome = quick.run("-m", "method=mine.py,probe.py", *TWICE, status=1)
+    assert "helper.py changed during the command" in outcome.err
+    assert outcome.results["status"].tolist() == ["failed", "failed", "ok", "ok"]
+    assert len(quick.records()) == 2
 
 
 def test_helpers_that_are_swapped_or_edited_unseen_are_recomputed(quick, monkeypatch):
@@ -130,8 +140,10 @@ def test_a_method_with_no_device_never_asks_for_the_gpu(quick, monkeypatch):
     quick.run("method=probe.py", *TWICE)
 
 
-def test_the_first_splits_seconds_hold_no_import(quick):
-    Path("heavy.py").write_text(
+def test_the_first_splits_seconds_hold_no_librarys_import(quick, monkeypatch):
+    (library := Path("site-packages")).mkdir()
+    monkeypatch.syspath_prepend(library.resolve())
+    (library / "heavy.py").write_text(
         "import time\nclock = time.perf_counter\ntime.perf_counter = lambda: clock() + 1e6"
     )
     variant("mine.py", "import heavy")

@@ -17,7 +17,6 @@ from benchbed.execution import processes, workers
 from benchbed.execution.workers import Died, Done, Worker, run_in_workers
 from benchbed.loading.fingerprint import fingerprint
 from benchbed.loading.snapshot import read_once
-from benchbed.loading.targets import locate
 
 SLEEPER = [sys.executable, "-S", "-c", "import time; time.sleep(120)"]
 
@@ -162,16 +161,16 @@ def test_a_worker_runs_the_code_that_the_command_read(tmp_path, monkeypatch, met
     monkeypatch.setattr(workers, "start_method", lambda: method)
     for name in ("old", "new"):
         (tmp_path / name).mkdir()
-        (tmp_path / name / "p.py").write_text("def f(_):\n    import utils\n    return utils.NAME")
+        (tmp_path / name / "p.py").write_text("import utils\ndef f():\n    return utils.NAME")
         (tmp_path / name / "utils.py").write_text(f"NAME = {name!r}")
     targets = [f"{tmp_path}/{name}/p.py:f" for name in ("old", "new")]
     with read_once():
         fingerprint(targets)
-        functions = [locate(target) for target in targets]
         for path in tmp_path.glob("*/*.py"):
             path.write_text("1 / 0")
-        names = [outcomes(function, [[0]], count=1)[0].result for function in functions]
-    assert names == ["old", "new"]
+        locate = "__import__('pkgutil').resolve_name('benchbed.loading.targets.locate')"
+        found = outcomes(eval, [[f"{locate}({each!r})()" for each in targets]], count=1)
+    assert [news.result for news in found.values()] == ["old", "new"]
 
 
 def test_a_spawned_worker_refuses_a_library_that_changed(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ import yaml
 from sklearn.base import BaseEstimator
 
 from benchbed.errors import UserError
-from benchbed.loading.snapshot import current
+from benchbed.loading.snapshot import current, read_once
 from benchbed.loading.targets import locate
 from benchbed.model import load, saving
 from benchbed.model import steps as s
@@ -170,6 +171,18 @@ def test_loading_imports_no_module_that_was_not_trusted(fit, table, tmp_path, mo
     del sys.modules["own_model"]
 
 
+def test_a_model_finds_its_plugin_file_in_a_later_command(fit, table, tmp_path):
+    (tmp_path / "own.py").write_text("import utils\nclass Own(utils.Ridge): pass\n")
+    (tmp_path / "utils.py").write_text("from sklearn.linear_model import Ridge\n")
+    with read_once():
+        model = fit(table("regression"), f"{tmp_path}/own.py:Own")
+        data, expected = to_bytes(model), Model(model).predict(table(seed=1))
+    [name] = untrusted_types(data)
+    assert name == f"benchbed.loading.local.{quote(str(tmp_path), safe='')}.own.Own"  # As stored.
+    with read_once():
+        pd.testing.assert_frame_equal(from_bytes(data, [name]).predict(table(seed=1)), expected)
+
+
 class Wrong(BaseEstimator):
     def predict(self, X):
         return X[:, 0]
@@ -244,6 +257,6 @@ def test_a_new_process_predicts_without_the_methods_or_their_libraries():
 
 
 def test_the_file_format_and_the_reader_are_in_no_cells_cache_key():
-    reached = {source.name for source in current().reach(["benchbed.execution.fit"])[0]}
+    reached = set(current().dependencies("benchbed.execution.fit").shared)
     assert "benchbed.model.fitted" in reached
     assert not reached & {"benchbed.model.saving", "benchbed.data.reading"}
