@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import io
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,7 +50,7 @@ class Composer:
         self.files = UserFiles(self.catalogue, config_dir)
         #: Hydra offers `--info` and the completion scripts through this private object alone.
         self._hydra: Any = GlobalHydra.instance().hydra
-        self._built_in = _compose("config", [])
+        self._built_in = copy.deepcopy(_compose_built_in("config"))
         #: The option of each group that a job gets if nothing names one.
         self.defaults = {group: _choices(self._built_in)[group] for group in JOB_GROUPS}
         #: The keys outside the groups.
@@ -64,7 +65,9 @@ class Composer:
     def option(self, group: str, choice: str) -> dict[str, Any]:
         """`choice` is a name, `file.yaml`, `file.py` or `file.py:name`."""
         if (group, choice) not in self._options:
-            config = _compose(None, [f"+{group}={self.files.register(group, choice)}"])
+            word = f"+{group}={(name := self.files.register(group, choice))}"
+            is_users = (group, name) in self.files.choices
+            config = _compose(None, [word]) if is_users else _compose_built_in(None, word)
             if outside := [key for key in config if key not in (group, "hydra")]:
                 raise UserError(
                     f"The {group} {choice} also sets {outside[0]}. Move that to an experiment."
@@ -143,6 +146,12 @@ class Composer:
     def print_completion_script(self, action: str) -> None:
         """`action` is `install=SHELL` or `uninstall=SHELL`."""
         self._hydra.shell_completion(None, [action])
+
+
+@functools.cache
+def _compose_built_in(primary: str | None, *words: str) -> dict[str, Any]:
+    """Like benchbed's modules, its own YAML files are read once per process."""
+    return _compose(primary, words)
 
 
 def _compose(primary: str | None, words: Sequence[str]) -> dict[str, Any]:
