@@ -59,3 +59,21 @@ def test_an_arm_with_no_event_is_near_certain(task, seed):
         "classification": times < 1,
     }[task]
     assert findings(X, y, task)[0,] > 0.995
+
+
+def test_groups_that_nobody_declared_are_allowed_for_unless_declined():
+    rng, group = np.random.default_rng(0), np.arange(400) // 10
+    X = rng.normal(size=(40, 20))[group] + 0.2 * rng.normal(size=(400, 20))
+    X[:, 0] = rng.normal(size=400)
+    y = X[:, 0] + rng.normal(size=40)[group] + 0.3 * rng.normal(size=400)
+    with pytest.warns(UserWarning, match="come in groups"):
+        assert [*findings(X, y)] == [(0,)]
+    assert len(Sieve(dependence="none", random_state=0).fit(X, y).sets_) > 3
+
+
+def test_a_series_that_nobody_declared_is_allowed_for():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=300), rng.normal(size=(300, 15)).cumsum(axis=0)])
+    y = X[:, 0] + lfilter([1], [1, -0.95], rng.normal(size=300))
+    with pytest.warns(UserWarning, match="in time"):
+        assert [*findings(X, y)] == [(0,)]

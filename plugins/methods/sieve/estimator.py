@@ -22,13 +22,12 @@ from benchbed.plugins.methods.panel.estimator import PanelPredictor
 from benchbed.plugins.methods.panel.search import Panel
 from benchbed.plugins.methods.sieve import ranking
 from benchbed.plugins.methods.sieve.basis.base import Basis
+from benchbed.plugins.methods.sieve.dependence import with_dependence_found
 from benchbed.plugins.methods.sieve.fit import basis_for, infer
 from benchbed.plugins.methods.sieve.interactions import find_interactions
 from benchbed.plugins.methods.sieve.sets import Finding, choose_sets, possible_findings
 from benchbed.plugins.methods.sieve.settings import Settings, settings_for
 
-#: A column is fine if it has this many distinct values, and one for every two distinct rows.
-FINE_VALUES = 20
 #: For each goal, about this share of a fit passes before its predictor is trained.
 SEARCH_SHARES = {"discover": 0.7, "predict": 0.3}
 UNSETTLED = (
@@ -51,6 +50,9 @@ class Sieve(Selector, PredictsByPart):
     goal : {"discover", "predict"}, default "discover"
         Select the leads of the findings, or the smallest panel that predicts as well as any. A
         panel makes no claim, so it has no `sets_`, `set_probabilities_` or `interactions_`.
+    dependence : {"auto", "none"}, default "auto"
+        Whether to look for copies, groups and an order in the rows where `fit` is told of none,
+        and to allow for them. A command has checked a file's rows already, and sets "none".
     n_jobs : int or None, default -1
         Threads for the passes over a long table, -1 for all cores. They change no result.
     task : {"auto", "classification", "regression", "survival", "count", "ordinal", "positive"}
@@ -79,6 +81,7 @@ class Sieve(Selector, PredictsByPart):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "fdr": [_SHARE],
+        "dependence": [StrOptions({"auto", "none"})],
         "n_jobs": N_JOBS,
         "goal": [StrOptions({"discover", "predict"})],
     }
@@ -89,12 +92,14 @@ class Sieve(Selector, PredictsByPart):
         *,
         fdr: float = 0.1,
         goal: str = "discover",
+        dependence: str = "auto",
         n_jobs: int | None = -1,
         task: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.fdr = fdr
         self.goal = goal
+        self.dependence = dependence
         self.n_jobs = n_jobs
         self.task = task
         self.random_state = random_state
@@ -115,16 +120,24 @@ class Sieve(Selector, PredictsByPart):
         return kind(task=self.task, random_state=self.random_state)
 
     def _solve(self, problem: Problem) -> None:
-        problem = _with_repeats_grouped(problem)
+        given = problem.design
+        if self.dependence == "auto":
+            problem, sentence = with_dependence_found(problem)
+            if sentence:
+                warnings.warn(sentence, stacklevel=3)
+        # An order that was only found does not make the predictor validate on later rows.
+        predicted = replace(problem, design=replace(problem.design, order=given.order)).as_rates()
         settings = self._settings(len(problem.X))
         with basis_for(problem, settings, effective_n_jobs(self.n_jobs)) as basis:
-            self._solve_on(problem, basis, settings)
+            self._solve_on(problem, predicted, basis, settings)
 
     def _settings(self, n_rows: int) -> Settings:
         """A subclass overrides this to try other tuning values."""
         return settings_for(n_rows)
 
-    def _solve_on(self, problem: Problem, basis: Basis, settings: Settings) -> None:
+    def _solve_on(
+        self, problem: Problem, predicted: Problem, basis: Basis, settings: Settings
+    ) -> None:
         searching = SEARCH_SHARES[self.goal]
         with progress.part(0, searching):
             posterior = infer(problem, basis, settings)
@@ -141,7 +154,7 @@ class Sieve(Selector, PredictsByPart):
         scores = ranking.scores(problem, basis, posterior, found, importance)
         if self.goal == "predict":
             with progress.part(searching, 1):
-                panel = Panel(problem.as_rates(), selected, scores)
+                panel = Panel(predicted, selected, scores)
             self._part, selected, scores = panel.part, panel.features, panel.scores
             # An earlier fit may have had the other goal.
             for name in ("sets_", "set_probabilities_", "interactions_"):
@@ -150,7 +163,7 @@ class Sieve(Selector, PredictsByPart):
             if not self.converged_:
                 warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)
             with progress.part(searching, 1):
-                self._part = Blend(problem.as_rates(), selected)
+                self._part = Blend(predicted, selected)
             self.sets_, self.set_probabilities_ = self._as_columns(found)
             first_column = np.unique(self._feature_of_input, return_index=True)[1]
             self.interactions_ = [
@@ -167,16 +180,3 @@ class Sieve(Selector, PredictsByPart):
             for finding in found
         ]
         return sets, np.array([finding.probability for finding in found])
-
-
-def _with_repeats_grouped(problem: Problem) -> Problem:
-    """Rows that agree even in a fine column do so by no chance, and are not fresh evidence."""
-    if problem.design.groups is not None:
-        return problem
-    X = problem.X
-    keys = np.einsum("ij,j->i", X, np.random.default_rng(problem.seed).normal(size=X.shape[1]))
-    distinct, groups = np.unique(keys, return_inverse=True)
-    needed = max(FINE_VALUES, len(distinct) / 2)
-    if len(distinct) < len(X) and any(len(np.unique(column)) >= needed for column in X.T):
-        return replace(problem, design=replace(problem.design, groups=groups))
-    return problem
