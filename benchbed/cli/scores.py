@@ -30,4 +30,5 @@ def read_scores(path: Path) -> pd.DataFrame:
             f"The score of {scores.columns[column]} on {names.iloc[row]} is "
             f"'{scores.iloc[row, column]}'. Give a number, or leave the cell empty."
         )
-    return numbers.set_axis(names.astype(str).str.removesuffix(".0" * (names.dtype.kind == "f")))
+    labels = names.astype(str)
+    return numbers.set_axis(labels.str.removesuffix(".0") if names.dtype.kind == "f" else labels)

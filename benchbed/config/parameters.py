@@ -59,7 +59,8 @@ def valid_keys(group: str, config: Mapping[str, Any]) -> list[str]:
     if group == "method":
         fixed = (*_HARNESS_KEYS[group], *_SUPPLIED[group], *DIRECTIVES)
         names = [key.replace(".", "__") for key in keys if key.split(".")[0] not in fixed]
-        names += ["*"] * ("steps" in keys)  # A pipeline's steps name their own parameters.
+        if "steps" in keys:  # A pipeline's steps name their own parameters.
+            names.append("*")
         keys += [f"search.{name}{rest}" for name in names for rest in ("", ".*")]
     return keys
 

@@ -4,12 +4,15 @@ import ast
 import hashlib
 import importlib.util
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import NamedTuple, Self
+
+from benchbed.errors import UserError
 
 
 class Import(NamedTuple):
@@ -57,6 +60,18 @@ class Source:
 
     def reread(self) -> Self:
         return self.read(self.name, self.path, self.folders)
+
+    def is_on_disk(self) -> bool:
+        """Whether its file is untouched. An edit that was undone counts as an edit."""
+        return self.reread() == self
+
+    def is_newer(self, nanoseconds: int) -> bool:
+        """A time in the future is that of another machine's clock."""
+        return nanoseconds < self.modified <= time.time_ns()
+
+
+def changed_error(path: str | None) -> UserError:
+    return UserError(f"{path} changed during the command. Run the command again.")
 
 
 def find_module(name: str, within: Sequence[str] | None = None) -> ModuleSpec | None:

@@ -9,7 +9,7 @@ from benchbed.loading.snapshot import current, replace_current
 
 def pack(value: Any) -> bytes:
     """Plugins travel as source, so `value` names them by their `_target_`."""
-    return pickle.dumps((current(), current().import_path(), pickle.dumps(value)))
+    return pickle.dumps((current(), current().importer.switch.base_path(), pickle.dumps(value)))
 
 
 def unpack(packed: bytes) -> Any:

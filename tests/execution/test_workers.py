@@ -180,5 +180,5 @@ def test_a_spawned_worker_refuses_a_library_that_changed(tmp_path, monkeypatch):
         (tmp_path / "scipy-99.dist-info").mkdir()
         (tmp_path / "scipy-99.dist-info" / "METADATA").write_text("Name: scipy\nVersion: 99\n")
         monkeypatch.syspath_prepend(tmp_path)
-        with pytest.raises(UserError, match="scipy changed during the command"):
+        with pytest.raises(UserError, match="another version of scipy"):
             outcomes(str, [[0]], count=1)

@@ -7,6 +7,7 @@ import random
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
@@ -157,9 +158,38 @@ def test_a_process_that_lacks_the_files_runs_the_code_that_was_sent(write, way):
         shutil.rmtree(name)
     with read_once():
         unpack(packed)
+        check_unchanged(targets)
         assert [locate(target)() for target in targets * 2] == ["old", "new"] * 2
         assert fingerprint(targets) == before
         check_unchanged(targets)
+
+
+def test_a_process_with_another_benchbed_is_refused():
+    with read_once() as snapshot:
+        fingerprint(["benchbed.seeds.digest"])
+        source = snapshot.reader.shared["benchbed.seeds"]
+        snapshot.reader.shared[source.name] = replace(source, content=source.content + b"#")
+        packed = pack(None)
+    with read_once(), pytest.raises(UserError, match=r"another version of benchbed\.seeds"):
+        unpack(packed)
+
+
+def test_a_librarys_module_that_is_edited_before_its_import_is_refused(write, monkeypatch):
+    late = "def f():\n    from late_library import part"
+    write(
+        {"site-packages/late_library/__init__.py": late, "site-packages/late_library/part.py": ""}
+    )
+    monkeypatch.syspath_prepend("site-packages")
+    try:
+        with read_once():
+            fingerprint(["late_library.f"])
+            spoil("edit", "site-packages/late_library/part.py")
+            check_unchanged(["late_library.f"])
+            locate("late_library.f")()
+            with pytest.raises(UserError, match=r"part\.py changed"):
+                check_unchanged(["late_library.f"])
+    finally:
+        sys.modules.pop("late_library"), sys.modules.pop("late_library.part", None)
 
 
 def test_a_sent_helper_that_fails_on_import_is_named(write, monkeypatch):
