@@ -105,9 +105,19 @@ class Counts(NonNegative):
         loss = NegativeBinomial().refitted(predicted + offset, y, weights)
         means = loss.expected(predicted + offset)[:, 0]
         inflation = 1 + loss.dispersion * means
-        # A third of the count in place of its mean, as for censored times.
-        precisions = (y + 2 * means) / 3 / inflation
-        return WorkingResponse.newton(predicted, (y - means) / inflation, precisions)
+        scores, information = (y - means) / inflation, means / inflation
+        # Quasi-likelihood: with excess zeros or heavy tails, the scores vary less or more than the
+        # dispersion says. They are never taken to vary less than Poisson's.
+        unfitted = 1 / (1 + information * left_out.variances) if left_out else 1
+        variance = np.average(scores**2, weights=weights)
+        scale = variance / np.average(information * unfitted, weights=weights)
+        scale = max(scale, 1 / (1 + loss.dispersion * means.mean()))
+        # This share of the count in place of its mean makes a score test agree with the likelihood
+        # ratio to third order. It is a third for Poisson's, as for censored times.
+        share = (2 - 1 / inflation) / 3
+        return WorkingResponse.newton(
+            predicted, scores / scale, (information + share * scores) / scale
+        )
 
     def plant(
         self, effect: np.ndarray, signal: float, noise: np.ndarray, rng: np.random.Generator
