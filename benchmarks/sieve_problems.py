@@ -89,6 +89,7 @@ GENERAL: list[tuple[str, Problem]] = [
     ("Parity of three columns, 1,000 x 100", parity(100, 3)),
     ("5 effects, 100 x 2,000", sum_of(100, 2000, 5, effect=1.0)),
     ("60 groups of 10 similar rows, 60 columns", grouped),
+    ("The same, with no `groups` given", lambda seed: replace(grouped(seed), groups=None)),
     ("Copies, near copies and constants, 500 x 54", copies_and_constants),
     ("100 rows entered three times, 30 columns", repeated_rows),
     ("2 effects, 30 x 8", sum_of(30, 8, 2, effect=1.0)),
@@ -104,9 +105,5 @@ LIMITS: list[tuple[str, Problem]] = [
     (
         "One of two columns changes only the spread, 1,000 x 50",
         normal(1000, 50, 2, lambda x, noise: x[0] + np.exp(x[1] / 2) * noise),
-    ),
-    (
-        "60 groups of 10 similar rows, with no `groups` given",
-        lambda seed: replace(grouped(seed), groups=None),
     ),
 ]
