@@ -28,6 +28,7 @@ from benchbed.execution.spec import (
 from benchbed.metrics.loading import load_metrics
 from benchbed.model import FittedModel
 from benchbed.model.raw import Model
+from benchbed.results.explanation import SavedModel
 from benchbed.results.formats import to_plain
 from benchbed.results.store import MemoryStore
 from benchbed.results.study import Study
@@ -103,6 +104,7 @@ def explain(
     repeats: int | None = None,
     seed: int = 0,
     audit: int | None = None,
+    model: str = "best",
     protocol: Any = None,
     downstream: Any = None,
     **columns: Any,
@@ -125,6 +127,8 @@ def explain(
         Decides the splits and each fit.
     audit : int, default=None
         Check the method on this many outcomes planted on the frame's own columns.
+    model : {"best", "findings"}, default="best"
+        As the key `dataset.model`: what `predict` uses.
     protocol, downstream : default=None
         As in `compare`.
     **columns
@@ -144,7 +148,7 @@ def explain(
         name = getattr(method, "__name__", type(method).__name__)
         spec = MethodSpec(_call(method), name, top_k=top_k)
     loader = _loader("data", frame, target, **columns)
-    dataset = DatasetSpec({"_target_": loader}, "data", explain=True, audit=audit)
+    dataset = DatasetSpec({"_target_": loader}, "data", explain=True, audit=audit, model=model)
     finished = _run(_jobs([spec], [dataset], repeats, seed, protocol, downstream))
     if "data" not in finished.models:
         raise UserError(next(iter(finished.failures), finished.study.jobs[0].cells[0].reason))
@@ -172,9 +176,17 @@ class Answer:
         kinds = {"finding": int, "feature": object, "lead": bool, "direction": object}
         return rows.astype({name: kinds.get(name, float) for name in FINDING_COLUMNS})
 
-    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
+    @property
+    def saved(self) -> SavedModel:
+        """What `predict` uses: its `kind`, and the `features` that it needs."""
+        explanation = self._study.jobs[0].explanation
+        assert explanation is not None
+        assert explanation.saved is not None
+        return explanation.saved
+
+    def predict(self, frame: pd.DataFrame, at: float | None = None) -> pd.DataFrame:
         """A row for each of `frame`'s, as from `benchbed predict`."""
-        return Model(self._model).predict(frame)
+        return Model(self._model).predict(frame, at)
 
     def __repr__(self) -> str:
         from benchbed.report.terminal import summary_text

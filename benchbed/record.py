@@ -25,6 +25,7 @@ class Record:
     events: list[bool] | None = None
     #: Of the test rows.
     weights: list[float] | None = None
+    exposure: list[float] | None = None
     #: The features that were in every model, and were no candidates.
     adjusted: list[int] = field(default_factory=list)
     #: The majority class, or the mean, of the training rows.
@@ -47,6 +48,10 @@ class Record:
     class_scores: list[list[float]] | None = None
     #: For censored times: pairs of a time and the cumulative hazard's logarithm at a risk of 0.
     hazard: list[list[float]] | None = None
+    #: The method's own cross-validated predictions of some training rows, if it gives any: (rows,
+    #: classes) probabilities, or (rows, 1) risks or means per unit of exposure.
+    cv_rows: list[int] | None = None
+    cv_predictions: list[list[float]] | None = None
     #: Whether the method has a `predict` of its own.
     predicts: bool = True
     seconds: float

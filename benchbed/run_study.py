@@ -78,7 +78,7 @@ def _explain_tables(
     chosen = [each.result.job for each in analyse(study).answers if each.result is not None]
     results, tasks = {}, []
     for index in map(study.jobs.index, chosen):  # The listed jobs come first in a plan.
-        task = ExplanationTask.of(runner, index, study.jobs[index])
+        task = ExplanationTask.of(runner, index, study)
         # Looked up here, so that a finished command waits in no cluster's queue.
         if (stored := runner.store.load_explanation(task.key)) is None:
             tasks.append(task)

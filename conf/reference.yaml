@@ -1,2 +1,2 @@
-# What a user's findings are set beside: the best of three kinds of model, on all columns.
+# What a user's findings are set beside: four kinds of model on all columns, stacked.
 _target_: benchbed.plugins.downstream.best.BestModel

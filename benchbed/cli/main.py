@@ -30,7 +30,8 @@ subcommands:
   report DIR...          rebuild a report, or merge several folders  [out=DIR] [stats.*]
                          beside stored rivals  [leaderboard=recovery|matched|own] [store=FILE.csv]
                          for a paper  [text_width=8.5cm] [names.NAME=TEXT] [label_prefix=tab:]
-  predict DIR NEW.csv    apply the model in a result folder to new rows  [out=FILE.csv]
+  predict DIR NEW.csv    apply the model in a result folder to new rows  [out=FILE.csv] [at=TIME]
+  validate DIR NEW.csv   score that model on new rows that hold the outcome  [out=FILE.csv]
   compare SCORES.csv     test a table of data sets by methods  [out=DIR] [lower_is_better=true]
   track DIR...           send result folders to MLflow  [tracking.uri=URI]
   ui                     start MLflow's UI  [tracking.uri=URI] [port=5000]
@@ -46,7 +47,7 @@ settings, as key=value:
   out, cache_dir, data_dir    this command's files; finished cells; a local mirror of data sets
   tracking.uri                MLflow's store (default sqlite:///mlflow.db), or none
 """
-SUBCOMMANDS = ("list", "fetch", "report", "predict", "compare", "track", "ui")
+SUBCOMMANDS = ("list", "fetch", "report", "predict", "validate", "compare", "track", "ui")
 INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 

@@ -1,4 +1,4 @@
-"""list, fetch, report, predict, compare, track and ui. Each imports only what it needs."""
+"""The subcommands. Each imports only what it needs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +19,10 @@ def dispatch(name: str, words: Sequence[str], config_dir: Path | None) -> int:
         from benchbed.cli.predict import predict
 
         return predict(words)
+    if name == "validate":
+        from benchbed.cli.validate import validate
+
+        return validate(words)
     commands = {"fetch": _fetch, "report": _report, "compare": _compare, "track": _track, "ui": _ui}
     return commands[name](words)
 

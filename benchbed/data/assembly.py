@@ -128,6 +128,7 @@ def to_dataset(
         levels=checked.outcome.levels,
         decisions=decisions,
         is_checked=True,
+        event_labels=declared.event_labels(table[uses.event], outcome.y) if uses.event else {},
         **checked.design._asdict(),
     )
 

@@ -60,6 +60,8 @@ class Dataset:
     decisions: Sequence[Decision] = ()
     #: Whether `groups` and `order` are settled. If not, `sieve` looks for them in each fit.
     is_checked: bool = False
+    #: For censored times: each value of the event's column, and whether it marks an event.
+    event_labels: Mapping[str, bool] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(as_pandas(self.X)).rename(columns=str))

@@ -20,6 +20,7 @@ from benchbed.estimators.routing import accepted_by_fit, fit_routed
 from benchbed.execution.spec import Config, MethodSpec
 from benchbed.loading.calls import plugin_call
 from benchbed.model import FittedModel
+from benchbed.model.predictions import CrossValidated
 from benchbed.model_selection import Split
 from benchbed.outcomes.censored import Cox
 from benchbed.outcomes.counts import per_exposure
@@ -274,7 +275,17 @@ class Fit:
             seconds=effort.seconds + float(getattr(self.estimator, "borrowed_seconds_", 0.0)),
             warnings=effort.warnings,
         )
-        return _warned(record, afterwards)
+        return _warned(self._with_cross_validated(record), afterwards)
+
+    def _with_cross_validated(self, record: Record) -> Record:
+        found = getattr(self.estimator, "cross_validated_", None) if self.has_columns else None
+        if not isinstance(found, CrossValidated):
+            return record
+        expected = found.expected
+        if self.schema.task.has_classes:  # The training rows may lack a class.
+            expected = expected @ np.eye(len(self.schema.classes))[np.unique(self.y)]
+        rows = self.rows[found.rows]
+        return replace(record, cv_rows=rows.tolist(), cv_predictions=expected.tolist())
 
 
 def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Record]]:

@@ -14,6 +14,7 @@ _CONF = files("benchbed.conf")
 MAX_TRIALS = 10_000
 #: Keys of every data set. They stay in its `call`, since a plugin may take them itself.
 DECOY_KEYS = ("decoys", "decoy_kind")
+_MODELS = ("best", "findings")
 ADAPTABLE = frozenset({"protocol", "protocol.repeats", "protocol.test_size"})
 
 
@@ -73,8 +74,30 @@ class MethodSpec(PluginSpec):
 class DatasetSpec(PluginSpec):
     explain: bool | None = None
     audit: int | None = None
+    #: Which model is saved. None is "best".
+    model: str | None = None
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        is_ours = str(config.get("_target_")).startswith("benchbed.")
+        if is_ours or config.get("model") in (None, *_MODELS):
+            return super().from_config(config)
+        # A plugin may have a parameter of its own by that name.
+        spec = super().from_config({**config, "model": None})
+        return replace(spec, call={**spec.call, "model": config["model"]})
+
+    @property
+    def chooses_model(self) -> bool:
+        return self.model != "findings"
 
     def __post_init__(self) -> None:
+        if self.model is not None:
+            _check_choice("dataset.model", self.model, _MODELS)
+            if not self.explain:
+                raise UserError(
+                    "dataset.model chooses the model that is saved with the answer for a table. "
+                    "Add dataset.explain=true."
+                )
         if self.audit is not None and (
             type(self.audit) is not int or not 1 <= self.audit <= 10_000
         ):

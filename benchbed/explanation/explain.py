@@ -18,12 +18,14 @@ from benchbed.explanation.directions import trend
 from benchbed.explanation.held_out import FoldAnswers, Questions
 from benchbed.explanation.outputs import Outputs
 from benchbed.explanation.procedure import HeldOut, Procedure
+from benchbed.explanation.saved_model import final_model
 from benchbed.explanation.thresholds import find_thresholds
 from benchbed.model import FittedModel
 from benchbed.model.calibration import Calibration
 from benchbed.model.saving import UnsavableError, to_bytes
+from benchbed.model.target import Target
 from benchbed.record import Record
-from benchbed.results.explanation import Explanation, Finding
+from benchbed.results.explanation import Explanation, Finding, SavedModel
 from benchbed.seeds import best_first
 
 #: Applies a function that fits to each task, and raises UserError if it fails on any. The text
@@ -45,6 +47,7 @@ class FinalFit:
     notes: list[str]
     #: Left behind in a worker, since a third party's estimator may not pickle.
     model: FittedModel | None
+    described: SavedModel
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"model": None}
@@ -85,6 +88,7 @@ class Explainer:
             explanation,
             others={names[j]: kind for j, kind in zip(rest, kinds, strict=True)},
             detectable_correlation=relations.detectable_correlation(self.data),
+            saved=final.described,
             model=final.saved,
         )
         if self.held_out and found:
@@ -97,12 +101,15 @@ class Explainer:
     def fit_on_all_rows(self, _: None) -> FinalFit:
         procedure = replace(self.procedure, threads=self.threads)
         fitted, record = procedure.select(self.data)
-        model = procedure.final_model(fitted, record, self.held_out)
+        model, described = final_model(procedure, fitted, record, self.held_out)
+        model = replace(model, target=Target.of(self.dataset, self.data.schema))
         try:
-            return FinalFit(record, model.output, to_bytes(model), record.warnings, model)
+            return FinalFit(
+                record, model.output, to_bytes(model), record.warnings, model, described
+            )
         except UnsavableError as error:
             notes = [*record.warnings, f"The model was not saved. {error}"]
-            return FinalFit(record, model.output, None, notes, model)
+            return FinalFit(record, model.output, None, notes, model, described)
 
     def _findings(
         self, final: FinalFit, outputs: Outputs, alone: np.ndarray, fit_each: FitEach

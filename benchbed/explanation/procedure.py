@@ -68,30 +68,27 @@ class Procedure:
             return list(range(len(record.features)))
         return sorted([*record.selected, *record.adjusted])
 
-    def final_model(self, fitted: fit.Fit, record: Record, held_out: HeldOut | None) -> FittedModel:
-        """It needs only the features that it reads. `held_out` calibrates it."""
+    def findings_fit(self, fitted: fit.Fit, record: Record) -> fit.Fit:
+        """What predicts for the method's fit on all rows, from the features that it reads alone."""
         data, used = fitted.request.data, self.read(record)
         if used and (self._goes_downstream(record) or _reads_others(fitted.model(), data, used)):
             request = replace(self._request(record, data, fitted.request.split), given=used)
             fitted = fit.Fit(request, self.threads)
             fitted.run()
-        model = fitted.model(empty=not used).reading(used, data.values)
-        some = np.arange(0, len(data.y), 1 + len(data.y) // ENOUGH_ROWS)
-        if not used:
-            held_out = HeldOut(model.predict_encoded(data.values[some]), data.y[some], some)
-        held_out = held_out or self._cross_validated(record, data.only(used))
-        model = model.calibrated(*held_out, at_rows(data.design.weights, held_out.rows))
-        return model.with_baseline(data.rows(some))
+        return fitted
 
     def folds(self, data: Encoded) -> list[Split]:
         count = FOLDS if len(data.y) < _LONG else _FOLDS_IF_LONG
         return inner_folds(data.y, data.design, count, self.seed)
 
-    def _cross_validated(self, record: Record, data: Encoded) -> HeldOut:
+    def cross_validated(self, record: Record, data: Encoded) -> HeldOut:
         """Where the protocol has no test rows. The selection has seen these rows."""
         folds = self.folds(data)
         parts = [
-            self.predictor(record, data, f).predict_encoded(data.values[f.test]) for f in folds
+            self.predictor(record, data, fold).predict_encoded(
+                data.values[fold.test], at_rows(data.design.exposure, fold.test)
+            )
+            for fold in folds
         ]
         rows = np.concatenate([fold.test for fold in folds])
         return HeldOut(pooled(parts, data.schema.task), data.y[rows], rows)

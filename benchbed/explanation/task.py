@@ -5,22 +5,25 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from benchbed import progress
-from benchbed.data.encoded import Schema
 from benchbed.errors import UserError
 from benchbed.execution.fit import Fit
 from benchbed.execution.runner import CellTask, JobTask, Runner
 from benchbed.execution.workers import map_on_cores
 from benchbed.explanation.explain import Explainer, FitEach
-from benchbed.explanation.procedure import ENOUGH_ROWS, HeldOut, Procedure, pooled
+from benchbed.explanation.procedure import Procedure
+from benchbed.explanation.saved_model import (
+    TestedSplit,
+    choose_in_split,
+    pooled_tests,
+    with_split_scores,
+)
 from benchbed.metrics.scoring import measure
-from benchbed.model import FittedModel, Predictions
+from benchbed.model import FittedModel
+from benchbed.record import Record
 from benchbed.results.explanation import Explanation
-from benchbed.results.study import Job, Status
+from benchbed.results.study import Job, Status, Study
 from benchbed.seeds import digest
-from benchbed.tasks import censored
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,24 +45,21 @@ class ExplanationTask(JobTask):
     #: Of its explanation in the cache.
     key: str
     #: The job's splits that have test rows.
-    tested_splits: tuple[int, ...]
-    held_out: HeldOut | None = field(compare=False)
+    tested: tuple[TestedSplit, ...] = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, runner: Runner, index: int, job: Job) -> Self:
-        """`job` holds the finished cells of the plan's job at `index`."""
-        spec = runner.plan[index].spec
+    def of(cls, runner: Runner, index: int, study: Study) -> Self:
+        """`study` holds the finished cells of the plan's job at `index`."""
+        spec, job = runner.plan[index].spec, study.jobs[index]
         dataset, data = runner.loader.load(spec, repeat=0)
         key = digest(
             runner.steps.fingerprint([{"_target_": __name__}, spec.dataset.call]),
             repr([spec.to_config(), dataset.target, data.schema]),
             [runner.code(index), runner.code(_reference(runner, index))],
             [data.digest, *(cell.record for cell in job.cells)],
-            # Only the scores of the covariates alone use them.
-            [(name, each.code) for name, each in runner.metrics.items() if data.covariate_names],
+            [(name, each.code) for name, each in runner.metrics.items()],
         )
-        tested = tuple(cell.split for cell in job.cells if cell.metrics.get("n_test"))
-        return cls(index, key, tested, _held_out(runner, job, data.schema))
+        return cls(index, key, _tested_splits(runner, job, study.references[job.dataset.label]))
 
     @classmethod
     def run(cls, runner: Runner, batch: Sequence[Self]) -> Iterator[tuple[Self, Explained]]:
@@ -67,6 +67,10 @@ class ExplanationTask(JobTask):
 
     def unfinished(self, status: Status, reason: str) -> Explained:
         return Explained(status, reason)
+
+    @property
+    def _splits(self) -> list[int]:
+        return [each.split for each in self.tested]
 
     def _explain(self, runner: Runner) -> Explained:
         spec, cores = runner.plan[self.job].spec, runner.steps.threads
@@ -77,9 +81,19 @@ class ExplanationTask(JobTask):
             with progress.stage(stage):
                 return map_on_cores(function, items, 1 if device == "cuda" else cores)
 
-        explainer = Explainer(Procedure(spec, device, 1), dataset, data, self.held_out, cores)
+        records, chosen = [each.method for each in self.tested], []
+        if spec.dataset.chooses_model and self.tested:
+            choose = partial(choose_in_split, runner, self.job)
+            chosen = fit_each("Choosing the model in each split", choose, self.tested)
+            records = [each.record for each in chosen]
+        held_out = pooled_tests(records, data.schema)
+        explainer = Explainer(Procedure(spec, device, 1), dataset, data, held_out, cores)
         explanation, model = explainer.explain(fit_each)
-        if data.covariate_names and self.tested_splits:
+        if chosen and explanation.saved:
+            metrics = runner.metrics.values()
+            saved = with_split_scores(explanation.saved, self._splits, chosen, metrics)
+            explanation = replace(explanation, saved=saved)
+        if data.covariate_names and self.tested:
             explanation = self._with_covariates_alone(explanation, runner, fit_each)
         if explanation.explained is not None or not explanation.notes:  # Retry a failure.
             runner.steps.check_code([{"_target_": __name__}, spec.to_config()])
@@ -92,11 +106,11 @@ class ExplanationTask(JobTask):
         """With the scores of the reference on the covariates alone, in the job's splits."""
         score = partial(_score_covariates_alone, runner, _reference(runner, self.job))
         try:
-            scores = fit_each("Fitting the covariates alone", score, self.tested_splits)
+            scores = fit_each("Fitting the covariates alone", score, self._splits)
         except UserError as error:
             note = f"The covariates alone could not be scored. {error}"
             return replace(explanation, notes=[*explanation.notes, note])
-        by_split = dict(zip(map(str, self.tested_splits), scores, strict=True))
+        by_split = dict(zip(map(str, self._splits), scores, strict=True))
         return replace(explanation, adjusted_alone=by_split)
 
 
@@ -115,30 +129,14 @@ def _score_covariates_alone(runner: Runner, reference: int, split: int) -> dict[
     return measure(fitted.predicted(fitted.record(fitted.run())), runner.metrics.values())[0]
 
 
-def _held_out(runner: Runner, job: Job, schema: Schema) -> HeldOut | None:
-    """From the splits that had a model. A generator's draws each code the classes anew."""
-    records = (runner.store.load(cell.record) for cell in job.cells if cell.record)
-    classes, parts, targets, rows = schema.classes, [], [], []
-    # Each split gives an even sample of its test rows, if they are more than enough.
-    most = ENOUGH_ROWS // min(len(job.cells), 10)
-    for record in records:
-        if record is None or not record.predictions or Procedure.read(record) == []:
-            continue
-        if sorted(record.classes) != sorted(classes):
-            continue
-        some = slice(None, None, 1 + len(record.test_rows) // most)
-        values, y = np.array(record.predictions[some]), np.array(record.y_test[some])
-        scores = None
-        if record.events is not None:
-            y = censored(y, record.events[some])
-        if classes:
-            code = np.array([classes.index(label) for label in record.classes])
-            values, y = code[values.astype(int)], code[y.astype(int)]
-            if record.class_scores is not None:
-                scores = np.array(record.class_scores[some])[:, np.argsort(code)]
-        parts.append(Predictions(values, scores))
-        targets.append(y)
-        rows.append(record.test_rows[some])
-    if not parts:
-        return None
-    return HeldOut(pooled(parts, schema.task), np.concatenate(targets), np.concatenate(rows))
+def _tested_splits(runner: Runner, job: Job, reference: Job) -> tuple[TestedSplit, ...]:
+    def records(job: Job) -> dict[int, Record | None]:
+        tested = (cell for cell in job.cells if cell.record and cell.metrics.get("n_test"))
+        return {cell.split: runner.store.load(cell.record) for cell in tested}
+
+    references = records(reference)
+    return tuple(
+        TestedSplit(split, record, references.get(split))
+        for split, record in records(job).items()
+        if record is not None
+    )

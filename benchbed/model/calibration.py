@@ -1,7 +1,8 @@
 """What held-out predictions teach: a calibration for each form of prediction."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from benchbed.data.encoded import Schema
+from benchbed.errors import UserError
 from benchbed.model.intervals import Intervals
 from benchbed.model.predictions import Predictions, counted
 from benchbed.outcomes import Weights
@@ -21,6 +23,8 @@ _FLOORS = (1e-9, 1e-4, 1e-2, 1e-1)
 _PRIOR = 0.01
 #: The least and greatest factor of a risk, and the times at which a survival curve is summed.
 _SLOPES, _TIMES = (0.05, 5.0), 50
+#: The baseline hazard keeps at most so many of its steps.
+_JUMPS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +95,9 @@ class Risks:
     #: equal steps up to it.
     horizon: float
     log_hazard: np.ndarray
+    #: The same as a step function: the times at which it rises, and its value from each on.
+    jump_times: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    jump_log_hazards: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     if_unfitted: ClassVar = "The model had no test rows, so its risks are not calibrated."
 
@@ -116,13 +123,41 @@ class Risks:
 
         return replace(self, slope=float(minimize_scalar(loss, bounds=_SLOPES).x / unit))
 
-    def with_baseline(self, training: Predictions, y: np.ndarray, weights: Weights) -> Self:
-        """Breslow's, from the model's predictions of its training rows."""
-        centred = replace(self, origin=float(np.average(training.values, weights=weights)))
-        horizon, risks = float(y["time"].max()), centred.apply(training)[:, 0]
-        times = (np.arange(_TIMES) + 0.5) / _TIMES * horizon
-        log_hazard = RiskSets(y, weights).log_hazard(risks, times)
-        return replace(centred, horizon=horizon, log_hazard=log_hazard)
+    def with_baseline(
+        self, origin: float, predicted: np.ndarray, y: np.ndarray, weights: Weights
+    ) -> Self:
+        """Breslow's, from `predicted` values for the rows of `y`, less their own origin."""
+        horizon, risks, sets = float(y["time"].max()), self.slope * predicted, RiskSets(y, weights)
+        middles, jumps = _middles(horizon, _TIMES), sets.times[sets.events > 0]
+        jumps = np.unique(jumps[np.linspace(0, len(jumps) - 1, _JUMPS).round().astype(int)])
+        return replace(
+            self,
+            origin=origin,
+            horizon=horizon,
+            log_hazard=sets.log_hazard(risks, middles),
+            jump_times=jumps,
+            jump_log_hazards=sets.log_hazard(risks, jumps),
+        )
+
+    def event_chances(self, risks: np.ndarray, at: float, notes: list[str]) -> np.ndarray:
+        """Of the event up to and including the time `at`, for calibrated `risks`."""
+        if not (isinstance(at, Real) and 0 <= at <= self.horizon):
+            raise UserError(
+                f"at is a time from 0 to {self.horizon:g}, the longest follow-up that the model "
+                f"learnt from, in the units of its training times. It cannot tell about {at}."
+            )
+        if len(self.jump_times):
+            passed = np.searchsorted(self.jump_times, at, side="right")
+            log_hazard = np.append(-np.inf, self.jump_log_hazards)[passed]
+        else:
+            times = _middles(self.horizon, len(self.log_hazard))
+            notes.append(
+                "The model is of an earlier format, which keeps its baseline hazard at times "
+                f"{2 * times[0]:g} apart. probability.event is interpolated between those."
+            )
+            hazard = np.interp(at, np.append(0, times), np.append(0, np.exp(self.log_hazard)))
+            log_hazard = math.log(hazard) if hazard else -np.inf
+        return np.asarray(1 - survival_curves(risks, log_hazard))
 
     def apply(self, predictions: Predictions) -> np.ndarray:
         """(rows, 1)."""
@@ -142,6 +177,10 @@ CALIBRATIONS: dict[str, type[Calibration]] = {
     "regression": Intervals,
     "survival": Risks,
 }
+
+
+def _middles(horizon: float, count: int) -> np.ndarray:
+    return np.asarray((np.arange(count) + 0.5) / count * horizon)
 
 
 def _are_probabilities(scores: np.ndarray, tolerance: float = 1e-12) -> np.ndarray:

@@ -10,6 +10,7 @@ from benchbed.data.encoded import Encoded, Schema
 from benchbed.errors import UserError
 from benchbed.estimators.reading import as_numbers
 from benchbed.model.calibration import CALIBRATIONS, Calibration, Predictions, Risks
+from benchbed.model.target import Target
 from benchbed.preprocessing import Preprocessor
 
 
@@ -28,6 +29,8 @@ class FittedModel:
     #: The features that it needs, by position, with the least and greatest training value of each
     #: (NaN if it had none). None until `reading`.
     ranges: Mapping[int, tuple[float, float]] | None = None
+    #: None in a model of format 1.
+    target: Target | None = None
 
     @property
     def needed(self) -> list[int]:
@@ -62,13 +65,21 @@ class FittedModel:
         unfitted = replace(self, calibration=None).output
         return replace(self, calibration=unfitted.fit(held_out, np.asarray(y), n_rows, weights))
 
-    def with_baseline(self, training: Encoded) -> Self:
-        """For censored times, learn from the training rows what a risk means in time."""
+    def with_baseline(self, data: Encoded, rows: np.ndarray, held_out: np.ndarray | None) -> Self:
+        """For censored times, learn from these training rows what a risk means in time.
+
+        `held_out` are their risks, centred, by models that had not seen them. A flexible model's
+        own would be too sure. A row may come several times, and counts once.
+        """
         if not isinstance(risks := self.output, Risks):
             return self
-        own = self.predict_encoded(training.values)
+        distinct, place, repeats = np.unique(rows, return_inverse=True, return_counts=True)
+        own = self.predict_encoded(data.values[distinct]).values[place]
+        weights = data.design.row_weights(len(data.y))[rows] / repeats[place]
+        origin = float(np.average(own, weights=weights))
+        predicted = own - origin if held_out is None else held_out
         return replace(
-            self, calibration=risks.with_baseline(own, training.y, training.design.weights)
+            self, calibration=risks.with_baseline(origin, predicted, data.y[rows], weights)
         )
 
     def reading(self, features: Sequence[int], values: np.ndarray) -> Self:

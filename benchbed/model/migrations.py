@@ -6,7 +6,10 @@ from typing import Any
 def upgraded(plain: dict[str, Any]) -> dict[str, Any]:
     """`plain` is a model.json, as parsed."""
     if plain["format"] == 1:
-        plain = plain | {"inputs": [_input_from_1(each) for each in plain["inputs"]]}
+        plain = plain | {
+            "inputs": [_input_from_1(each) for each in plain["inputs"]],
+            "target": None,
+        }
     return plain
 
 

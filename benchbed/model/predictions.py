@@ -14,6 +14,14 @@ class Predictions(NamedTuple):
     class_scores: np.ndarray | None
 
 
+class CrossValidated(NamedTuple):
+    """Cross-validated predictions of some of the training rows."""
+
+    rows: np.ndarray
+    #: (rows, 1) means or risks, or (rows, classes) probabilities.
+    expected: np.ndarray
+
+
 def counted(weights: Weights, n_predictions: int, n_rows: int) -> np.ndarray:
     """What each held-out prediction counts for, so that all add up to the different rows."""
     weights = np.ones(n_predictions) if weights is None else weights

@@ -14,6 +14,7 @@ from benchbed.data.frames import as_pandas
 from benchbed.data.reading import LoadedTable, load_table
 from benchbed.data.schema import Column
 from benchbed.errors import UserError
+from benchbed.model.calibration import Risks
 from benchbed.model.fitted import FittedModel
 from benchbed.model.inputs import Input, inputs_of
 from benchbed.model.new_rows import take_columns
@@ -47,16 +48,18 @@ class Model:
         names = list(dict.fromkeys([*self.features, *further]))
         return load_table(path, names=names, levels=levels, is_new=True, **keys)
 
-    def predict(self, frame: Any) -> pd.DataFrame:
+    def predict(self, frame: Any, at: float | None = None) -> pd.DataFrame:
         """A row for each row of `frame`, a pandas or polars frame, with its index.
 
         `frame` has the columns in `features`, in any order and of any dtypes; others are ignored.
         The result has `prediction`, and `probability.<class>` for classes, `low` and `high` for
         a number, or `risk` for a censored time. Unseen levels, unreadable cells and values out of
         range give a `UserWarning`. A column that is mostly unreadable is refused.
+
+        For censored times, `at` adds `probability.event`: the chance of the event by that time.
         """
         notes: list[str] = []
-        predictions = self.predict_with_notes(frame, notes)
+        predictions = self.predict_with_notes(frame, notes, at=at)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return predictions
@@ -75,7 +78,11 @@ class Model:
         return values
 
     def predict_with_notes(
-        self, frame: Any, notes: list[str], notation: Notation | None = None
+        self,
+        frame: Any,
+        notes: list[str],
+        notation: Notation | None = None,
+        at: float | None = None,
     ) -> pd.DataFrame:
         """As `predict`, adding its warnings to `notes`. `notation` is that of the frame's file."""
         if not isinstance(frame := as_pandas(frame), pd.DataFrame):
@@ -88,7 +95,16 @@ class Model:
             notes.append("No column was found to matter, so every row gets the same prediction.")
         if self.fitted.calibration is None:
             notes.append(self.fitted.output.if_unfitted)
-        return self.predict_values(values).set_axis(frame.index)
+        predictions = self.predict_values(values).set_axis(frame.index)
+        if at is None:
+            return predictions
+        if not isinstance(risks := self.fitted.output, Risks):
+            raise UserError(
+                "at gives the chance of an event by a time, and this is no model of censored times "
+                f"but of {self.fitted.schema.task.label}. Remove at."
+            )
+        chances = risks.event_chances(predictions["risk"].to_numpy(), at, notes)
+        return predictions.assign(**{"probability.event": chances})
 
     def predict_values(self, values: np.ndarray) -> pd.DataFrame:
         """From the encoded values (rows, inputs)."""

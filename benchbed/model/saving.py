@@ -23,6 +23,7 @@ from benchbed.model.fitted import FittedModel
 from benchbed.model.inputs import Input
 from benchbed.model.migrations import upgraded
 from benchbed.model.raw import Model
+from benchbed.model.target import Target
 from benchbed.preprocessing import Preprocessor
 from benchbed.tasks import as_task
 
@@ -33,7 +34,7 @@ _STEPS = (
     *(s.Kernel, s.Votes, s.Spline, s.Trees, s.Nearest, s.Sum, s.Join),
 )
 #: All that a file can name.
-_TYPES = {kind.__name__: kind for kind in (*_STEPS, *CALIBRATIONS.values(), Input, Column)}
+_TYPES = {kind.__name__: kind for kind in (*_STEPS, *CALIBRATIONS.values(), Input, Column, Target)}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -131,6 +132,7 @@ def _write(model: Model) -> bytes:
         "guess": fitted.guess,
         "class_shares": fitted.class_shares,
         "calibration": fitted.calibration,
+        "target": fitted.target,
     }
     plain = {key: _to_plain(value, files) for key, value in parts.items()}
     content = io.BytesIO()
@@ -149,6 +151,7 @@ def _assemble(parts: dict[str, Any], predictor: Any) -> Model:
     if parts["steps"] is not None:
         predictor = _StepsPredictor(parts["steps"], np.flatnonzero(shares))
     fitted = FittedModel(schema, prepared, predictor, parts["guess"], shares, parts["calibration"])
+    fitted = replace(fitted, target=parts["target"])
     return Model(replace(fitted, ranges=dict.fromkeys(range(len(inputs)), (0.0, 0.0))), inputs)
 
 

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble, linear_model, neighbors, neural_network
 from sklearn.base import is_classifier
-from sklearn.feature_selection import SelectKBest
-from sklearn.pipeline import Pipeline
 
 from benchbed.model import steps as s
 
@@ -25,8 +23,7 @@ def expected_steps(model: Any) -> list[s.Step]:
             | ensemble.RandomForestRegressor()
             | ensemble.ExtraTreesRegressor()
         ):
-            trees = [_forest_tree(each.tree_) for each in model.estimators_]
-            return [s.Apply("round_to_float32"), _trees(trees), s.Scale(1 / len(trees))]
+            return forest_steps(model.estimators_)
         case neighbors.KNeighborsClassifier() | neighbors.KNeighborsRegressor():
             y = np.eye(len(model.classes_))[model._y] if is_classifier(model) else model._y[:, None]
             return [s.Nearest(model._fit_X, y, model.n_neighbors)]
@@ -35,13 +32,17 @@ def expected_steps(model: Any) -> list[s.Step]:
     )
 
 
+def forest_steps(estimators: Sequence[Any]) -> list[s.Step]:
+    """The mean of decision trees."""
+    trees = [_forest_tree(each.tree_) for each in estimators]
+    return [s.Apply("round_to_float32"), _trees(trees), s.Scale(1 / len(trees))]
+
+
 def decision_steps(model: Any) -> list[s.Step]:
     """A classifier's logits, one for two classes, or a regressor's value."""
     match model:
         case linear_model.LogisticRegression() | linear_model.Ridge():
             return [s.Linear(np.atleast_2d(model.coef_).T, model.intercept_)]
-        case Pipeline(steps=[(_, SelectKBest() as screen), (_, last)]):
-            return [s.Take(screen.get_support(indices=True)), *decision_steps(last)]
         case neural_network.MLPClassifier() | neural_network.MLPRegressor():
             return s.network(model.coefs_, model.intercepts_, model.activation)
         case ensemble.HistGradientBoostingClassifier() | ensemble.HistGradientBoostingRegressor():

@@ -22,6 +22,7 @@ FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "softmax": lambda z: softmax(z, axis=1),
     "log": np.log,
     "exp": np.exp,
+    "cos": np.cos,
     "log_tails": lambda z: np.clip(z, -1, 1) + np.sign(z) * np.log(np.maximum(np.abs(z), 1)),
     "square": np.square,
     "round_to_float32": lambda z: z.astype(np.float32).astype(np.float64),

@@ -9,7 +9,7 @@ from benchbed.report.charts import answer as charts
 from benchbed.report.charts.canvas import MAX_PANELS
 from benchbed.report.document import Block
 from benchbed.report.sections import answer as texts
-from benchbed.report.sections import effects, hazards, procedure
+from benchbed.report.sections import effects, hazards, model, procedure
 from benchbed.report.wording import listing
 
 _MAX_ROWS = 48
@@ -81,7 +81,10 @@ def _prediction(answer: Answer, analysis: Analysis) -> Blocks:
     if (result := answer.result) is None:
         return
     if answer.metric in result.means:
-        yield procedure.prediction_table(answer, result)
+        yield model.prediction_table(answer, result)
+    yield from model.model_sentences(
+        answer, result, texts.model_file(answer, analysis), analysis.alpha
+    )
     yield from procedure.context_sentences(answer, result)
     words = effects.output_words(answer)
     if words and (thresholds := words.explanation.thresholds):
@@ -91,11 +94,6 @@ def _prediction(answer: Answer, analysis: Analysis) -> Blocks:
     if words and (groups := words.explanation.risk_groups):
         yield charts.survival_chart(groups, hazards.group_names(groups), words)
         yield hazards.risk_table(groups, result.info.target)
-    if name := texts.model_file(answer, analysis):
-        yield (
-            f"The model, fitted on all rows, is {name} in this report's folder. To apply it to "
-            f"new rows: benchbed predict {name} NEW.csv out=predictions.csv"
-        )
 
 
 def _method(answer: Answer, analysis: Analysis) -> Blocks:

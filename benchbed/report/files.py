@@ -17,6 +17,7 @@ from benchbed.metrics import Metric
 from benchbed.report.sections.answer import model_file
 from benchbed.report.sections.conclusion import headline
 from benchbed.report.sections.effects import sentence
+from benchbed.report.sections.model import saved_summary
 from benchbed.results.table import finite, result_columns, result_row, strict_json
 
 FORMAT = 1
@@ -171,6 +172,7 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
         "gain": answer.gain and [answer.gain.mean, *answer.gain.interval(analysis.alpha)],
         "audit": asdict(explanation.audit) if explanation and explanation.audit else None,
         "model": model_file(answer, analysis) or None,
+        "saved_model": saved_summary(answer, analysis.metric),
     }
 
 

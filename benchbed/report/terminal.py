@@ -18,6 +18,7 @@ from benchbed.report.sections.conditions import levels_tables, pooled
 from benchbed.report.sections.cost import time_sentence
 from benchbed.report.sections.hazards import hazard_table
 from benchbed.report.sections.messages import full_text, where
+from benchbed.report.sections.model import saved_sentence
 from benchbed.report.sections.published import published_tables
 from benchbed.report.sections.tuning import tuning_sentence
 from benchbed.report.wording import describe, shortened
@@ -76,6 +77,7 @@ def _answer(answer: Answer, analysis: Analysis, width: int) -> Iterator[Printabl
         *texts.twin_sentences(answer, 2),
         texts.others_line(answer),
         texts.audit_sentence(answer),
+        saved_sentence(answer, analysis.alpha),
     ]
     table = f"{texts.table_name(answer)}: {describe(answer.reference.info)}."
     notes = [f"Note: {note}" for note in words.explanation.notes] if words else []

@@ -8,6 +8,8 @@ Direction = Literal["up", "down", "mixed", ""]
 #: Of a column in no finding. It is `redundant` if it is related to the target alone and shows no
 #: relation to what the findings leave unexplained, and `related` if it shows one to both.
 Relation = Literal["redundant", "related", "none"]
+#: Which columns a saved model reads, beside the covariates.
+ModelKind = Literal["findings", "panel", "all_columns"]
 
 #: The stated rate of an importance's interval and of an effect's band, at each point.
 COVERAGE = 0.95
@@ -121,6 +123,23 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class SavedModel:
+    """What the model that was fitted on all rows is, and how its procedure did."""
+
+    kind: ModelKind
+    #: The columns that it needs.
+    features: Sequence[str]
+    #: The share of each member of a stack. Empty for the method's own or the downstream model.
+    members: Mapping[str, float]
+    #: False if the findings' model was asked for.
+    is_chosen: bool
+    #: If it was chosen, the splits that chose each kind, the commonest first.
+    split_kinds: Mapping[ModelKind, int] = field(default_factory=dict)
+    #: By the split's number: the metrics of the model that was chosen in its training rows.
+    scores: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Explanation:
     #: The most important first.
     findings: Sequence[Finding]
@@ -149,5 +168,6 @@ class Explanation:
     audit: Audit | None = None
     #: Warnings of the fit on all rows, and what could not be computed or saved.
     notes: Sequence[str] = ()
+    saved: SavedModel | None = None
     #: The saved model. A result folder keeps it as a file of its own.
     model: bytes | None = field(default=None, repr=False)

@@ -22,6 +22,7 @@ from benchbed.results.explanation import (
     HazardRatio,
     PairEffect,
     RiskGroup,
+    SavedModel,
     Thresholds,
 )
 from benchbed.results.migrations import RECORD_STEPS, STUDY_STEPS, Stored, migrate
@@ -55,18 +56,23 @@ _KEYS: Mapping[type, str] = {
     Effect: "points shares values low high change",
     PairEffect: "features points output values",
     Thresholds: "base_rate curve calibration",
+    SavedModel: "kind features members is_chosen split_kinds scores",
     Audit: "outcomes n_true signal set_fdr set_recall set_fdr_error set_recall_error",
     Study: "jobs datasets references title commands config versions published notes id "
     "further_metrics",
 }
 #: The keys that format 3 adds, each with the stored value that an earlier file is read as having.
 _ADDED: Mapping[type, Stored] = {
-    Record: {},
+    Record: {
+        "exposure": None,
+        "cv_rows": None,
+        "cv_predictions": None,
+    },
     Cell: {},
     DatasetInfo: {
         "decisions": [],
     },
-    Explanation: {},
+    Explanation: {"saved": None},
     Finding: {},
 }
 
@@ -118,6 +124,7 @@ def read_explanation(stored: Stored) -> Explanation:
         pairs=lambda pairs: [_read(PairEffect, pair) for pair in pairs],
         thresholds=lambda thresholds: _read(Thresholds, thresholds),
         risk_groups=lambda groups: [_read(RiskGroup, group) for group in groups],
+        saved=lambda saved: _read(SavedModel, saved),
         audit=lambda audit: _read(Audit, audit),
     )
 

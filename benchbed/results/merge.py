@@ -76,7 +76,8 @@ def _comparable(config: Config) -> dict[str, Any]:
     current = {key: _with_defaults(value) for key, value in config.items()}
     if current.get("protocol", {}).get("_target_", "").startswith("benchbed."):
         current["protocol"].pop("repeats", None)
-    current.get("dataset", {}).pop("audit", None)
+    for key in ("audit", "model"):  # They change no cell.
+        current.get("dataset", {}).pop(key, None)
     return current
 
 

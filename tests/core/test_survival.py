@@ -121,7 +121,7 @@ def test_a_target_that_is_no_censored_time_is_refused(y, task, said):
     ("model", "name", "least"),
     [
         (TunedSVM(), "a kernel Cox model", 0.74),
-        (BestModel(), "a kernel Cox model", 0.74),
+        (BestModel(), "a kernel model", 0.74),
         (Forest(n_estimators=40), None, 0.72),
         (Linear(), "a Cox model", 0.62),
     ],

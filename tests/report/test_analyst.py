@@ -27,7 +27,7 @@ def test_the_answer_comes_first_in_plain_words(make):
     assert "no fit on all rows" in text
     assert "age 10 of 10" in text
     assert "predicts better than guessing" in text
-    assert "The reference on all columns (svm) scores" in text
+    assert "The reference on all columns scores" in text
     assert "height" not in text
 
 

@@ -90,6 +90,12 @@ def read_censored(time: pd.Series, event: pd.Series, value: Codes, notes: list[s
     return censored(times, is_event[codes])
 
 
+def event_labels(event: pd.Series, y: np.ndarray) -> dict[str, bool]:
+    """Each value of `event`, and whether `read_censored` made it an event in `y`."""
+    firsts = np.flatnonzero(~event.duplicated())
+    return {as_text(event.iloc[row]): bool(y["event"][row]) for row in firsts}
+
+
 def _events(labels: np.ndarray, named: Sequence[str] | None, name: str) -> np.ndarray:
     plain = np.array([plain_label(label) for label in labels])
     if not named:

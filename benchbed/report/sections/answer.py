@@ -146,10 +146,7 @@ def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str
         r2 = number(result.means.get("r2"), result.metric("r2"))
         yield f"That is for the order of the values; R² ({r2}) was not shown to beat {rival}."
     if score := number(answer.reference.means.get(metric.name), metric):
-        kinds = listing(answer.reference_models, joint="or") or answer.reference.method
-        yield f"The reference on all columns ({kinds}) scores {score}" + (
-            f"{_ALL_COLUMNS[answer.all_columns]}."
-        )
+        yield f"The reference on all columns scores {score}{_ALL_COLUMNS[answer.all_columns]}."
 
 
 def scope(info: DatasetInfo) -> str:

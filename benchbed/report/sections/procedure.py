@@ -1,65 +1,23 @@
 """How well the procedure behind an answer predicts, and a paragraph that describes it."""
 
 from collections.abc import Iterator, Mapping
-from statistics import fmean
 
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
-from benchbed.analysis.statistics.intervals import standard_deviation
-from benchbed.metrics import Metric
-from benchbed.report.document import Entry, Table
+from benchbed.report.document import Table
 from benchbed.report.outputs import OutputWords
-from benchbed.report.sections.answer import candidates, scope, table_name
-from benchbed.report.sections.scores import entry
-from benchbed.report.wording import capital, count, listing, number, percent
+from benchbed.report.sections.answer import candidates, table_name
+from benchbed.report.sections.model import method_sentence, reference_sentence
+from benchbed.report.wording import count, listing, percent
 from benchbed.results.explanation import COVERAGE, Thresholds
 from benchbed.results.study import DatasetInfo
 
 _ROUND_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
-def prediction_table(answer: Answer, result: JobResult) -> Table:
-    def adjusted_alone(metric: Metric) -> Entry:
-        scores = list(answer.adjusted_alone.get(metric.name, {}).values())
-        mean = fmean(scores) if scores else None
-        return Entry(number(mean, metric), number(standard_deviation(scores), metric))
-
-    adjusted = bool(answer.adjusted_alone)
-    rows: list[tuple[Entry | str, ...]] = [
-        (
-            capital(metric.label),
-            entry(result, metric.name),
-            entry(answer.reference, metric.name),
-            *[adjusted_alone(metric)] * adjusted,
-            number(result.guessing(metric.name), metric),
-        )
-        for metric in map(result.metric, result.values)
-        if metric.kind == "prediction"
-    ]
-    caption = (
-        f"Prediction of held-out rows{scope(result.info)}: mean ± standard deviation over splits. "
-        f"{result.method} starts anew in each split, so this measures the procedure, not one "
-        "choice of columns."
-    )
-    if adjusted:
-        caption += f" Adjusted only is the reference on {listing(result.info.adjust)} alone."
-    header = "Metric", result.method, "Reference", *["Adjusted only"] * adjusted, "Guessing"
-    return Table("prediction", caption, header, rows)
-
-
-def _reference_kinds(info: DatasetInfo) -> str:
-    if info.task.is_censored:
-        return "the better of a Cox model and a kernel Cox model"
-    return "the best of a linear model, an SVM and boosting"
-
-
 def context_sentences(answer: Answer, result: JobResult) -> Iterator[str]:
-    if models := answer.reference_models:
-        won = listing(f"{kind} in {count(n, 'split')}" for kind, n in models.items())
-        yield (
-            f"The reference uses all columns. It is {_reference_kinds(result.info)}, chosen "
-            f"within each split's training rows: {won}."
-        )
+    if sentence := reference_sentence(answer):
+        yield sentence
     if (rare := result.rare_class) is not None:
         yield (
             f"Only {percent(result.info.class_shares[rare])} of the rows have {result.info.target} "
@@ -127,12 +85,8 @@ def method_paragraph(answer: Answer, result: JobResult, versions: Mapping[str, s
         )
     if answer.predicts is not None:
         parts.append("Scores were compared by Nadeau and Bengio's corrected t-test.")
-    if answer.reference_models:
-        parts.append(
-            f"The reference was {_reference_kinds(info)} on all columns, chosen within the "
-            "training rows."
-        )
-    return " ".join(parts)
+    parts.append(method_sentence(answer))
+    return " ".join(filter(None, parts))
 
 
 def _design_sentences(info: DatasetInfo) -> Iterator[str]:

@@ -21,10 +21,16 @@ def inverse_link(problem: Problem, outputs: Callable[[np.ndarray], np.ndarray]) 
     The steps take (rows, outputs) to means, logits or log hazard ratios.
     """
     loss = problem.loss
-    if (steps := _STEPS[loss.link]) is None:
+    if _STEPS[loss.link] is None:
         return []
     some = problem.rows(np.arange(0, len(problem.y), 1 + len(problem.y) // _ROWS))
-    return steps(loss.recalibrated(outputs(some.X), some.y, some.design.weights), problem.y)
+    return link_steps(loss.recalibrated(outputs(some.X), some.y, some.design.weights), problem.y)
+
+
+def link_steps(loss: Loss, y: np.ndarray) -> list[s.Step]:
+    """As `inverse_link`, with the nuisance parameters that `loss` has. `y` trained the model."""
+    steps = _STEPS[loss.link]
+    return [] if steps is None else steps(loss, y)
 
 
 def through(link: list[s.Step], outputs: np.ndarray) -> np.ndarray:

@@ -50,6 +50,11 @@ def fit_ridge_glm(problem: Problem, cv: int, kernel: bool) -> RidgeFit:
     return RidgeFit(steps, chosen if best is None else chosen | {"gamma": best})
 
 
+def glm_path(columns: np.ndarray, problem: Problem, penalties: np.ndarray) -> Iterator[s.Linear]:
+    """The model of `problem.loss` on `columns`, at each penalty."""
+    return _path(columns, _Rows.of(problem, problem.loss), penalties)
+
+
 def _kernel_features(problem: Problem, gamma: float) -> list[s.Step]:
     """Nystroem's, scaled so that the ridge weighs them against the plain columns."""
     rows = np.random.default_rng(problem.seed).permutation(len(problem.y))[:_LANDMARKS]

@@ -6,19 +6,16 @@ from functools import partial
 import numpy as np
 
 from benchbed.model import steps as s
+from benchbed.model.predictions import CrossValidated
 from benchbed.model_selection import Split
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.sampling import LONG, validation_folds
 from benchbed.plugins.methods.base.targets import Target
 from benchbed.plugins.methods.ensemble.inputs import LogTails, WithCurves, WithRanks
 from benchbed.plugins.methods.ensemble.networks import AdaptiveNetworks, MinibatchNetworks, Networks
 
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
-FOLDS = 5
-#: A table with more rows is long. It trains by minibatches, on at most `MAX_ROWS`.
-LONG, MAX_ROWS = 8000, 200_000
-#: A long table trains on two of its folds, or on one where more rows make averaging needless.
-LONG_FOLDS, ONE_FIT_ROWS = 10, 50_000
 
 
 class Blend:
@@ -27,17 +24,14 @@ class Blend:
     def __init__(self, problem: Problem, features: Sequence[int]) -> None:
         self._mean = Target.of(problem).mean[:, None]
         self._parts: list[tuple[float, Networks]] = []
+        self.cross_validated: CrossValidated | None = None
         features = [*features, *np.flatnonzero(problem.adjusted)]
         if not features:
             return
         rng = np.random.default_rng(problem.seed)
-        kind: type[Networks]
-        if len(problem.y) > LONG:
-            problem = problem.rows(np.sort(rng.permutation(len(problem.y))[:MAX_ROWS]))
-            count = 1 if len(problem.y) > ONE_FIT_ROWS else 2
-            kind, folds = MinibatchNetworks, problem.folds(LONG_FOLDS)[:count]
-        else:
-            kind, folds = AdaptiveNetworks, problem.folds(FOLDS)
+        kind = MinibatchNetworks if len(problem.y) > LONG else AdaptiveNetworks
+        rows, folds = validation_folds(problem, rng)
+        problem = problem if len(rows) == len(problem.y) else problem.rows(rows)
         folds = [Split(rng.permutation(train), test) for train, test in folds]
         models = [kind(problem, features, LogTails, folds)]
         if len(features) <= MAX_CURVED_FEATURES:
@@ -50,7 +44,7 @@ class Blend:
                 WithCurves, curved=adjusted, cases=problem.task.effective_size(problem.y)
             )
             models.append(kind(problem, features, inputs, folds, linear=True))
-        validation = problem.rows(np.concatenate([test for _, test in folds]))
+        validation = problem.rows(validated := np.concatenate([test for _, test in folds]))
         self._parts, blended = [(1.0, models[0])], models[0].held_out.T
         for model in models[1:]:
             new = model.held_out.T
@@ -58,6 +52,7 @@ class Blend:
             self._parts = [(own * (1 - share), each) for own, each in self._parts]
             self._parts.append((share, model))
             blended = blended + share * (new - blended)
+        self.cross_validated = CrossValidated(rows[validated], blended)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(1, rows) values or risks, or (classes, rows) probabilities. `X` is like a problem's."""

@@ -92,6 +92,8 @@ class Panel:
 class PanelPart:
     """Predicts from the columns in a mask. With no `recipe`, it predicts the mean."""
 
+    cross_validated = None
+
     def __init__(self, problem: Problem, columns: np.ndarray, recipe: Recipe | None) -> None:
         target = Target.of(problem)
         self.columns, self.mean = np.flatnonzero(columns), target.mean
