@@ -14,7 +14,8 @@ from benchbed.data.clean.notation import Notation
 from benchbed.data.clean.table import typed_frame
 from benchbed.data.read.formats import Content, open_table
 from benchbed.data.read.joining import matching_rows
-from benchbed.data.read.plain import decimal_shown, plain_numbers
+from benchbed.data.read.packing import unpacked_numbers, unpacked_text
+from benchbed.data.read.plain import decimal_shown
 from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
@@ -67,11 +68,13 @@ def _opened(source: Source, notes: list[str]) -> Content:
 def _as_frame(content: Content, source: Source) -> tuple[pd.DataFrame, Notation]:
     if isinstance(cells := content.cells, pd.DataFrame):
         return cells.reset_index(drop=True), Notation(source.decimal, None, content.value_labels)
-    notation, columns = Notation(source.decimal, decimal_shown(cells.columns)), {}
+    notation, columns = Notation(source.decimal, decimal_shown(cells.columns, unpacked_text)), {}
     for position, column in enumerate(cells.columns):
         # Only the schema knows which of a few new cells are numbers, and which are labels.
-        values = None if source.is_new else plain_numbers(column, notation.decimal)
-        columns[position] = pd.array(column, dtype="str") if values is None else values
+        values = None if source.is_new else unpacked_numbers(column, notation.decimal)
+        columns[position] = (
+            pd.array(unpacked_text(column), dtype="str") if values is None else values
+        )
     # pandas handles many columns well only once it has copied them into one block.
     frame = pd.DataFrame(columns, copy=len(columns) > 200)
     return frame.set_axis(cells.column_names, axis="columns"), notation

@@ -19,6 +19,7 @@ from benchbed.data.read.cells import listed, squeezed, text_of
 from benchbed.data.read.limits import Limits
 from benchbed.data.read.plain import HUGE, decimal_shown
 from benchbed.data.schema import Column, TableSchema
+from benchbed.errors import UserError
 
 _LITERAL = Use(is_literal=True, keeps_spellings=True, infers_codes=False)
 _CLASS_TASKS = ("binary", "multiclass", "classification", "ordinal")
@@ -71,6 +72,17 @@ def typed_frame(frame: pd.DataFrame, notation: Notation | None = None) -> pd.Dat
     """With columns of nothing but numbers as float64, and the rest as text. Names are distinct."""
     inference = Inference(with_decimal_shown(frame, notation or Notation()), None, is_wide=True)
     return _fitted(frame, inference, dict.fromkeys(frame.columns, _LITERAL), {})[0]
+
+
+def typed_if_possible(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `typed_frame`, for columns that the user dropped. One that would be refused is empty."""
+    columns = {}
+    for name in frame.columns:
+        try:
+            columns[name] = typed_frame(frame[[name]])[name]
+        except UserError:
+            columns[name] = pd.Series(np.nan, range(len(frame)))
+    return pd.DataFrame(columns, index=range(len(frame)))
 
 
 def with_decimal_shown(frame: pd.DataFrame, notation: Notation) -> Notation:

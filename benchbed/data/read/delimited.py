@@ -12,11 +12,12 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from benchbed.data.read.grid import Grid, Row
+from benchbed.data.read.packing import packed
 from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
-#: Gives a file's text from the start, in blocks of whole lines that end in newlines.
-Blocks = Callable[[], Iterator[str]]
+#: Gives a file's text from the start, in blocks of whole lines and about so many characters.
+Blocks = Callable[[int], Iterator[str]]
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 #: ASCII's unit separator, which no table holds. It leaves the lines of a one-column file whole.
@@ -39,7 +40,9 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
     widths = [len(cells) for cells in head if not cells[0].startswith("#")] or [len(head[-1])]
     width = int(np.percentile(widths, 50, method="higher"))
     source.limits.check(columns=width)
-    text = map(tidied, blocks())
+    # Small blocks stay in the processor's cache, but each costs some work for every column.
+    size = max(2**17, 2000 * width)
+    text = map(tidied, blocks(size))
     if source.is_new and width > 1:
         # Arrow would read an empty line as a row of empty cells, which may be a case.
         text = (re.sub(r"(?m)^\n", " \n", block) for block in text)
@@ -51,11 +54,9 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
 
     names = [str(j) for j in range(width)]
     try:
-        cells = arrow_csv.read_csv(
+        batches = arrow_csv.open_csv(
             stream,
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=max(2**22, 1000 * width), column_names=names
-            ),
+            arrow_csv.ReadOptions(use_threads=False, block_size=32 * size, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
@@ -63,17 +64,21 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
                 invalid_row_handler=set_aside,
             ),
             arrow_csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
             ),
         )
+        cells = batches.read_all() if source.is_new else packed(batches, names, source.decimal)
     except pa.ArrowInvalid as error:
-        _first_lines(map(tidied, blocks()), separator)  # Names a quote that is never closed.
+        _first_lines(map(tidied, blocks(size)), separator)  # Names a quote that is never closed.
         raise UserError(f"'{source.path}' cannot be split into cells ({error}).") from error
     lines = np.arange(1, len(cells) + len(ragged) + 1)
     if len(lines) < stream.n_lines:  # Some cell has several lines.
-        lines = _first_lines(map(tidied, blocks()), separator)
+        lines = _first_lines(map(tidied, blocks(size)), separator)
     others = [next(_rows([each], separator, lines[j]), Row(0, [])) for j, each in ragged.items()]
-    return Grid(cells, np.delete(lines, list(ragged)), others)
+    return Grid(cells, np.delete(lines, list(ragged)) if ragged else lines, others)
 
 
 class _Utf8Stream(io.RawIOBase):

@@ -20,7 +20,8 @@ from benchbed.data.read.signatures import format_of
 from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
-_BLOCK_CHARACTERS = 2**21
+#: The characters that show a text file's format and separator.
+_START = 2**21
 _ARFF = re.compile(r"(?:\s|%.*\n)*+@relation", re.IGNORECASE)
 _FORMATS = (
     "The formats are CSV and its relatives, Excel, Parquet, ARFF, Stata, SPSS, SAS, MATLAB and "
@@ -90,15 +91,15 @@ def _as_grid(cells: pd.DataFrame | Grid) -> Grid:
 
 
 def _text_table(blocks: Blocks, source: Source) -> pd.DataFrame | Grid:
-    start = next(blocks(), "")
+    start = next(blocks(_START), "")
     if _ARFF.match(start):
-        return _arff("".join(blocks()), source)
+        return _arff("".join(blocks(_START)), source)
     if source.separator is None and LIBSVM.match(start):
-        return read_libsvm(blocks(), source)
+        return read_libsvm(blocks(_START), source)
     return read_delimited(blocks, start, source)
 
 
-def _blocks(source: Source, unpacked_bytes: bytes | None) -> Iterator[str]:
+def _blocks(source: Source, unpacked_bytes: bytes | None, size: int) -> Iterator[str]:
     """The text in blocks of whole lines, with every line end as a newline."""
     path, encoding = source.path, source.encoding
     advice = (
@@ -110,14 +111,14 @@ def _blocks(source: Source, unpacked_bytes: bytes | None) -> Iterator[str]:
             path.open("rb") if unpacked_bytes is None else io.BytesIO(unpacked_bytes) as stream,
             io.TextIOWrapper(stream, encoding=str(encoding)) as text,
         ):
-            block = text.read(_BLOCK_CHARACTERS).removeprefix("\ufeff")
+            block = text.read(size).removeprefix("\ufeff")
             while block := block + text.readline():
                 if "\0" in block:
                     raise UserError(
                         f"'{path}' holds NUL characters, so is not {encoding} text. {advice}"
                     )
                 yield block if block.endswith("\n") else block + "\n"
-                block = text.read(_BLOCK_CHARACTERS)
+                block = text.read(size)
     except UnicodeError as error:
         raise UserError(f"'{path}' is not {encoding} text. {advice}") from error
     except LookupError as error:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from benchbed.data.read.packing import equals, packed_like, unpacked_text
 
 
 class Row(NamedTuple):
@@ -22,7 +24,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    #: The rows that have the usual number of cells, and the line of each.
+    #: The rows that have the usual number of cells, and the line of each. Columns may be packed.
     cells: pa.Table
     lines: np.ndarray
     #: The other rows, such as titles and comments.
@@ -45,25 +47,34 @@ class Grid:
     def width(self) -> int:
         return int(self.cells.num_columns)
 
+    @cached_property
+    def is_empty(self) -> np.ndarray:
+        return self.matching([""] * self.width)
+
     def rows(self, each_end: int | None = None) -> list[Row]:
         """The rows with any content, in order: all, or the ragged ones and so many at each end."""
-        places = np.flatnonzero(~self.matching([""] * self.width))
+        places = np.flatnonzero(~self.is_empty)
         parts = [places]
         if each_end is not None and len(places) > 2 * each_end:
             parts = [places[:each_end], places[-each_end:]]
         rows = [row for row in self.ragged if row.filled]
         for part in parts:
-            cells = zip(*(each.to_pylist() for each in _at(self.cells, part).columns), strict=True)
-            rows += map(Row, self.lines[part].tolist(), map(list, cells))
+            cells = zip(
+                *(unpacked_text(each).to_pylist() for each in _at(self.cells, part).columns),
+                strict=True,
+            )
+            rows += map(
+                Row, self.lines[part].tolist(), ([cell or "" for cell in each] for each in cells)
+            )
         return sorted(rows)
 
     def matching(self, cells: Sequence[str]) -> np.ndarray:
         """True at the rows of the usual width that hold these cells, apart from padding."""
         places = np.arange(len(self.lines))
         for j, cell in enumerate(cells[: self.width]):
-            if len(places):
-                column = pc.utf8_trim_whitespace(_at(self.cells.column(j), places))
-                places = places[pc.equal(column, cell.strip()).to_numpy(False)]
+            if not len(places):
+                break
+            places = places[equals(_at(self.cells.column(j), places), cell.strip())]
         found = np.zeros(len(self.lines), dtype=bool)
         found[places] = True
         return found
@@ -79,7 +90,7 @@ class Grid:
             return cells
         more = Grid.of(ragged, self.width)
         order = np.argsort(np.concatenate([self.lines[kept], more.lines]))
-        return pa.concat_tables([cells, more.cells]).take(order)
+        return pa.concat_tables([cells, packed_like(cells, more.cells)]).take(order)
 
 
 def _at(cells: pa.Table | pa.ChunkedArray, places: np.ndarray) -> pa.Table | pa.ChunkedArray:

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from benchbed.data.notes import quoting
 from benchbed.data.read.cells import as_text, listed, read_numbers, squeezed, trimmed
+from benchbed.data.read.packing import unpacked_text
 from benchbed.errors import UserError
 
 
@@ -50,7 +51,11 @@ def matching_rows(
 
 
 def _first_column(cells: pa.Table | pd.DataFrame) -> pd.Series:
-    return cells.column(0).to_pandas() if isinstance(cells, pa.Table) else cells.iloc[:, 0]
+    return (
+        unpacked_text(cells.column(0)).to_pandas()
+        if isinstance(cells, pa.Table)
+        else cells.iloc[:, 0]
+    )
 
 
 def _keys(column: pd.Series) -> pd.Index:

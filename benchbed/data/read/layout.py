@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from benchbed.data.notes import quoting
 from benchbed.data.read.cells import DATE, folded, listed, read_numbers, trimmed
 from benchbed.data.read.grid import Grid, Row
+from benchbed.data.read.packing import equals
 from benchbed.data.read.source import Source
 from benchbed.errors import UserError
 
@@ -97,7 +97,7 @@ def _empty_rows(
     notes: list[str],
 ) -> np.ndarray:
     """True at those that are no cases. The lines in `span` are the header's and the last row's."""
-    empty = kept & grid.matching([""] * grid.width)
+    empty = kept & grid.is_empty
     if not source.is_new:
         return empty
     if len(names) == len(source.names):
@@ -144,9 +144,7 @@ def _has_row_names(body: list[Row]) -> bool:
 
 
 def _has_content(cells: pa.Table, position: int) -> bool:
-    if position >= cells.num_columns:
-        return False
-    return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(cells.column(position)), "")).as_py())
+    return position < cells.num_columns and not equals(cells.column(position), "").all()
 
 
 def _check_widths(body: list[Row], width: int) -> None:

@@ -1,28 +1,33 @@
 """Columns of text with nothing but plain numbers. They are cast in bulk, and need no schema."""
 
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchbed.data.read.cells import MISSING, PLACEHOLDERS, read_numbers
+from benchbed.data.read.cells import MISSING, PLACEHOLDERS, read_numbers, trimmed
 
 #: From here on, float64 would merge long codes that differ in their last digits.
 HUGE = 1e15
 _BLANKS = pa.array(MISSING + PLACEHOLDERS)
-_SAMPLE_CELLS = 40_000
+_NULL, _SAMPLE_CELLS = pa.scalar(None, pa.string()), 20_000
 
 
-def decimal_shown(columns: list[pa.ChunkedArray] | list[pa.Array]) -> str | None:
+def decimal_shown(
+    columns: Sequence[pa.Array | pa.ChunkedArray],
+    as_text: Callable[[Any], Any] = lambda cells: cells,
+) -> str | None:
     """The decimal mark that the first and last rows' numbers show, if they show just one."""
     if not columns or not len(columns[0]):
         return None
     columns = columns[:: len(columns) // 1000 + 1]
     n_rows, end = len(columns[0]), _SAMPLE_CELLS // len(columns) // 2
     starts = (0, n_rows - end) if n_rows > 2 * end else (0, end)
-    cells = [cell for each in columns for at in starts for cell in each.slice(at, end).to_pylist()]
-    numbers = read_numbers(
-        pc.utf8_trim_whitespace(pa.array(cells, pa.string())), (len(columns), -1)
-    )
+    parts = (as_text(each.slice(at, end)).to_pylist() for each in columns for at in starts)
+    numbers = read_numbers(trimmed(chain.from_iterable(parts)), (len(columns), -1))
     is_numeric = numbers.present.sum(axis=1) > numbers.word.sum(axis=1)
     marks = numbers.marks(among=is_numeric[:, None])
     return marks.pop() if len(marks) == 1 else None
@@ -30,14 +35,14 @@ def decimal_shown(columns: list[pa.ChunkedArray] | list[pa.Array]) -> str | None
 
 def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | None:
     """None unless every cell is missing or a bare number with one reading under that mark."""
-    values = _cast(cells) if decimal != "," else None
+    # A cast that fails is slow, so the first cells are tried first.
+    is_likely = decimal != "," and (len(cells) < 1000 or _cast(cells[:200]) is not None)
+    values = _cast(cells) if is_likely else None
     if values is None:
-        cells = pc.utf8_trim_whitespace(cells)
-        cells = pc.if_else(pc.is_in(cells, _BLANKS), None, cells)
-        if cells.null_count == len(cells) or (decimal == "," and _count(cells, ".")):
+        if _cast(_bare(cells[:200], decimal)) is None or (decimal == "," and _count(cells, ".")):
             return None
-        values = _cast(pc.replace_substring(cells, ",", ".") if decimal == "," else cells)
-    if values is None:
+        values = _cast(cells := _bare(cells, decimal))
+    if values is None or cells.null_count == len(cells):
         return None
     # Beside 917, and with no decimal mark known, 1.247 may be a thousand and more.
     if decimal is None and 0 < _count(cells, ".") < len(cells) - cells.null_count:
@@ -51,9 +56,16 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | N
     return values
 
 
+def _bare(cells: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray:
+    """With no padding, null for a missing cell, and a decimal point."""
+    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.if_else(pc.is_in(cells, _BLANKS), _NULL, cells)
+    return pc.replace_substring(cells, ",", ".") if decimal == "," else cells
+
+
 def _cast(cells: pa.ChunkedArray) -> np.ndarray | None:
     try:
-        return np.asarray(pc.cast(cells, pa.float64()).to_numpy())
+        return np.asarray(pc.cast(cells, pa.float64()).to_numpy(False))
     except pa.ArrowInvalid:
         return None
 
