@@ -15,6 +15,7 @@ from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.answer import FINDING_COLUMNS
 from benchbed.data.assembly import to_dataset
 from benchbed.data.dataset import Dataset
+from benchbed.data.frames import as_pandas
 from benchbed.errors import UserError
 from benchbed.estimators.functions import FunctionSelector
 from benchbed.execution.spec import (
@@ -263,7 +264,7 @@ def _loader(
 ) -> Callable[[], Dataset]:
     if isinstance(table, Dataset):
         return lambda: table
-    if not isinstance(table, pd.DataFrame) or target is None:
+    if not isinstance(table := as_pandas(table), pd.DataFrame) or target is None:
         raise UserError(f"For {name}, give a data frame and target=COLUMN, or a Dataset.")
     return lambda: to_dataset(table, target, **columns)
 

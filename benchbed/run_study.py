@@ -42,7 +42,7 @@ def prepare_study(
     runner = Runner(make_plan(specs), store, data_dir, metrics)
     runner.inspect_data()
     names = {job.dataset.label: job.spec.dataset.name for job in runner.plan}
-    notes = [f"{names[label]}: {n}" for label, data in runner.datasets.items() for n in data.notes]
+    notes = [f"{names[label]}: {n}" for label, said in runner.notes.items() for n in said]
     for text in dict.fromkeys(notes):
         note(text)
     return runner

@@ -23,3 +23,4 @@ stats:
 tracking:
   uri: null
   experiment: null
+  log_rows: false

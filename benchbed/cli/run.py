@@ -80,7 +80,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
     cores = min(cpu_count(), n_jobs) if (n_jobs or 0) > 0 else cpu_count()
     console, log, tracking = make_console(), make_console(stderr=True), settings["tracking"]
     name = tracking["experiment"] or experiment.name
-    with Tracker(tracking["uri"], name, warm_up=cores > 1) as tracker:
+    with Tracker(tracking["uri"], name, tracking["log_rows"], warm_up=cores > 1) as tracker:
         runner = _prepare(command, on_this_machine=launcher is None, note=note)
         check_cells(runner.n_cells())
         check_writable(as_path(settings["cache_dir"]), "cache_dir")

@@ -9,7 +9,7 @@ from benchbed.secrets import hide_in_message
 from benchbed.terminal_text import printable
 
 _STATS = {"alpha": 0.05, "margin": 0.01}
-_TRACKING = {"uri": None, "experiment": None}
+_TRACKING = {"uri": None, "experiment": None, "log_rows": False}
 
 
 def dispatch(name: str, words: Sequence[str], config_dir: Path | None) -> int:
@@ -105,7 +105,9 @@ def _track(words: Sequence[str]) -> int:
     tracking, sent = settings["tracking"], []
     for folder in map(as_path, folders):
         stored = load_study(folder).config.get("tracking", {}).get("experiment")
-        with Tracker(tracking["uri"], tracking["experiment"] or stored) as tracker:
+        with Tracker(
+            tracking["uri"], tracking["experiment"] or stored, tracking["log_rows"]
+        ) as tracker:
             sent.append(tracker.send(folder, make_console(), make_console(stderr=True)))
     return 0 if all(sent) else 1
 

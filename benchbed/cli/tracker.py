@@ -30,11 +30,18 @@ def resolve_uri(uri: str | None) -> str:
 
 
 class Tracker:
-    def __init__(self, uri: str | None, experiment: str | None, warm_up: bool = False) -> None:
+    def __init__(
+        self, uri: str | None, experiment: str | None, log_rows: bool = False, warm_up: bool = False
+    ) -> None:
         self.uri, self.experiment = resolve_uri(uri), experiment or "benchbed"
+        self.log_rows = log_rows
         self.enabled = self.uri.lower() != "none"
         #: The settings as they may be stored and shown.
-        self.shown = {"uri": hide_in_address(self.uri), "experiment": self.experiment}
+        self.shown = {
+            "uri": hide_in_address(self.uri),
+            "experiment": self.experiment,
+            "log_rows": log_rows,
+        }
         self._worker: Worker | None = None
         if warm_up and self.enabled:
             self._worker = Worker(self._work)
@@ -61,7 +68,8 @@ class Tracker:
         self._worker = None
         where = [] if self.uri == resolve_uri(None) else [f"tracking.uri={self.shown['uri']}"]
         if problem:
-            later = shlex.join(["benchbed", "track", str(folder), *where])
+            rows = ["tracking.log_rows=true"] if self.log_rows else []
+            later = shlex.join(["benchbed", "track", str(folder), *where, *rows])
             log.print(
                 f"Warning: not sent to MLflow at {self.shown['uri']}. {problem}\n"
                 f"The results are safe. To send them later: {later}",
@@ -91,7 +99,7 @@ class Tracker:
             else:
                 with _fit_to_send(folder) as (study, files):
                     finished = (folder / STUDY_FILE).stat().st_mtime
-                    send_study(study, files, finished, store, self.experiment)
+                    send_study(study, files, finished, store, self.experiment, self.log_rows)
         except Exception as error:
             return hide_in_message(describe(error), [self.uri])[:400]
         return ""

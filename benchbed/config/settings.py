@@ -50,6 +50,8 @@ def check_settings(settings: dict[str, Any]) -> dict[str, Any]:
         is_text = key.endswith(("out", "_dir", ".uri", ".experiment", ".metric"))
         if is_text and not isinstance(value, str | None):
             raise UserError(f"{key} is text, not {value!r}. In a YAML file, put it in quotes.")
+    if not isinstance(log_rows := settings.get("tracking", {}).get("log_rows", False), bool):
+        raise UserError(f"tracking.log_rows is true or false, not {log_rows!r}.")
     metrics = settings.get("metrics", [])
     if not isinstance(metrics, list) or not all(isinstance(name, str) for name in metrics):
         raise UserError(f"metrics is a list of names and files, not {metrics!r}.")

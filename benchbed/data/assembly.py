@@ -16,12 +16,12 @@ from benchbed.data.checks.screening import screen, without_flagged
 from benchbed.data.clean.missing import Codes
 from benchbed.data.clean.names import Columns, Header
 from benchbed.data.clean.notation import Notation
-from benchbed.data.clean.table import typed_frame, typed_table
-from benchbed.data.clean.target import check_target
+from benchbed.data.clean.table import typed_if_possible, typed_table
+from benchbed.data.clean.target import check_target, positive_label, with_scale
 from benchbed.data.clean.uses import Uses
 from benchbed.data.dataset import Dataset
 from benchbed.data.decisions import Decision
-from benchbed.data.frames import as_matrix
+from benchbed.data.frames import as_matrix, as_pandas
 from benchbed.design.detection.copies import copies
 from benchbed.errors import UserError
 
@@ -57,6 +57,7 @@ def to_dataset(
     weights: str | int | None = None,
     exposure: str | int | None = None,
     levels: Codes = None,
+    pos_label: object = None,
     baseline: bool = True,
     calendar: bool = True,
     notation: Notation | None = None,
@@ -65,6 +66,7 @@ def to_dataset(
 
     `groups`, `order` and `event` are looked for in the table, unless they are named or False.
     """
+    frame = as_pandas(frame)
     header, notes, decisions = Header(frame.columns), list[str](), list[Decision]()
     check_target(frame, header, target)
     uses = Uses.of(
@@ -95,12 +97,14 @@ def to_dataset(
         event_value=event_value,
     )
     dropped = frame[[each for each in uses.drop if each not in typed][:_MOST_DROPPED]]
-    dropped = typed_frame(dropped, notation)
+    dropped = typed_if_possible(dropped, notation)
     typed = with_baseline(typed, dropped, uses, decisions)
     if task is None and event_value is None:
         typed, uses, event_value = with_event(typed, dropped, uses, decisions)
 
     table = declared.usable_rows(typed, uses, notes)
+    if uses.event is None:
+        task, levels = with_scale(schema[str(uses.target)], table[uses.target], task, levels)
     design, candidates = declared.read_design(table, uses, notes), _candidates(table, uses)
     outcome = Outcome.read(table, uses, task, event_value, levels, notes)
     flags = screen(candidates)
@@ -126,6 +130,7 @@ def to_dataset(
         adjust=uses.adjust,
         design_names={key: found[key] for key in ("groups", "order") if key in found} | uses.design,
         levels=checked.outcome.levels,
+        pos_label=positive_label(checked.outcome.y, checked.outcome.family, pos_label),
         decisions=decisions,
         is_checked=True,
         event_labels=declared.event_labels(table[uses.event], outcome.y) if uses.event else {},

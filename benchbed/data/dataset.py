@@ -62,6 +62,8 @@ class Dataset:
     is_checked: bool = False
     #: For censored times: each value of the event's column, and whether it marks an event.
     event_labels: Mapping[str, bool] = field(default_factory=dict)
+    #: Of two classes, the one that directions and odds are about, if not the usual one.
+    pos_label: object = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "X", pd.DataFrame(as_pandas(self.X)).rename(columns=str))
@@ -103,6 +105,10 @@ class Dataset:
                 "to predict. Choose another target, or add rows with another outcome."
             )
         task.check(self.y, self.target)
+        if self.pos_label is not None:
+            labels = [str(label) for label in pd.unique(self.y)]
+            if len(labels) != 2 or str(self.pos_label) not in labels:
+                raise UserError(f"pos_label must be one of two classes, not {self.pos_label!r}.")
 
     def _check_design(self) -> None:
         task = as_task(self.task)

@@ -82,6 +82,10 @@ class Encoded:
             contents.append(parts)
         if design.exposure is not None:
             contents.append(_hashed(design.exposure))
+        if schema.positive is not None and schema.positive != positive_class(
+            schema.classes, self.y
+        ):
+            contents.append(schema.positive)
         roles = self.roles and (list(self.roles.true), dict(self.roles.copies))
         return digest(schema.features, schema.task, schema.classes, roles, contents)
 
@@ -119,6 +123,8 @@ def encode(dataset: Dataset) -> Encoded:
         levels[table.columns[position]] = [str(level) for level in found]
     y, classes = task.encode_target(dataset.y, dataset.levels)
     positive = positive_class(classes, y) if len(classes) == 2 else None
+    if positive is not None and dataset.pos_label is not None:
+        positive = classes.index(str(dataset.pos_label))
     return Encoded(
         schema=Schema(task, list(table.columns), levels, classes, positive, dataset.table_schema),
         values=values,

@@ -67,7 +67,7 @@ def _opened(source: Source, notes: list[str]) -> Content:
 
 def _as_frame(content: Content, source: Source) -> tuple[pd.DataFrame, Notation]:
     if isinstance(cells := content.cells, pd.DataFrame):
-        return cells.reset_index(drop=True), Notation(source.decimal, None, content.value_labels)
+        return cells.reset_index(drop=True), Notation(source.decimal, None, *content[1:])
     notation, columns = Notation(source.decimal, decimal_shown(cells.columns, unpacked_text)), {}
     for position, column in enumerate(cells.columns):
         # Only the schema knows which of a few new cells are numbers, and which are labels.

@@ -23,6 +23,8 @@ class Column:
     missing: Sequence[str] = ()
     #: Empty where there are too many to compare their spellings.
     levels: Sequence[str] = ()
+    #: Whether the format says that its levels, or its numbers, form a scale.
+    is_ordered: bool = False
     #: Pairs of a cell and what it stands for: a code and its label, a tick and 1.
     aliases: Sequence[tuple[str, str]] = ()
     #: Footnote letters that stood beside numbers, such as the p of `12.3 p`.
@@ -45,6 +47,8 @@ class TableSchema:
     columns: Mapping[str, Column] = field(default_factory=dict)
     #: Stands for every column of plain numbers, of which there may be 200,000.
     plain: Column = Column("")
+    #: The column that a count is per. New rows need it, though it is no feature.
+    exposure: str | None = None
 
     def __getitem__(self, name: str) -> Column:
         return self.columns.get(name) or replace(self.plain, name=name)

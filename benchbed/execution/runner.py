@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from benchbed.data.notes import shareable
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.execution import fit, tuning
 from benchbed.execution.datasets import Loader
@@ -81,6 +82,8 @@ class Runner:
         self.loader, self.steps = Loader(self.data_dir), Steps(self.store)
         #: By the label of the data set. Filled by `inspect_data`.
         self.datasets: dict[str, DatasetInfo] = {}
+        #: Their notes in full. Those of `datasets` are stored, so quote no cell.
+        self.notes: dict[str, Sequence[str]] = {}
         self._protocols: dict[str, tuple[Protocol, int]] = {}
         #: By job, "cpu" or "cuda": where it runs on this machine. The executor fills it.
         self.devices: dict[int, str] = {}
@@ -95,9 +98,11 @@ class Runner:
                 try:
                     suited[label] = suited_protocol(job.spec, self.loader.load(job.spec, 0)[1])
                     protocol = Protocol(spec := replace(job.spec, protocol=suited[label]))
-                    self.datasets[label], per_repeat = self.loader.describe(spec, protocol)
+                    info, per_repeat = self.loader.describe(spec, protocol)
                 except Exception as error:
                     raise UserError(f"Data set {label}: {describe(error)}") from error
+                self.notes[label] = info.notes
+                self.datasets[label] = replace(info, notes=list(map(shareable, info.notes)))
                 self._protocols[label] = protocol, per_repeat
         self.plan = [
             replace(job, spec=replace(job.spec, protocol=suited[job.dataset.label]))

@@ -9,6 +9,7 @@ def upgraded(plain: dict[str, Any]) -> dict[str, Any]:
         plain = plain | {
             "inputs": [_input_from_1(each) for each in plain["inputs"]],
             "target": None,
+            "exposure": None,
         }
     return plain
 

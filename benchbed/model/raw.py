@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchbed.data.clean.columns import read_column
 from benchbed.data.clean.notation import Notation
 from benchbed.data.clean.table import with_decimal_shown
 from benchbed.data.frames import as_pandas
+from benchbed.data.read.cells import as_text
 from benchbed.data.reading import LoadedTable, load_table
 from benchbed.data.schema import Column
 from benchbed.errors import UserError
@@ -27,15 +29,17 @@ class Model:
     """Predicts new rows. `benchbed.model.load` returns one."""
 
     def __init__(self, fitted: FittedModel, inputs: Sequence[Input] | None = None) -> None:
-        self.fitted = fitted
+        self.fitted, table = fitted, fitted.schema.table
         #: One for each of `fitted.needed`.
         self.inputs = inputs_of(fitted) if inputs is None else inputs
+        #: The column that a count is per.
+        self.exposure = None if (name := table.exposure) is None else table[name]
 
     @property
     def columns(self) -> list[Column]:
         """The training table's schema, for the columns that a new table must have."""
         sources = {each.source.name: each.source for each in self.inputs}
-        return list(sources.values())
+        return [*sources.values(), *filter(None, [self.exposure])]
 
     @property
     def features(self) -> list[str]:
@@ -43,9 +47,9 @@ class Model:
         return [column.name for column in self.columns]
 
     def load_rows(self, path: Path, further: Sequence[str] = (), **keys: Any) -> LoadedTable:
-        """A file of new rows. `further` columns are expected too, and `keys` are the reader's."""
+        """A file of new rows. `keys` are the reader's. `further` names help find the header."""
         levels = [level for column in self.columns for level in column.levels]
-        names = list(dict.fromkeys([*self.features, *further]))
+        names = self.features or further
         return load_table(path, names=names, levels=levels, is_new=True, **keys)
 
     def predict(self, frame: Any, at: float | None = None) -> pd.DataFrame:
@@ -77,6 +81,20 @@ class Model:
         notes += dict.fromkeys(said)
         return values
 
+    def exposure_of(self, frame: pd.DataFrame, notation: Notation | None) -> np.ndarray | None:
+        """What each row's count is per, if the model was trained with an exposure."""
+        if (column := self.exposure) is None:
+            return None
+        cells = take_columns(frame, [column])[column.name]
+        values = read_column(column, cells, notation or Notation()).values.to_numpy()
+        if (is_bad := ~(values > 0)).any():
+            raise UserError(
+                f"The counts are per '{column.name}', which must be a number above 0, and is "
+                f"'{as_text(cells[is_bad.argmax()])}' in row {is_bad.argmax() + 1}. "
+                "For a rate, give 1."
+            )
+        return np.asarray(values)
+
     def predict_with_notes(
         self,
         frame: Any,
@@ -95,7 +113,8 @@ class Model:
             notes.append("No column was found to matter, so every row gets the same prediction.")
         if self.fitted.calibration is None:
             notes.append(self.fitted.output.if_unfitted)
-        predictions = self.predict_values(values).set_axis(frame.index)
+        exposure = self.exposure_of(frame, notation)
+        predictions = self.predict_values(values, exposure).set_axis(frame.index)
         if at is None:
             return predictions
         if not isinstance(risks := self.fitted.output, Risks):
@@ -106,7 +125,9 @@ class Model:
         chances = risks.event_chances(predictions["risk"].to_numpy(), at, notes)
         return predictions.assign(**{"probability.event": chances})
 
-    def predict_values(self, values: np.ndarray) -> pd.DataFrame:
+    def predict_values(
+        self, values: np.ndarray, exposure: np.ndarray | None = None
+    ) -> pd.DataFrame:
         """From the encoded values (rows, inputs)."""
         fitted, needed, parts = self.fitted, self.fitted.needed, []
         width = len(fitted.schema.features)
@@ -115,7 +136,8 @@ class Model:
             batch = values[start : start + size]
             wide = np.full((len(batch), width), np.nan)
             wide[:, needed] = batch
-            columns = fitted.output.columns(fitted.predict_encoded(wide), fitted.schema)
+            per = None if exposure is None else exposure[start : start + size]
+            columns = fitted.output.columns(fitted.predict_encoded(wide, per), fitted.schema)
             parts.append(pd.DataFrame(columns))
         return pd.concat(parts, ignore_index=True)
 

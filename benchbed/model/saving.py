@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.encoded import Schema
-from benchbed.data.schema import Column
+from benchbed.data.schema import Column, TableSchema
 from benchbed.errors import UserError
 from benchbed.loading.targets import describe, load_files_of
 from benchbed.model import steps as s
@@ -47,6 +47,7 @@ _DAMAGE = (
     OSError,
 )
 _TRIAL_ROWS = 40
+_ROW_FREE_MODULES = ("sklearn.linear_model.", "sklearn.naive_bayes", "sklearn.tree.")
 
 
 class UnsavableError(Exception):
@@ -105,6 +106,25 @@ def untrusted_types(data: bytes) -> list[str]:
         return list(skops.io.get_untrusted_types(data=archive.read(_ESTIMATOR)))
 
 
+def described(data: bytes) -> Model:
+    """The model with a constant for its predictor: for its columns, with no estimator loaded."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        plain = upgraded(json.loads(archive.read(_DESCRIPTION))) | {"steps": None}
+        return _assemble({key: _from_plain(value, archive) for key, value in plain.items()}, None)
+
+
+def may_hold_rows(data: bytes) -> bool:
+    """Whether training rows are among its numbers. Of a third party's estimator, few are known."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if _ESTIMATOR in archive.namelist():
+            with zipfile.ZipFile(io.BytesIO(archive.read(_ESTIMATOR))) as estimator:
+                module = json.loads(estimator.read("schema.json"))["__module__"]
+            return not module.startswith(_ROW_FREE_MODULES)
+        kinds = set[str]()
+        json.loads(archive.read(_DESCRIPTION), object_hook=lambda part: kinds.add(part.get("type")))
+    return not kinds.isdisjoint(step.__name__ for step in (s.Kernel, s.Nearest))
+
+
 def _write(model: Model) -> bytes:
     fitted, files = model.fitted, dict[str, bytes]()
     prepared, steps = fitted.preprocessor, None
@@ -124,6 +144,7 @@ def _write(model: Model) -> bytes:
         "task": str(fitted.schema.task),
         "classes": fitted.schema.classes,
         "inputs": model.inputs,
+        "exposure": model.exposure,
         "input_of": input_of[prepared.feature_of[columns]],
         "level_of": prepared.level_of[columns],
         "fillers": prepared.fillers[columns],
@@ -146,7 +167,9 @@ def _write(model: Model) -> bytes:
 def _assemble(parts: dict[str, Any], predictor: Any) -> Model:
     inputs, shares = parts["inputs"], parts["class_shares"]
     names = [*(each.column.name for each in inputs), ""]
-    schema = Schema(as_task(parts["task"]), names, {}, parts["classes"], None)
+    per = parts["exposure"]
+    table = TableSchema() if per is None else TableSchema({per.name: per}, exposure=per.name)
+    schema = Schema(as_task(parts["task"]), names, {}, parts["classes"], None, table)
     prepared = Preprocessor(*(parts[k] for k in ("input_of", "level_of", "fillers", "standardise")))
     if parts["steps"] is not None:
         predictor = _StepsPredictor(parts["steps"], np.flatnonzero(shares))

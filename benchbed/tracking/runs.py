@@ -4,6 +4,7 @@ import colorsys
 import csv
 import io
 import json
+import logging
 import math
 import re
 import statistics
@@ -13,6 +14,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from benchbed.model.saving import may_hold_rows
+from benchbed.results.archive import model_files
 from benchbed.results.folder import result_files
 from benchbed.results.labels import flatten
 from benchbed.results.study import DatasetInfo, Job, Study
@@ -50,8 +53,9 @@ def study_key(study: Study) -> str:
     return digest(data, sorted(jobs))[:32]
 
 
-def folder_runs(study: Study, folder: Path) -> list[Run]:
+def folder_runs(study: Study, folder: Path, log_rows: bool = False) -> list[Run]:
     """A run per job. The conclusion goes to one more, or to a lone job's own."""
+    withheld = set() if log_rows else _models_with_rows(study)
     summary = json.loads((folder / "summary.json").read_bytes())
     tables = {name: _rows_by_job(folder / name) for name in ("results.csv", "features.csv")}
     means = {(each["method"], each["dataset"]): each for each in summary["means"]}
@@ -77,13 +81,16 @@ def folder_runs(study: Study, folder: Path) -> list[Run]:
                 "FAILED" if any(cell.status == "failed" for cell in job.cells) else "FINISHED",
                 tags,
                 {name: rows[labels] for name, rows in tables.items()}
-                | model_artifacts(job.explanation.model if job.explanation else None),
+                | model_artifacts(
+                    None if job in withheld else job.explanation and job.explanation.model
+                ),
             )
         )
     files = {
         name: (folder / name).read_bytes()
         for name in result_files(folder)
-        if name.endswith(".tex") or ("/" not in name and not name.endswith(".gz"))
+        if (name.endswith(".tex") or ("/" not in name and not name.endswith(".gz")))
+        and name not in map(model_files(study).get, withheld)
     }
     decision = summary["decision"]
     tags = {"benchbed.conclusion": summary["conclusion"][:_MAX_TEXT]}
@@ -101,6 +108,17 @@ def folder_runs(study: Study, folder: Path) -> list[Run]:
     seconds = sum(run.seconds for run in runs)
     whole = Run("summary", "summary", command, _metrics(metrics), study.datasets, seconds)
     return [*runs, replace(whole, tags=tags, files=files)]
+
+
+def _models_with_rows(study: Study) -> set[Job]:
+    saved = {job: job.explanation.model for job in study.jobs if job.explanation}
+    jobs = {job for job, model in saved.items() if model and may_hold_rows(model)}
+    if jobs:
+        logging.getLogger(__name__).warning(
+            "Note: the model is not sent to MLflow, as it may hold training rows. It is in the "
+            "result folder. tracking.log_rows=true sends it."
+        )
+    return jobs
 
 
 def _name(job: Job) -> str:

@@ -25,10 +25,15 @@ _STALE_SECONDS = 3600
 
 
 def send_study(
-    study: Study, folder: Path, finished: float, store: TrackingStore, experiment_name: str
+    study: Study,
+    folder: Path,
+    finished: float,
+    store: TrackingStore,
+    experiment_name: str,
+    log_rows: bool = False,
 ) -> None:
     """`folder` holds the study's files, and `finished` is when its command ended."""
-    runs, key = folder_runs(study, folder), study_key(study)
+    runs, key = folder_runs(study, folder, log_rows), study_key(study)
     with store.open() as client:
         experiment = store.experiment_id(client, experiment_name)
         # The runs of release 0.1.0 have no key.

@@ -38,6 +38,7 @@ def file(
     calendar: bool = True,
     exposure: str | int | None = None,
     levels: Codes = None,
+    pos_label: str | float | None = None,
 ) -> Dataset:
     if path is None:
         raise UserError("Name the table: dataset=file dataset.path=my.csv dataset.target=outcome")
@@ -74,6 +75,7 @@ def file(
             calendar=calendar,
             exposure=exposure,
             levels=levels,
+            pos_label=pos_label,
         )
     except UserError as error:
         # A skipped line or the wrong sheet may be the cause.
@@ -86,7 +88,7 @@ def features(path: str, missing: Codes = None, **keys: Any) -> Features:
     for key in ("event", "event_value"):
         if keys.pop(key, None) not in (None, False):
             raise UserError(f"dataset.{key} needs the time that it ends. Set dataset.target.")
-    for key in ("exposure", "levels", "baseline", "calendar"):
+    for key in ("exposure", "levels", "pos_label", "baseline", "calendar"):
         if key in keys:
             raise UserError(f"dataset.{key} needs a target. Set dataset.target.")
     named = ("drop", "keep", "groups", "categorical", "adjust", "order", "weights")

@@ -47,7 +47,7 @@ def table():
     return _table
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def fit():
     """Fits a frame or a `Dataset` as the harness does, and calibrates on a quarter of its rows."""
     return _fit

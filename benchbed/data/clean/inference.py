@@ -12,12 +12,19 @@ from benchbed.data.clean import dates, durations
 from benchbed.data.clean.columns import distinct_cells, expanded, read_column
 from benchbed.data.clean.distinct import Distinct
 from benchbed.data.clean.labels import MOST_LEVELS, TICKS, fit_levels
-from benchbed.data.clean.missing import NO_ANSWER, coded, infer_codes, is_code
+from benchbed.data.clean.missing import (
+    NO_ANSWER,
+    USUAL_CODES,
+    coded,
+    infer_codes,
+    is_code,
+    values_of,
+)
 from benchbed.data.clean.names import words_of
 from benchbed.data.clean.notation import Notation
 from benchbed.data.clean.numbers import FEW, Parsed, fit_number
 from benchbed.data.notes import quoting
-from benchbed.data.read.cells import MISSING, PLACEHOLDERS, first_cases, listed
+from benchbed.data.read.cells import MISSING, PLACEHOLDERS, as_text, first_cases, listed
 from benchbed.data.read.plain import HUGE
 from benchbed.data.schema import Column
 
@@ -99,7 +106,8 @@ class Inference:
         self, cells: pd.Series, use: Use, labels: Mapping[str, str]
     ) -> tuple[Column, pd.Series]:
         """The column's schema, and its cells as float64 or text. A date stays text."""
-        column = replace(self.plain, name=str(cells.name))
+        name = str(cells.name)
+        column = replace(self.plain, name=name, is_ordered=name in self.notation.ordered)
         if self.codes and (count := is_code(cells, self.codes).sum()):
             self._say("named", column, f"{count:,} cell(s)")
         if cells.dtype.kind == "m":
@@ -110,7 +118,11 @@ class Inference:
             # A format's own labels are not parsed again.
             distinct = distinct_cells(cells)
             levels = fit_levels(distinct, column, usual_marks=False, merges=False)
-            return self._read(replace(column, kind="label", levels=levels), cells, distinct)
+            if is_ordered := bool(cells.cat.ordered):
+                ranks = {as_text(each).strip(): k for k, each in enumerate(cells.cat.categories)}
+                levels.sort(key=ranks.__getitem__)
+            column = replace(column, kind="label", levels=levels, is_ordered=is_ordered)
+            return self._read(column, cells, distinct)
         if cells.dtype.kind == "f":
             if count := np.isinf(cells).sum():
                 self._say("infinite", column, f"{count:,} cell(s)")
@@ -184,28 +196,28 @@ class Inference:
         self, column: Column, cells: pd.Series, use: Use, labels: Mapping[str, str]
     ) -> tuple[Column, pd.Series]:
         """Numbers may be codes for a missing cell, a label, a date or a tick."""
+        no_answer = []
         if use.infers_codes and self.codes is None:
-            by_label = [code for code, text in labels.items() if NO_ANSWER.search(text)]
-            by_gap = [
-                each for each in infer_codes(cells.to_numpy(), self.is_wide) if each not in labels
+            far = [
+                code for code in infer_codes(cells.to_numpy(), self.is_wide) if code not in labels
             ]
-            column, cells = self._without(by_gap, "codes", column, cells)
-        else:
-            by_label = []
+            column, cells = self._without(far, "codes", column, cells)
+            no_answer = [code for code, label in labels.items() if NO_ANSWER.search(label)]
         if labels:
-            if labelled := self._labelled(column, cells, distinct_cells(cells), labels, by_label):
+            # Among labels, "Refused" is one more. A target loses it if its code is such as 9 or -1.
+            if use.is_target:
+                far = [code for code in no_answer if np.isin(values_of([code]), USUAL_CODES).any()]
+                column, cells = self._without(far, "no answer", column, cells)
+            if labelled := self._labelled(column, cells, distinct_cells(cells), labels, no_answer):
                 return labelled
-            column, cells = self._without(by_label, "no answer", column, cells)
-            # A spreadsheet of new rows may hold the labels.
-            words = [(text, code) for code, text in labels.items() if not text[0].isdigit()]
-            column = replace(
-                column,
-                aliases=[
-                    each
-                    for each in words
-                    if each[1] not in by_label and re.fullmatch(r"-?[\d.]+", each[1])
-                ],
-            )
+            column, cells = self._without(no_answer, "no answer", column, cells)
+            # New rows may hold the labels in place of the numbers.
+            words = [
+                (label, code)
+                for code, label in labels.items()
+                if not label[0].isdigit() and code[-1].isdigit() and code not in no_answer
+            ]
+            column = replace(column, aliases=words, is_ordered=bool(words))
         values = cells.dropna().to_numpy()
         name, are_whole = words_of(column.name), len(values) > 0 and (values % 1 == 0).all()
         is_free = not (use.is_literal or use.is_quantity or use.is_label or column.unit)
@@ -235,7 +247,7 @@ class Inference:
         if codes and (count := is_code(cells, codes).sum()):
             used = [code for code in codes if is_code(cells, [code]).any()]
             self._say(key, column, f"{', '.join(used)} ({count:,} cell(s))")
-        column = replace(column, missing=[*column.missing, *codes])
+        column = replace(column, missing=list(dict.fromkeys([*column.missing, *codes])))
         return column, cells.mask(is_code(cells, codes)) if codes else cells
 
     def _labelled(

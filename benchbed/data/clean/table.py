@@ -62,7 +62,7 @@ def typed_table(
     inference = Inference(notation, as_codes(missing), frame.shape[1] > _WIDE)
     frame, columns = _fitted(frame, inference, by_name, labels)
     notes += inference.notes()
-    schema = TableSchema(columns, inference.plain)
+    schema = TableSchema(columns, inference.plain, uses.exposure)
     repeated = {written for written, name in pairs if written and written != name}
     columns |= {name: replace(schema[name], is_repeated=True) for name in repeated}
     return TypedTable(frame, schema)
@@ -74,12 +74,12 @@ def typed_frame(frame: pd.DataFrame, notation: Notation | None = None) -> pd.Dat
     return _fitted(frame, inference, dict.fromkeys(frame.columns, _LITERAL), {})[0]
 
 
-def typed_if_possible(frame: pd.DataFrame) -> pd.DataFrame:
+def typed_if_possible(frame: pd.DataFrame, notation: Notation | None) -> pd.DataFrame:
     """As `typed_frame`, for columns that the user dropped. One that would be refused is empty."""
     columns = {}
     for name in frame.columns:
         try:
-            columns[name] = typed_frame(frame[[name]])[name]
+            columns[name] = typed_frame(frame[[name]], notation)[name]
         except UserError:
             columns[name] = pd.Series(np.nan, range(len(frame)))
     return pd.DataFrame(columns, index=range(len(frame)))

@@ -1,13 +1,27 @@
 """The target column, and the task that it implies."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
+from benchbed.data.clean.labels import TRUTH
+from benchbed.data.clean.missing import Codes, is_code
 from benchbed.data.clean.names import Header
-from benchbed.data.read.cells import folded, listed
-from benchbed.errors import UserError
+from benchbed.data.read.cells import folded, listed, plain_label
+from benchbed.data.schema import Column
+from benchbed.errors import UserError, unknown
 from benchbed.outcomes import Family
-from benchbed.tasks import MAX_CLASSES, infer_task
+from benchbed.tasks import BINARY, MAX_CLASSES, ORDINAL, REGRESSION, infer_task
+
+#: Of two classes, the words that name the one of interest, and the other.
+_POSITIVE = re.compile(
+    r"cases?|pos(itive)?|disease[ds]?|ill|sick|patients?|affected|tumou?r|cancer|malignant|dead|died"
+    r"|deceased|present|abnormal|fraud|spam|churn(ed)?|default(ed)?|responder"
+)
+_NEGATIVE = re.compile(
+    r"controls?|ctrl|neg(ative)?|healthy|normal|benign|absent|(no|non|not)([ _-].*)?"
+)
 
 
 def check_target(frame: pd.DataFrame, header: Header, target: str | int | None) -> None:
@@ -59,3 +73,40 @@ def read_target(column: pd.Series, task: str | None, notes: list[str]) -> tuple[
             "dataset.task overrides this."
         )
     return y, resolved
+
+
+def with_scale(
+    target: Column, cells: pd.Series, task: str | None, levels: Codes
+) -> tuple[str | None, Codes]:
+    """The task and the levels, where the user left them to a format that orders the target."""
+    if task is None and target.is_ordered and (count := cells.nunique()) > 2:
+        task = REGRESSION if target.kind == "number" and count > MAX_CLASSES else ORDINAL
+    if task == ORDINAL and levels is None and target.kind == "label":
+        # Value labels are in the order of their codes.
+        levels = target.levels if target.is_ordered or target.aliases else None
+    return task, levels
+
+
+def positive_label(y: np.ndarray, family: Family, given: object) -> str | None:
+    """The class that `dataset.pos_label` names, or that the labels' words single out."""
+    if family != BINARY:
+        if given is not None:
+            raise UserError(
+                f"dataset.pos_label is for two classes, and the task is {family}. Remove that key."
+            )
+        return None
+    labels = [str(label) for label in pd.unique(y)]
+    plain = np.array([plain_label(label) for label in labels])
+    if given is None:
+        is_positive = np.array([bool(_POSITIVE.fullmatch(label)) for label in plain])
+        is_negative = np.array([bool(_NEGATIVE.fullmatch(label)) for label in plain])
+        tests = [is_positive, ~is_negative]
+    else:
+        word, cells = plain_label(str(given)), pd.Series(labels)
+        # A YAML file turns yes into True.
+        is_truth = np.array([TRUTH.get(label, label) == TRUTH.get(word) for label in plain])
+        tests = [cells == str(given), plain == word, is_code(cells, [str(given)]), is_truth]
+    found = next((labels[np.argmax(test)] for test in tests if test.sum() == 1), None)
+    if found is None and given is not None:
+        raise unknown("class in dataset.pos_label", given, labels)
+    return found

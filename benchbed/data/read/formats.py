@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -33,10 +33,11 @@ class Content(NamedTuple):
     #: Text, or a data frame where the format carries types.
     cells: pa.Table | pd.DataFrame
     value_labels: ValueLabels
+    ordered: Sequence[str] = ()
 
 
 def open_table(source: Source, notes: list[str]) -> Content:
-    path, labels = source.path, dict[str, dict[str, str]]()
+    path, labels, ordered = source.path, dict[str, dict[str, str]](), list[str]()
     if not path.is_file():
         cause = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"'{path.absolute()}' {cause}. Give the path of a table.")
@@ -58,13 +59,15 @@ def open_table(source: Source, notes: list[str]) -> Content:
         elif kind == "Parquet":
             cells = _parquet(stream, source)
         elif kind in LABELLED_FORMATS:
-            cells, labels = read_labelled(stream, kind, source, notes)
+            cells, labels, ordered = read_labelled(stream, kind, source, notes)
         else:
             unpacked_bytes = stream.getvalue() if isinstance(stream, io.BytesIO) else None
             cells = _text_table(partial(_blocks, source, unpacked_bytes), source)
     if source.transpose:
         cells, labels = transposed(_as_grid(cells), source, notes), {}
-    return Content(find_table(cells, source, notes) if isinstance(cells, Grid) else cells, labels)
+    return Content(
+        find_table(cells, source, notes) if isinstance(cells, Grid) else cells, labels, ordered
+    )
 
 
 def _plain_stream(stream: IO[bytes], source: Source) -> tuple[IO[bytes], str]:

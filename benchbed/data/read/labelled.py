@@ -59,8 +59,8 @@ _TIME_FORMATS: dict[str, list[tuple[str, str | None, float, str]]] = {
 
 def read_labelled(
     stream: IO[bytes], kind: str, source: Source, notes: list[str]
-) -> tuple[pd.DataFrame, dict[str, dict[str, str]]]:
-    """The codes, and their labels."""
+) -> tuple[pd.DataFrame, dict[str, dict[str, str]], list[str]]:
+    """The codes, their labels, and the columns that are said to be ordinal."""
     import pyreadstat
 
     read = getattr(pyreadstat, LABELLED_FORMATS[kind])
@@ -99,7 +99,8 @@ def read_labelled(
         for name, key in meta.variable_to_label.items()
         if key in label_sets and source.value_labels is not False
     }
-    return _with_times(frame, meta.original_variable_types, kind.split()[0], notes), labels
+    ordered = [name for name, measure in meta.variable_measure.items() if measure == "ordinal"]
+    return _with_times(frame, meta.original_variable_types, kind.split()[0], notes), labels, ordered
 
 
 def _with_times(
