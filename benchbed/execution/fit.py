@@ -262,6 +262,7 @@ class Fit:
             y_test=(y["time"] if censored else y).tolist(),
             events=y["event"].tolist() if censored else None,
             weights=None if tested.weights is None else tested.weights.tolist(),
+            exposure=None if tested.exposure is None else tested.exposure.tolist(),
             adjusted=np.flatnonzero(self.adjusted).tolist(),
             guess=self._guess,
             selected=None if found.selected is None else np.flatnonzero(found.selected).tolist(),

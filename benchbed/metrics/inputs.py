@@ -32,8 +32,10 @@ class Inputs:
 
     @cached_property
     def _class_order(self) -> np.ndarray:
-        """The record's codes by label, or for two classes with the positive one last."""
+        """The record's codes by label or level, or for two classes with the positive one last."""
         record = self.record
+        if record.task.is_ordered:
+            return np.arange(len(record.classes))
         if record.positive is not None:
             return np.array([1 - record.positive, record.positive])
         try:
@@ -67,7 +69,8 @@ class Inputs:
 
     @property
     def y_guess(self) -> np.ndarray | None:
-        return self._targets([self.record.guess] * len(self.record.y_test))
+        record = self.record
+        return self._targets(record.guess * np.array(record.exposure or [1] * len(record.y_test)))
 
     @cached_property
     def scores_by_code(self) -> np.ndarray | None:
