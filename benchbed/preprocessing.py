@@ -4,11 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from benchbed.design import at_rows
+from benchbed.design.levels import LevelEffects
 from benchbed.scaling import Standardiser, row_blocks
 
-#: Rarer levels of a text column share the all-zero code, as do levels not seen in training.
+#: A text column of more levels becomes their effects. Where there is no target, its rarer levels
+#: share the all-zero code, as do levels not seen in training.
 MAX_LEVELS = 64
 #: With this many missing cells, being missing gets a column of its own beside the filled one.
 MIN_MISSING = 5
@@ -29,6 +32,10 @@ class Preprocessor:
     fillers: np.ndarray
     #: None leaves the units as they are.
     standardiser: Standardiser | None
+    #: For each column, its row of `effects`, or -1. Its `level_of` is then NaN.
+    effect_of: np.ndarray
+    #: As `LevelEffects.tables`.
+    effects: np.ndarray
 
     @classmethod
     def fit(
@@ -37,6 +44,7 @@ class Preprocessor:
         is_text: np.ndarray,
         scale: bool = True,
         weights: np.ndarray | None = None,
+        levels: LevelEffects | None = None,
     ) -> Self:
         """`weights` decide the median that fills a missing cell."""
         gaps = np.isnan(values).sum(axis=0)
@@ -45,20 +53,31 @@ class Preprocessor:
             _commonest(values[:, j]) if text else [np.nan, _MISSING_LEVEL][: 1 + marked[j]]
             for j, text in enumerate(is_text)
         ]
+        encoded = np.zeros(0, int) if levels is None else levels.features
+        for j, count in zip(*np.unique(encoded, return_counts=True), strict=True):
+            blocks[j] = [np.nan] * count
         feature_of = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
+        effect_of = np.full(len(feature_of), -1)
+        effect_of[np.isin(feature_of, encoded)] = np.arange(len(encoded))
         some = slice(None, None, max(1, len(values) // _MEDIAN_ROWS))
         fillers = _median(values[some], None if weights is None else weights[some])
         for j in np.flatnonzero(gaps):
             known = ~np.isnan(values[:, j])
             fillers[j] = _median(values[known, j], at_rows(weights, known)) if known.any() else 0.0
-        raw = cls(feature_of, np.concatenate(blocks), fillers[feature_of], None)
+        effects = np.zeros((0, 1)) if levels is None else levels.tables
+        raw = cls(feature_of, np.concatenate(blocks), fillers[feature_of], None, effect_of, effects)
         if not scale:
             return raw
-        table = raw.transform(values) if gaps.any() or is_text.any() else values
+        table = raw.transform(values, levels=levels) if gaps.any() or is_text.any() else values
         return replace(raw, standardiser=Standardiser.fit(table))
 
-    def transform(self, values: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """Of all rows, or of those at `rows`, which saves a copy."""
+    def transform(
+        self, values: np.ndarray, rows: np.ndarray | None = None, levels: LevelEffects | None = None
+    ) -> np.ndarray:
+        """Of all rows, or of those at `rows`, which saves a copy.
+
+        The training rows come with the `levels` that `fit` had, so that none sees its own target.
+        """
         table = np.empty((len(values if rows is None else rows), len(self.feature_of)))
         text = ~np.isnan(self.level_of)
         for part in row_blocks(len(table)):
@@ -66,6 +85,12 @@ class Preprocessor:
             block[...] = np.take(values[part if rows is None else rows[part]], self.feature_of, 1)
             codes = np.where(np.isnan(block[:, text]), _MISSING_LEVEL, block[:, text])
             block[:, text] = codes == self.level_of[text]
+            for column in np.flatnonzero(self.effect_of >= 0):
+                k = self.effect_of[column]
+                own = levels.cross_fitted[part, k] if levels else None
+                block[:, column] = (
+                    _looked_up(self.effects[k], block[:, column]) if own is None else own
+                )
             if (missing := np.isnan(block)).any():
                 np.copyto(block, self.fillers, where=missing)
             if self.standardiser is not None:
@@ -76,9 +101,21 @@ class Preprocessor:
         """Gives the columns of the features where `kept` is True, and reads no others."""
         columns = np.flatnonzero(kept[self.feature_of])
         scaler = self.standardiser and self.standardiser.only(columns)
-        return type(self)(
-            self.feature_of[columns], self.level_of[columns], self.fillers[columns], scaler
-        )
+        names = "feature_of", "level_of", "fillers", "effect_of"
+        return replace(self, standardiser=scaler, **{k: getattr(self, k)[columns] for k in names})
+
+
+def many_levelled(values: np.ndarray, is_text: np.ndarray) -> np.ndarray:
+    """The positions of the text columns that have too many levels for an indicator each."""
+    counts = np.array([len(pd.unique(values[:, j])) for j in np.flatnonzero(is_text)])
+    return np.flatnonzero(is_text)[counts > MAX_LEVELS]
+
+
+def _looked_up(effects: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A level that was not seen in training has no effect."""
+    is_seen = codes < len(effects) - 1
+    found = effects[np.where(is_seen, codes, -1).astype(int)]
+    return np.where(is_seen | np.isnan(codes), found, 0)
 
 
 def _median(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

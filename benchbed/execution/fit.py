@@ -12,6 +12,7 @@ import numpy as np
 
 from benchbed.data.encoded import Encoded
 from benchbed.design import at_rows
+from benchbed.design.levels import level_effects
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.estimators.adjusting import Adjustment, without_adjusted
 from benchbed.estimators.building import check_suits, fits_plain_form, make_estimator, set_context
@@ -24,7 +25,7 @@ from benchbed.model.predictions import CrossValidated
 from benchbed.model_selection import Split
 from benchbed.outcomes.censored import Cox
 from benchbed.outcomes.counts import per_exposure
-from benchbed.preprocessing import Preprocessor
+from benchbed.preprocessing import Preprocessor, many_levelled
 from benchbed.record import Record
 from benchbed.seeds import best_first, global_seed
 from benchbed.survival import RiskSets
@@ -125,9 +126,23 @@ class Fit:
         self.is_plain = fits_plain_form(self.estimator, task)
         self.adjustment = Adjustment.of(self.estimator, bool(adjusted.any()), request.as_predictor)
         kept = ~adjusted if request.given is None else self._mask(request.given) & ~adjusted
+        kept = kept if self.adjustment is Adjustment.WITHHELD else kept | adjusted
+        values, is_text, self._levels = data.values[rows], self.schema.is_text, None
+        if len(many := many_levelled(values, is_text & kept)):
+            # Beyond the features that the estimator is given, and no others.
+            scores, given = task.null_residuals(self.y, self.design.offset), np.flatnonzero(kept)
+            found = level_effects(
+                values[:, given],
+                is_text[given],
+                np.searchsorted(given, many),
+                scores,
+                self.design,
+                request.seed,
+            )
+            self._levels = found._replace(features=given[found.features])
         self.preprocessor = Preprocessor.fit(
-            data.values[rows], self.schema.is_text, request.scale, self.weights
-        ).only(kept if self.adjustment is Adjustment.WITHHELD else kept | adjusted)
+            values, is_text, request.scale, self.weights, self._levels
+        ).only(kept)
         self.has_columns = bool(len(self.preprocessor.feature_of))
 
     def _mask(self, features: Sequence[int]) -> np.ndarray:
@@ -145,7 +160,7 @@ class Fit:
             y, precisions = per_exposure(y, design.exposure, design.weights)
             weighs = accepted_by_fit(self.estimator, sample_weight=precisions)
             design = replace(design, exposure=None, weights=precisions if weighs else self.weights)
-        X = self.preprocessor.transform(data.values, self.rows)
+        X = self.preprocessor.transform(data.values, self.rows, self._levels)
         return {"X": X, "y": y, "feature_groups": feature_of.copy()} | design.fit_arguments(
             feature_of
         )

@@ -146,7 +146,7 @@ def _input(model: FittedModel, feature: int) -> Input:
     # Left unmarked, a new level would pass for the rarer of two, or for a mix that never occurred.
     commonest = float(next(iter(marked[np.isfinite(marked)]), 0))
     unseen = len(levels) if len(levels) > MAX_LEVELS else commonest
-    had_missing = np.isinf(marked).any() or len(levels) == 1
+    had_missing = not np.isfinite(marked).all() or len(levels) == 1
     # pandas reads the label NA as a missing cell.
     blank = next((code for code, level in enumerate(levels) if level in NOT_APPLICABLE), unseen)
     column = replace(column, kind="label", levels=levels)

@@ -138,7 +138,7 @@ def _write(model: Model) -> bytes:
     # A column that the predictor ignores is taken from one more input, which is always missing.
     input_of = np.full(len(fitted.schema.features), len(model.inputs))
     input_of[fitted.needed] = np.arange(len(model.inputs))
-    scaler = prepared.standardiser
+    scaler, effect_of = prepared.standardiser, prepared.effect_of[columns]
     parts = {
         "format": FORMAT,
         "task": str(fitted.schema.task),
@@ -149,6 +149,8 @@ def _write(model: Model) -> bytes:
         "level_of": prepared.level_of[columns],
         "fillers": prepared.fillers[columns],
         "standardise": scaler and s.Standardise(**vars(scaler.only(columns))),
+        "effect_of": np.where(effect_of < 0, -1, np.cumsum(effect_of >= 0) - 1),
+        "effects": prepared.effects[effect_of[effect_of >= 0]],
         "steps": steps,
         "guess": fitted.guess,
         "class_shares": fitted.class_shares,
@@ -170,7 +172,10 @@ def _assemble(parts: dict[str, Any], predictor: Any) -> Model:
     per = parts["exposure"]
     table = TableSchema() if per is None else TableSchema({per.name: per}, exposure=per.name)
     schema = Schema(as_task(parts["task"]), names, {}, parts["classes"], None, table)
-    prepared = Preprocessor(*(parts[k] for k in ("input_of", "level_of", "fillers", "standardise")))
+    fields = (parts[k] for k in ("input_of", "level_of", "fillers", "standardise"))
+    # Format 1 has no effects of levels.
+    effect_of = parts.get("effect_of", np.full(len(parts["input_of"]), -1))
+    prepared = Preprocessor(*fields, effect_of, parts.get("effects", np.zeros((0, 1))))
     if parts["steps"] is not None:
         predictor = _StepsPredictor(parts["steps"], np.flatnonzero(shares))
     fitted = FittedModel(schema, prepared, predictor, parts["guess"], shares, parts["calibration"])

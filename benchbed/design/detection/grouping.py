@@ -15,7 +15,7 @@ LARGEST_SHARE = 0.25
 _ALIKE, _MARKED = 0.3, 0.7
 #: A longer table is not clustered.
 MOST_CLUSTERED = 50_000
-_MOST_TESTED = 8
+_MOST_TESTED = 5
 
 
 def by_identifier(table: Table, identifiers: Mapping[str, np.ndarray]) -> Source | None:
@@ -36,20 +36,29 @@ def by_column(table: Table, may_group: bool) -> tuple[Source | None, list[Source
     """The column whose values mark groups, and the labels whose levels matter as a feature.
 
     Labels are groups if the other features are alike within them on average. A number cannot
-    take a level for each value, so it is enough that one other feature is.
+    take a level for each value, so it is enough that one other feature is. The table absorbs the
+    effects of the levels that are a feature.
     """
-    groupings, levels = [], []
-    for j, is_unit in _screened(table)[:_MOST_TESTED]:
-        source = Source("column", _codes_of(table.X[:, j]), j)
-        is_grouping = may_group and is_unit and _can_group(table, source.values)
-        if (
-            not (is_grouping or table.is_label[j])
-            or not (source := _tested(table, source)).is_shown
-        ):
-            continue
-        if table.is_label[j] or _is_rough(table, source):
+    screened, groupings, levels = _screened(table), [], []
+    for j, is_unit in [each for each in screened if table.is_label[each[0]]][:_MOST_TESTED]:
+        if (source := _tested(table, Source("column", _codes_of(table.X[:, j]), j))).is_shown:
+            is_grouping = may_group and is_unit and _can_group(table, source.values)
             (groupings if is_grouping else levels).append(source)
-    return strongest(groupings), sorted(levels, key=lambda each: -each.evidence.gain)
+    levels.sort(key=lambda each: -each.evidence.gain)
+    if not groupings:
+        table.absorbed = [each.values for each in levels[:2]]
+    for j in [j for j, _ in screened if may_group and not table.is_label[j]][:_MOST_TESTED]:
+        if _can_group(table, codes := _codes_of(table.X[:, j])):
+            source = _tested(table, Source("column", codes, j))
+            groupings += [source] if source.is_shown and _is_rough(table, source) else []
+    return strongest(groupings), levels
+
+
+def spans_groups(table: Table, label: Source, groups: np.ndarray) -> bool:
+    """Whether most rows' levels are known from other groups."""
+    rows = table.sample(10 * ROWS)
+    counts = pd.Series(groups[rows]).groupby(label.values[rows]).transform("nunique")
+    return bool(np.mean(counts > 1) > 0.5)
 
 
 def _screened(table: Table) -> list[tuple[int, bool]]:

@@ -98,6 +98,8 @@ class SparseFit(NamedTuple):
     errors: Errors
     #: The deviance, plus a penalty for each term as in the extended BIC.
     criterion: float
+    #: Those that have a term of their own.
+    columns: list[int]
 
 
 class Evidence(NamedTuple):
@@ -131,7 +133,7 @@ class Regression:
 
     def evidence(self, model: ErrorModel) -> Evidence:
         output = self.output(model)
-        residuals, errors, criterion = self.fit(model, output)
+        residuals, errors, criterion, _ = self.fit(model, output)
         left, whole = errors.whiten(np.column_stack([residuals, self.targets[:, output]])).var(0)
         if max(residuals.var(), left / (whole + 1e-12)) < _NOISELESS:
             return Evidence()
@@ -141,12 +143,14 @@ class Regression:
     def fit(self, model: ErrorModel, output: int = 0) -> SparseFit:
         """Lines and broken lines first. Then products and curves, of the whole fit too."""
         target = self.filtered(self.targets[:, [output]])[:, 0]
-        errors, columns = model.fit(target), self.columns
-        if columns.shape[1] > _CURVED:
-            white, goal = (self._whitened(each, errors) for each in (columns, self.targets))
-            columns = columns[:, np.argsort(-np.abs(goal[:, output] @ white))[:_CURVED]]
+        errors, curved = model.fit(target), np.arange(self.columns.shape[1])
+        if len(curved) > _CURVED:
+            white, goal = (self._whitened(each, errors) for each in (self.columns, self.targets))
+            curved = np.argsort(-np.abs(goal[:, output] @ white))[:_CURVED]
+        columns = self.columns[:, curved]
         terms = np.hstack([columns, columns**2, *_hinges(columns)])
         penalty = 2 * np.log(4 * self.columns.shape[1] + 20) + 2
+        n_plain = terms.shape[1]
         for stage in range(3):
             white = self._whitened(terms, errors)
             goal = self._whitened(self.targets[:, [output]], errors)[:, 0]
@@ -158,15 +162,14 @@ class Regression:
             ]
             residuals = target - design @ weights
             errors = model.fit(residuals)
+            used = [*dict.fromkeys(term % len(curved) for term in chosen if term < n_plain)]
             if stage == 0:
-                width = columns.shape[1]
-                first = [*dict.fromkeys([*(term % width for term in chosen), *range(width)])]
-                curved = np.column_stack(
-                    [columns[:, first[:_PAIRED]], terms[:, chosen] @ weights[1:]]
-                )
-                pairs = (one * other for one, other in combinations(curved.T[:-1], 2))
-                terms = np.column_stack([terms, *pairs, *_curves(curved)])
-        return SparseFit(residuals, errors, _deviance(residuals, errors) + penalty * len(chosen))
+                first = [*dict.fromkeys([*used, *range(len(curved))])][:_PAIRED]
+                bent = np.column_stack([columns[:, first], terms[:, chosen] @ weights[1:]])
+                pairs = (one * other for one, other in combinations(bent.T[:-1], 2))
+                terms = np.column_stack([terms, *pairs, *_curves(bent)])
+        criterion = _deviance(residuals, errors) + penalty * len(chosen)
+        return SparseFit(residuals, errors, criterion, curved[used].tolist())
 
     def _whitened(self, values: np.ndarray, errors: Errors) -> np.ndarray:
         """Of length 1 or 0, and orthogonal to the constant."""
@@ -209,11 +212,11 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return np.asarray(scaled / np.maximum(np.linalg.norm(scaled, axis=0), 1e-12))
 
 
-def winsorised(values: np.ndarray) -> np.ndarray:
+def winsorised(values: np.ndarray, limit: float = 3) -> np.ndarray:
     """Columns of variance 1 or 0. Clipping twice also tames cells that inflate the variance."""
     scaled = standardised(values)
     for _ in range(2):
-        scaled = standardised(np.clip(scaled * np.sqrt(len(values)), -3, 3))
+        scaled = standardised(np.clip(scaled * np.sqrt(len(values)), -limit, limit))
     return np.asarray(scaled * np.sqrt(len(values)))
 
 

@@ -73,7 +73,6 @@ def find_dependence(
     named = grouping.by_identifier(table, identifiers) if groups is True else None
     is_open = groups is True and named is None
     grouped, levels = grouping.by_column(table, is_open)
-    table.absorbed = [each.values for each in levels[:2]]
     if is_open:
         grouped = strongest([grouped, grouping.by_likeness(table)])
     ordered = ordering.by_time(table, clocks) if order is True and grouped else None
@@ -85,9 +84,10 @@ def find_dependence(
         is_cut = grouped.basis == "runs" and not grouping.are_separate(table, grouped)
         grouped = None if is_cut else ordering.beyond_order(table, grouped, ranks)
     grouped = named or grouped
+    known = grouped.values if grouped else groups if isinstance(groups, np.ndarray) else None
     if order is True and ordered is None:
-        known = groups if isinstance(groups, np.ndarray) else None
-        ordered = ordering.by_time(table, clocks, grouped.values if grouped else known)
+        ordered = ordering.by_time(table, clocks, known)
+    levels = [each for each in levels if known is None or grouping.spans_groups(table, each, known)]
     return Dependence(copied, grouped, ordered, levels)
 
 
