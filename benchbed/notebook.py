@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.answer import FINDING_COLUMNS
+from benchbed.analysis.effects import EFFECT_COLUMNS
 from benchbed.data.assembly import to_dataset
 from benchbed.data.dataset import Dataset
 from benchbed.data.frames import as_pandas
@@ -139,7 +140,7 @@ def explain(
     Returns
     -------
     Answer
-        It has `findings` and `predict`, and shows as the report in a notebook.
+        It has `findings`, `effects` and `predict`, and shows as the report in a notebook.
     """
     top_k, repeats, seed, audit = map(_plain, (top_k, repeats, seed, audit))
     if method is None:
@@ -174,8 +175,20 @@ class Answer:
     def findings(self) -> pd.DataFrame:
         """A row for each finding and column, with the columns of findings.csv."""
         rows = pd.DataFrame(self._analysis.answers[0].rows(), columns=list(FINDING_COLUMNS))
-        kinds = {"finding": int, "feature": object, "lead": bool, "direction": object}
+        kinds = {
+            "finding": int,
+            "feature": object,
+            "lead": bool,
+            "direction": object,
+            "class": object,
+        }
         return rows.astype({name: kinds.get(name, float) for name in FINDING_COLUMNS})
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row for each column and contrast, with the columns of effects.csv."""
+        rows = pd.DataFrame(self._analysis.answers[0].effect_rows(), columns=list(EFFECT_COLUMNS))
+        return rows.astype(dict.fromkeys(("estimate", "low", "high", "p_value"), float))
 
     @property
     def saved(self) -> SavedModel:

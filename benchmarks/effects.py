@@ -1,116 +1,150 @@
-"""How true an explanation's directions, importances and bands are, on outcomes with known curves.
+"""Coverage and bias of the effects' intervals, for every family and design.
 
-python benchmarks/effects.py [--draws 10] [--first-seed 100]
+python benchmarks/effects.py [--draws 200] [--families binary,count] [--designs groups,order]
+
+The columns are real and correlated: scikit-learn's breast cancer table. A treatment depends on a
+confounder, which acts through a curve. Both are covariates. The regression is given the two
+findings, of which one is straight and one bends, so no selection is run. `--borderline` measures
+what selection does: a weak finding counts only in the draws in which its interval excludes 0.
 """
 
 import argparse
-import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
-from scipy.stats import spearmanr
+from scipy import signal, stats
+from scipy.special import expit, logit, softmax
+from sklearn.datasets import load_breast_cancer
 
 from benchbed.data import Dataset
-from benchbed.notebook import explain
-from benchbed.results.explanation import Effect
+from benchbed.data.encoded import encode
+from benchbed.explanation.effects import Effects
+from benchbed.explanation.margins import Margins
+from benchbed.explanation.outcome import Outcome
+from benchbed.explanation.structure import covariates_alone, find_structure
+from benchbed.explanation.terms import Basis
+from benchbed.tasks import TASKS, censored
 
-N_ROWS, N_COLUMNS, N_TRUE = 600, 12, 5
-#: Each with whether it is monotone.
-CURVES: list[tuple[Callable[[np.ndarray], np.ndarray], bool]] = [
-    (lambda x: x, True),
-    (lambda x: np.tanh(2 * x), True),
-    (lambda x: np.maximum(x, 0), True),
-    (lambda x: np.exp(x / 2), True),
-    (lambda x: np.abs(x), False),
-]
-SIZES = np.array([1.0, 0.78, 0.6, 0.44, 0.3])
-_NORMAL = np.random.default_rng(0).normal(size=100_000)
-
-
-class Outcome:
-    """A sum of curves of the first columns. Neighbours are correlated at `correlation`."""
-
-    def __init__(self, seed: int, correlation: float, classes: bool) -> None:
-        self.rng, self.classes = np.random.default_rng(seed), classes
-        self.order = self.rng.permutation(N_TRUE)
-        self.weights = self.rng.permutation(SIZES) * self.rng.choice([-1, 1], N_TRUE)
-        self.covariance = correlation ** np.abs(np.subtract.outer(*[np.arange(N_COLUMNS)] * 2))
-        self.X = self.rng.multivariate_normal(np.zeros(N_COLUMNS), self.covariance, N_ROWS)
-        mean, draws = self.mean(self.X), self.rng.normal(size=N_ROWS)
-        self.y = self.rng.random(N_ROWS) < mean if classes else mean + 0.7 * draws
-
-    def mean(self, X: np.ndarray) -> np.ndarray:
-        curves = [CURVES[k][0] for k in self.order]
-        total = sum(
-            weight * (curve(X[..., j]) - curve(_NORMAL).mean()) / curve(_NORMAL).std()
-            for j, (weight, curve) in enumerate(zip(self.weights, curves, strict=True))
-        )
-        return np.asarray(expit(2 * total) if self.classes else total)
-
-    def importance(self, j: int) -> float:
-        """The variance of the mean that is left given the other true columns."""
-        precision = np.linalg.inv(self.covariance[:N_TRUE, :N_TRUE])
-        X = np.repeat(self.X[None, :, :N_TRUE], 100, axis=0)
-        X[..., j] -= X @ precision[j] / precision[j, j]
-        X[..., j] += self.rng.normal(size=X.shape[:2]) / np.sqrt(precision[j, j])
-        return float(self.mean(X).var(axis=0).mean())
-
-    def curve(self, j: int, effect: Effect) -> np.ndarray:
-        """The true accumulated local effects at the effect's points, on a fine grid."""
-        edges = np.quantile(self.X[:, j], np.linspace(0, 1, 41))
-        upper = np.searchsorted(edges, self.X[:, j]).clip(1, 40)
-        low, high = self.X.copy(), self.X.copy()
-        low[:, j], high[:, j] = edges[upper - 1], edges[upper]
-        steps = np.bincount(upper, self.mean(high) - self.mean(low)) / np.bincount(upper).clip(1)
-        heights = steps.cumsum()
-        own = heights[upper - 1] + self.mean(self.X) - self.mean(low)
-        at_points = np.interp(np.array(effect.points, dtype=float), edges, heights)
-        return np.asarray(at_points - own.mean() + self.mean(self.X).mean())
+DESIGNS = ("plain", "groups", "order", "weights")
+COLUMNS = {"confounder": "mean radius", "straight": "mean compactness", "bent": "worst texture"}
+TABLE = stats.zscore(load_breast_cancer(as_frame=True).data[list(COLUMNS.values())])
+N_ROWS, GROUP_ROWS = 560, 8
+#: What each of three classes makes of the predictor.
+LOADINGS = np.array([0.0, 1.0, -0.5])
 
 
-def measure(outcome: Outcome, seed: int) -> dict[str, list[float]]:
-    frame = pd.DataFrame(outcome.X)
-    data = Dataset(frame, outcome.y, "binary" if outcome.classes else "regression")
-    with warnings.catch_warnings(action="ignore"):
-        explanation = explain(data, repeats=1, seed=seed)._study.jobs[0].explanation
-    assert explanation is not None
-    found = {int(each.features[0]): each for each in explanation.findings}
-    true = [j for j in range(N_TRUE) if j in found]
-    covered = []
-    for j in true:
-        effect = found[j].effect
-        assert effect is not None
-        curve = outcome.curve(j, effect)
-        covered += ((effect.low[0] <= curve) & (curve <= effect.high[0])).tolist()
-    estimated = [found[j].importance if j in found else 0.0 for j in range(N_TRUE)]
-    return {
-        "true columns that lead a finding": [j in found for j in range(N_TRUE)],
-        "monotone directions right": [
-            found[j].direction == ("up" if outcome.weights[j] > 0 else "down")
-            for j in true
-            if CURVES[outcome.order[j]][1]
-        ],
-        "rank correlation of importances": [
-            spearmanr(estimated, [outcome.importance(j) for j in range(N_TRUE)]).statistic
-        ],
-        "points inside the 95% band": covered,
-    }
+class Draw:
+    def __init__(self, family: str, design: str, seed: int, slope: float = 0.6) -> None:
+        rng = np.random.default_rng([seed, DESIGNS.index(design)])
+        self.family, self.slope, self.design = family, slope, {}
+        X = pd.DataFrame(np.asarray(TABLE)[rng.permutation(569)[:N_ROWS]], columns=list(COLUMNS))
+        # What the rows share beside their columns, and normal scores of each row's own noise.
+        self.shared, noise = np.zeros(N_ROWS), rng.normal(size=N_ROWS)
+        if design in ("groups", "order"):  # Neighbours become alike in the straight finding.
+            alike = np.repeat(rng.normal(size=N_ROWS), GROUP_ROWS)[:N_ROWS]
+            alike = (alike if design == "groups" else _series(rng, 0.9)) + rng.normal(size=N_ROWS)
+            X = X.sort_values("straight").iloc[alike.argsort().argsort()].reset_index(drop=True)
+        if design == "groups":  # Their intercepts oppose the finding's effect within them.
+            groups = self.design["groups"] = np.arange(N_ROWS) // GROUP_ROWS
+            means = X["straight"].groupby(groups).transform("mean").to_numpy()
+            self.shared = 0.8 * rng.normal(size=N_ROWS)[groups] - means
+        elif design == "order":
+            self.design["order"], noise = np.arange(N_ROWS), _series(rng, 0.7)
+        elif design == "weights":
+            self.design["weights"] = np.exp(0.4 * X["bent"] + 0.5 * rng.normal(size=N_ROWS))
+        X["treated"] = (rng.random(N_ROWS) < expit(1.2 * _bump(X["confounder"]))) * 1.0
+        self.X, y = X, self._outcome(self.predictor(X), stats.norm.cdf(noise), rng)
+        self.dataset = Dataset(X, y, family, adjust=["treated", "confounder"], **self.design)
+
+    def predictor(self, X: pd.DataFrame) -> np.ndarray:
+        curves = 0.7 * _bump(X["confounder"]) + 1.6 * np.logaddexp(0, 3 * X["bent"]) / 3
+        return np.asarray(curves + self.slope * X["straight"] - 0.8 * X["treated"] + self.shared)
+
+    def _outcome(self, eta: np.ndarray, u: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """By each family's quantile function, so that `u` carries any dependence."""
+        match self.family:
+            case "regression":
+                return eta + 1.5 * stats.t.ppf(u, 6)
+            case "binary":
+                return (eta + logit(u) > 0) * 1
+            case "ordinal":
+                return np.searchsorted([-1.5, -0.3, 0.5, 1.8], eta + logit(u))
+            case "multiclass":
+                return np.sum(softmax(np.outer(eta, LOADINGS), 1).cumsum(1) < u[:, None], axis=1)
+            case "count":
+                exposure = self.design["exposure"] = rng.uniform(0.5, 3, N_ROWS)
+                return stats.nbinom.ppf(u, 2, 2 / (2 + exposure * np.exp(eta)))
+            case "positive":
+                return stats.gamma.ppf(u, 1.5) * np.exp(eta)
+            case "survival":
+                times, ends = -np.log(u) / np.exp(eta), rng.exponential(2, N_ROWS)
+                return censored(np.minimum(times, ends), times <= ends)
+        raise ValueError(self.family)
+
+    def truth(self, feature: str, start: float, end: float) -> float:
+        """On the link's scale. Of three classes, for the second."""
+        ends = [self.predictor(self.X.assign(**{feature: value})) for value in (start, end)]
+        if self.family == "multiclass":
+            ends = [softmax(np.outer(each, LOADINGS), axis=1)[:, 1] for each in ends]
+            ends = [logit(np.average(each, weights=self.design.get("weights"))) for each in ends]
+        return float(np.mean(ends[1] - ends[0]))
+
+    def estimates(self) -> Iterator[dict[str, object]]:
+        data = encode(self.dataset)
+        found = find_structure(covariates_alone(Basis(data), Outcome.of(data, "y")), [1, 2])
+        effects = Effects(Margins(found.regression, found.scale))
+        for j, name in enumerate(self.X):
+            each = next(e for e in effects.contrasts(j, "finding") if e.label in (None, "1"))
+            link = float if each.measure == "difference" else np.log
+            estimate, low, high = map(link, (each.estimate, each.low, each.high))
+            true = self.truth(name, each.start, each.end)
+            yield {
+                "column": name,
+                "covered": low <= true <= high,
+                "error": estimate - true,
+                "true": true,
+                "is_clear": each.is_clear,
+            }
+
+
+def _bump(x: pd.Series) -> pd.Series:
+    return 2.5 * np.exp(-((x - 0.6) ** 2)) - 1
+
+
+def _series(rng: np.random.Generator, rho: float) -> np.ndarray:
+    shocks = rng.normal(size=N_ROWS + 100) * np.sqrt(1 - rho**2)
+    return np.asarray(signal.lfilter([1], [1, -rho], shocks)[100:])
+
+
+def summary(rows: pd.DataFrame) -> str:
+    means = rows.groupby("column", sort=False)[["covered", "error", "true"]].mean()
+    cells = (f"{m.covered:.0%}, {m.error / m.true:+.0%}" for m in means.itertuples())
+    return " | ".join(cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--families", default=",".join(TASKS))
+    parser.add_argument("--designs", default=",".join(DESIGNS))
+    parser.add_argument("--borderline", action="store_true")
     options = parser.parse_args()
-    seeds, rows = range(options.first_seed, options.first_seed + options.draws), {}
-    for classes in (False, True):
-        for correlation in (0.0, 0.7):
-            each = [measure(Outcome(seed, correlation, classes), seed) for seed in seeds]
-            name = f"{'classes' if classes else 'number'}, correlation {correlation}"
-            rows[name] = {key: np.concatenate([e[key] for e in each]).mean() for key in each[0]}
-    print(pd.DataFrame(rows).round(3).to_string())
+    seeds = range(options.first_seed, options.first_seed + options.draws)
+    if options.borderline:
+        for slope in (0.1, 0.2, 0.3, 0.4):
+            draws = (Draw("regression", "plain", seed, slope) for seed in seeds)
+            rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
+            rows = rows[rows["column"] == "straight"]
+            print(f"shown in {rows['is_clear'].mean():.0%}:", summary(rows[rows["is_clear"]]))
+        return
+    print("Coverage and bias | | confounder | straight | bent | treated")
+    for family in options.families.split(","):
+        for design in options.designs.split(","):
+            draws = (Draw(family, design, seed) for seed in seeds)
+            rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
+            print(f"| {family} | {design} | {summary(rows)} |", flush=True)
 
 
 if __name__ == "__main__":

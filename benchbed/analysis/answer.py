@@ -7,6 +7,7 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import Any, Literal
 
+from benchbed.analysis.effects import EFFECT_COLUMNS, leading_effect
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.intervals import Estimate
 from benchbed.results.explanation import Explanation, Finding, Relation
@@ -35,6 +36,7 @@ FINDING_COLUMNS = (
     "importance_high",
     "direction",
     "frequency",
+    "class",
 )
 
 
@@ -76,7 +78,7 @@ class Answer:
         return _frequency(self.result, finding.features)
 
     def others(self, *relations: Relation) -> list[str]:
-        """The features in no finding that are related so, the most strongly first."""
+        """The features in no finding whose intervals allow this, the likeliest to add first."""
         others = self.explanation.others if self.explanation else {}
         return [name for name, relation in others.items() if relation in relations]
 
@@ -88,9 +90,30 @@ class Answer:
             frequency = self.frequency(each)
             directions = each.direction, *each.member_directions
             for at, (name, direction) in enumerate(zip_longest(each.features, directions)):
-                values = number, name, at == 0, *sizes, direction or None, frequency
+                values = (
+                    number,
+                    name,
+                    at == 0,
+                    *sizes,
+                    direction or None,
+                    frequency,
+                    self.label(name),
+                )
                 rows.append(dict(zip(FINDING_COLUMNS, values, strict=True)))
         return rows
+
+    def label(self, feature: str) -> str | None:
+        """Of several classes, the one that the feature marks, which its direction is about."""
+        if (explanation := self.explanation) is None or len(explanation.outputs) < 2:
+            return None
+        if curve := explanation.curves.get(feature):
+            return explanation.outputs[curve.output]
+        return (effect := leading_effect(explanation, feature)) and effect.label
+
+    def effect_rows(self) -> list[dict[str, Any]]:
+        """By `EFFECT_COLUMNS`."""
+        effects = self.explanation.effects if self.explanation else ()
+        return [{key: getattr(e, name) for key, name in EFFECT_COLUMNS.items()} for e in effects]
 
 
 def find_answer(
@@ -177,11 +200,9 @@ def _sets_its_own_size(result: JobResult) -> bool:
 
 def _evidence(result: JobResult, alone: SplitScores, alpha: float) -> tuple[str, bool | None]:
     metric = _usual_metric(result)
-    if "spearman" not in result.means:
-        return metric, _predicts(result, alone, metric, alpha)
-    # A few extreme values can hide any signal from R². The two tests share the level.
-    predicts = _predicts(result, alone, metric, alpha / 2)
-    if not predicts and _predicts(result, alone, "spearman", alpha / 2):
+    predicts = _predicts(result, alone, metric, alpha)
+    # A few extreme values can hide any signal from R².
+    if not predicts and "spearman" in result.means and _predicts(result, alone, "spearman", alpha):
         return "spearman", True
     return metric, predicts
 
@@ -193,11 +214,16 @@ def _usual_metric(result: JobResult) -> str:
 
 
 def _predicts(result: JobResult, alone: SplitScores, metric: str, alpha: float) -> bool | None:
-    """A one-sided test over the splits; None where they allow none."""
-    to_beat = alone.get(metric, {}) if result.info.adjust else result.guesses(metric)
-    lead = result.lead_over(to_beat, metric)
-    if lead is None:
+    """By the very interval that is shown: that of the gain over the covariates, or else that of
+    the score. None where the splits allow none."""
+    if result.info.adjust:
+        gain = result.lead_over(alone.get(metric, {}), metric)
+        interval, to_beat = gain.interval(alpha) if gain else None, 0.0
+    else:
+        interval, to_beat = result.interval(metric, alpha), result.guessing(metric)
+    if to_beat is None:
         return None
-    # A perfect score in every split has no spread to test.
-    sure = lead.p_value / 2 <= alpha or min(result.values[metric].values()) == 1
-    return sure and lead.mean > 0 and result.means[metric] > 0
+    if interval is None:  # A perfect score in every split has no spread to give one.
+        scores = result.values[metric].values()
+        return (len(scores) > 1 and min(scores) == 1 and not result.info.adjust) or None
+    return interval[0] > to_beat and result.means[metric] > 0

@@ -65,7 +65,7 @@ def save_and_show(study: Study, folder: ResultFolder, console: Console) -> None:
     console.print()
     out = folder.path
     console.print(f"Report: {out / 'report.html'}", soft_wrap=True)
-    tables = "findings.csv, " * bool(analysis.answers) + "features.csv, summary.json"
+    tables = "findings.csv, effects.csv, " * bool(analysis.answers) + "features.csv, summary.json"
     console.print(f"Tables: {out / 'results.csv'}, {tables}", soft_wrap=True)
     for name in filter(None, (model_file(answer, analysis) for answer in analysis.answers)):
         model = shlex.quote(str(out / name if len(analysis.answers) > 1 else out))

@@ -12,11 +12,15 @@ from benchbed.data.encoded import Encoded
 from benchbed.data.planting import Planting, plant
 from benchbed.errors import UserError
 from benchbed.explanation.dependence import Noise
-from benchbed.explanation.outputs import Outputs
+from benchbed.explanation.fitting import Regression
+from benchbed.explanation.outcome import Outcome
 from benchbed.explanation.procedure import Procedure
-from benchbed.explanation.relations import from_adjusted
+from benchbed.explanation.structure import covariates_alone
+from benchbed.explanation.terms import Basis
 from benchbed.metrics.scoring import measure
-from benchbed.results.explanation import Audit
+from benchbed.outcomes import Family
+from benchbed.results.explanation import Audit, Explanation
+from benchbed.survival import concordance
 from benchbed.tasks import censored
 
 _MAX_TRUE = 20
@@ -44,23 +48,24 @@ class Auditor:
         cls,
         procedure: Procedure,
         frame: pd.DataFrame,
-        target: Outputs,
-        n_findings: int,
-        signal: float,
-        noise: Noise,
+        data: Encoded,
+        explanation: Explanation,
+        regression: Regression,
     ) -> "Auditor":
-        """`signal` is that of the findings and the adjusted columns, or if there are no findings
-        that to plant beside the adjusted columns."""
-        data, centred = target.data, target.residuals(target.means())
-        background = from_adjusted(data, centred)
-        share = min(target.signal(max(target.score(target.means() + background), 0)), 0.9)
-        background = background[:, 0] - background[:, 0].mean()
-        if not (spread := background.std()) > 1e-9 * centred.std():
-            share, spread = 0.0, 1.0
-        signal = np.clip(signal - share * bool(n_findings), _LEAST_SIGNAL, _MOST_SIGNAL - share)
+        """With no findings, the signal beside the covariates is the least that could be shown."""
+        task, n_findings = data.schema.task, len(explanation.findings)
+        noise = Noise.like(regression.working[0][0] / regression.weights, regression.basis.data)
+        alone = covariates_alone(Basis(data), Outcome.of(data, ""))
+        background = alone.X[:, 1:] @ alone.glm.coefficients[1:, 0]
+        background -= background.mean()
+        share = min(_signal(task, _score(alone)), 0.9) if (spread := background.std()) else 0.0
+        signal = explanation.detectable_correlation**2
+        if explanation.explained is not None:
+            signal = _signal(task, explanation.explained) - share
+        signal = np.clip(signal, _LEAST_SIGNAL, _MOST_SIGNAL - share)
         frame = frame.drop(columns=list(data.covariate_names))
         count = int(np.clip(min(n_findings, frame.shape[1] // 2), 1, _MAX_TRUE))
-        background *= np.sqrt(share) / spread
+        background *= np.sqrt(share) / (spread or 1)
         return cls(procedure, frame, data, count, float(signal), background, noise)
 
     def run(self, outcome: int) -> dict[str, float]:
@@ -98,3 +103,23 @@ class Auditor:
             errors = (values.std(axis=0, ddof=1) / np.sqrt(len(values))).tolist()
         n_true = int(results[0]["n_true"])
         return Audit(len(values), n_true, self.signal, *values.mean(axis=0).tolist(), *errors)
+
+
+def _score(regression: Regression) -> float:
+    """R², or the concordance, in the rows that it was fitted on."""
+    outcome, glm, weights = regression.outcome, regression.glm, regression.weights
+    if outcome.task.is_censored:
+        return float(np.nan_to_num(concordance(regression.basis.data.y, glm.outputs, weights)))
+    observed = outcome.observed()
+    guesses = glm.loss.expected(glm.outputs), np.average(observed, axis=0, weights=weights)
+    left, total = (np.sum(weights @ (observed - guess) ** 2) for guess in guesses)
+    return float(1 - left / total)
+
+
+def _signal(task: Family, score: float) -> float:
+    """The share of an underlying number's variance that is explained, at this score."""
+    if task.is_censored:
+        # Two normal numbers with a correlation r have a concordance of 1/2 + asin(r) / pi.
+        return float(np.sin(np.pi * max(score - 0.5, 0)) ** 2)
+    # Cutting a number into classes hides some of it: R² becomes about 2 asin(signal) / pi.
+    return float(np.sin(np.pi / 2 * max(score, 0))) if task.has_classes else max(score, 0)

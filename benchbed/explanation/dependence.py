@@ -3,23 +3,40 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.fft import next_fast_len, rfft
 from scipy.signal import lfilter
 
 from benchbed.data.encoded import Encoded
-from benchbed.design import cluster_sums
+from benchbed.design import Design, as_ranks, cluster_sums
 
 
-def variance_inflation(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Of the correlation of each column of `left` with each of `right`, by Bartlett's formula.
+def stretches(design: Design, residuals: np.ndarray) -> np.ndarray:
+    """Each row's stretch of time, long enough for the autocorrelation of (outputs, rows) residuals.
 
-    The columns are centred series of unit length, in the order of time.
+    It is twice Andrews's bandwidth for an autoregression, and at most that of `Design.clusters`.
     """
+    assert design.order is not None
+    place, sums = as_ranks(design.order), cluster_sums(residuals.T, design.order)
+    n_times, sums = len(sums), sums - sums.mean(axis=0)
+    sums /= np.linalg.norm(sums, axis=0) + 1e-300
+    lagged = [np.sum(sums[lag:] * sums[:-lag], axis=0).max() for lag in range(1, 5)]
+    # Noise on top of a slow process hides it at the first lag.
+    shown = [r ** (1 / lag) for lag, r in enumerate(lagged, 1) if r > 2 / np.sqrt(n_times)]
+    rho = float(np.clip(max([lagged[0], *shown]), 0, 0.99))
+    length = max(2.3 * (4 * rho**2 * n_times / (1 - rho**2) ** 2) ** (1 / 3), 1)
+    return np.asarray(place * max(int(n_times / length), np.max(design.clusters) + 1) // n_times)
 
-    def autocorrelations(series: np.ndarray) -> np.ndarray:
-        power = np.abs(np.fft.rfft(series, 2 * len(series), axis=0)) ** 2
-        return np.fft.irfft(power, axis=0)[1 : 1 + len(series) // 4]
 
-    return np.asarray(np.maximum(1 + 2 * autocorrelations(left).T @ autocorrelations(right), 1))
+def likeliest_period(order: np.ndarray, residuals: np.ndarray) -> float | None:
+    """In ranks of the order: the peak of the periodogram, among periods that come round thrice."""
+    sums = np.array([np.bincount(order, each) for each in residuals])
+    size = next_fast_len(16 * sums.shape[1])
+    power, first = np.sum(np.abs(rfft(sums, size)) ** 2, axis=0), 3 * size // sums.shape[1]
+    if first >= len(power):
+        return None
+    period = size / (first + int(power[first:].argmax()))
+    is_whole = abs(1 / round(period) - 1 / period) * sums.shape[1] < 0.15
+    return float(round(period) if is_whole else period)
 
 
 class Noise(NamedTuple):

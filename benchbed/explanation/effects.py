@@ -1,168 +1,352 @@
-"""Each finding's effect on the target, with a band.
+"""A feature's effects, its curve and its direction, all from one regression."""
 
-A curve starts as the accumulated local effects of held-out models: their mean change across each
-interval, for the rows that lie in it. A regression on all the curves' grids then finds what the
-models smoothed away. That correction is shrunk by as much as noise would explain of it, and its
-variance gives the band.
-"""
-
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from benchbed.explanation.grid import Grid
-from benchbed.explanation.importance import Predict
-from benchbed.explanation.outputs import Outputs
-from benchbed.results.explanation import Direction, Effect
+from benchbed.explanation.coding import Levels, Number, same
+from benchbed.explanation.margins import Linear, Margins
+from benchbed.explanation.terms import Term
+from benchbed.results.explanation import Direction, Effect, EffectCurve, PairEffect, Role, Scope
 
-#: A curve is `mixed` if it rises and falls by this many standard errors, and the smaller of the
-#: two changes is at least this share of the larger.
-_SURE, _SUBSTANTIAL = 3.0, 0.2
-#: The variance of the models' own curve, as a share of that of the corrected one.
-_MODEL_VARIANCE = 0.6
-
-
-class Steps(NamedTuple):
-    """What the models say of one feature: the sums of a least-squares fit of the curve to their
-    changes, so that folds add up."""
-
-    #: (points, outputs), and (points, points).
-    changes: np.ndarray
-    counts: np.ndarray
-    #: (outputs,): how far the rows' own effects lie above the straight lines between the knots.
-    curvature: np.ndarray
-    #: The rows' weight.
-    total: np.ndarray
+#: A curve turns if its smaller change is this share of its larger one and clear, or else this.
+_CLEAR_TURN, _ANY_TURN = 0.1, 0.3
+#: An effect between groups needs this many more groups than group-level coefficients.
+_SPARE_GROUPS = 3
+#: A column's range is narrowed if the others leave less of its variance than this, and its curve
+#: would span more than this share of the rows' own predictions.
+_LEAST_FREE, _WIDEST_SPAN = 0.1, 0.8
+_CURVE_LEVELS, _PAIR_POINTS, _SUBGROUPS = 24, 9, 6
+#: A log ratio is clipped here, so that the ratio is a finite number.
+_MAX_LOG = 300.0
 
 
-def local_steps(
-    predict: Predict,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    predicted: np.ndarray,
-    feature: int,
-    grid: Grid,
-) -> Steps:
-    """For a number: each row's change across its interval, or from a middle value to missing."""
-    column, knots, points = rows[:, feature], grid.knots, np.eye(len(grid.codes))
-    upper = np.searchsorted(knots, column).clip(0, len(knots) - 1).clip(min(1, len(knots) - 1))
-    lower, known = np.maximum(upper - 1, 0), ~np.isnan(column)
-    lower[~known] = len(knots) // 2
-    upper[~known] = len(points) - 1 if len(knots) < len(points) else len(knots) // 2
-    changed = np.tile(rows, (2, 1))
-    changed[:, feature] = grid.codes[np.concatenate([lower, upper])]
-    low, high = np.split(predict(changed), 2)
-    along = grid.weights(column)[np.arange(len(rows)), upper]
-    curvature = (weights * known) @ (predicted - low - along[:, None] * (high - low))
-    moves = points[upper] - points[lower]
-    weighted = moves.T * weights
-    return Steps(weighted @ (high - low), weighted @ moves, curvature, weights.sum())
+class Description(NamedTuple):
+    effects: list[Effect]
+    curve: EffectCurve | None
+    direction: Direction
+    is_narrowed: bool = False
 
 
-def level_steps(
-    column: np.ndarray,
-    weights: np.ndarray,
-    predicted: np.ndarray,
-    donated: np.ndarray,
-    draws: np.ndarray,
-    grid: Grid,
-) -> Steps:
-    """For text: each row's change on taking the levels of rows that are otherwise like it."""
-    own, *others = np.split(grid.weights(np.append(column, donated)), 1 + len(donated))
-    moves = np.concatenate([each - own for each in others])
-    weighted = moves.T * np.tile(weights, len(donated))
-    changes = weighted @ np.concatenate(draws - predicted)
-    return Steps(changes, weighted @ moves, np.zeros(predicted.shape[1]), weights.sum())
+class Effects:
+    """Of the features of one regression, of which those in `curved` were shown to be no lines."""
+
+    def __init__(self, margins: Margins, curved: Collection[int] = ()) -> None:
+        self.margins, self.curved = margins, curved
+        self.regression, self.basis = margins.regression, margins.regression.basis
+        self.outcome, self.names = self.regression.outcome, self.basis.data.schema.features
+
+    def contrasts(
+        self, feature: int, role: Role, pairs: Sequence[tuple[float, float]] | None = None
+    ) -> list[Effect]:
+        """Its rows of effects.csv, by default for its coding's contrasts. One of them leads."""
+        pairs = self.basis.coding(feature).contrasts if pairs is None else pairs
+        if not pairs:
+            return []
+        by_scope, changes = {}, {}
+        for scope in self._scopes(feature):
+            starts, ends = (
+                self.margins.links([{feature: pair[k]} for pair in pairs], scope) for k in (0, 1)
+            )
+            changes[scope] = ends - starts
+            by_scope[scope] = self._rows(feature, role, pairs, changes[scope], scope)
+        if len(by_scope) == 2:
+            gaps = self.margins.intervals(changes["between"] - changes["within"]).p_values.ravel()
+            by_scope["between"] = [
+                replace(each, differs=bool(p < 0.05))
+                for each, p in zip(by_scope["between"], gaps, strict=True)
+            ]
+        lead = self._lead(feature, list(by_scope.values()))
+        return [replace(e, leads=e is lead) for effects in by_scope.values() for e in effects]
+
+    def supported(self, feature: int, role: Role) -> tuple[list[Effect], float]:
+        """`contrasts`, over as much of the feature's range as the rows have, and that share."""
+        effects = self.contrasts(feature, role)
+        if not effects or (role == "other" and not leading(effects).is_clear):
+            return effects, 1.0
+        if (factor := self._narrowing(feature, leading(effects).scope)) < 1:
+            pairs = self._narrowed(feature, np.array(self.basis.coding(feature).contrasts), factor)
+            effects = self.contrasts(feature, role, pairs.tolist())
+        return effects, factor
+
+    def describe(self, feature: int, role: Role) -> Description:
+        coding, (effects, factor) = self.basis.coding(feature), self.supported(feature, role)
+        if not effects:
+            return Description([], None, "" if isinstance(coding, Levels) else "mixed")
+        lead = leading(effects)
+        pairs, scope = (
+            self._narrowed(feature, np.array(coding.contrasts), factor).tolist(),
+            lead.scope,
+        )
+        grid = self._narrowed(feature, self._grid(feature, effects), factor)
+        links = self.margins.links([{feature: value} for value in grid], scope)
+        output = 0 if lead.label is None else self.outcome.names.index(lead.label)
+        known = links.at((~np.isnan(grid), output))
+        direction, turn = ("", []) if isinstance(coding, Levels) else self._course(known)
+        if lead.end is None and direction:
+            direction, turn = "mixed", []
+        elif direction in ("up", "down") and direction != direction_of(lead):
+            # The curve is flat between the quartiles, so its ends say what it does.
+            pairs = [(grid[0], grid[len(known.values) - 1]), *pairs[1:]]
+            lead = leading(effects := self.contrasts(feature, role, pairs))
+            direction = direction if direction == direction_of(lead) else "mixed"
+        if direction and self._depends_on_others(feature, lead):
+            direction = "mixed"
+        points = [coding.point(value) for value in grid]
+        curve = EffectCurve(
+            points,
+            self._shares(feature, grid).tolist(),
+            *self._bands(feature, links, scope),
+            output,
+            turn or [points.index(lead.start), points.index(lead.end)],
+            any(e.end is None and e.is_clear and e.scope == lead.scope for e in effects),
+            [int(np.searchsorted(grid, cut)) for cut in self._cuts(feature) if cut in grid],
+        )
+        return Description(effects, curve, direction, factor < 1)
+
+    def subgroups(self, feature: int, modifier: int, lead: Effect) -> list[Effect]:
+        """The leading effect of `feature`, at the quartiles or the levels of `modifier`."""
+        coding, other = self.basis.coding(feature), self.basis.coding(modifier)
+        start, end = (coding.value(point) for point in (lead.start, lead.end))
+        values = self._commonest(modifier, _SUBGROUPS)
+        values = values if isinstance(other, Levels) else np.array(other.contrasts[0])
+        scope, found = lead.scope, []
+        for value in values:
+            ends = self.margins.links([{feature: x, modifier: value} for x in (start, end)], scope)
+            change = ends.at([1]) - ends.at([0])
+            found += [
+                replace(each, modifier=self.names[modifier], given=other.point(value))
+                for each in self._rows(feature, lead.role, [(start, end)], change, lead.scope)
+                if each.label == lead.label
+            ]
+        return found
+
+    def pair(self, first: int, second: int) -> PairEffect:
+        grids = [self._coarse_grid(j) for j in (first, second)]
+        means = [self.margins.means({first: a, second: b}) for a, b in product(*grids)]
+        surface = np.reshape(means, (len(grids[0]), len(grids[1]), -1))
+        places = (self._nearest(j, grid) for j, grid in zip((first, second), grids, strict=True))
+        has_rows = np.zeros((len(grids[0]) + 1, len(grids[1]) + 1), dtype=bool)
+        has_rows[tuple(places)] = True
+        has_rows = has_rows[:-1, :-1]
+        joint = surface - surface.mean(0) - surface.mean(1, keepdims=True) + surface.mean((0, 1))
+        output = int(np.sum(joint[has_rows] ** 2, axis=0).argmax())
+        return PairEffect(
+            [self.names[first], self.names[second]],
+            [
+                [self.basis.coding(j).point(value) for value in grid]
+                for j, grid in zip((first, second), grids, strict=True)
+            ],
+            output,
+            np.ma.masked_array(
+                self.outcome.in_user_units(surface[..., output]), ~has_rows
+            ).tolist(),
+        )
+
+    def _scopes(self, feature: int) -> list[Scope]:
+        """Those in which it can be estimated."""
+        scopes = [line.scope for line in self.regression.lines(feature)]
+        spans = self.regression.spans.items()
+        used = sum(s.stop - s.start for t, s in spans if (t.kind, t.scope) == ("line", "between"))
+        return scopes if self.basis.n_groups - 1 - used >= _SPARE_GROUPS else scopes[:1]
+
+    def _rows(
+        self,
+        feature: int,
+        role: Role,
+        pairs: Sequence[tuple[float, float]],
+        changes: Linear,
+        scope: Scope,
+    ) -> list[Effect]:
+        coding, measure = self.basis.coding(feature), self.outcome.task.measure
+        *logs, p_values = self.margins.intervals(changes)
+        sizes = np.array(logs)
+        with np.errstate(over="ignore"):
+            is_ratio = measure != "difference"
+            sizes = (
+                np.exp(sizes.clip(-_MAX_LOG, _MAX_LOG)) if is_ratio else sizes * self.outcome.unit
+            )
+        labels = self.outcome.names if self.regression.n_outputs > 1 else [None]
+        shape: Literal["line", "curve"] = "curve" if feature in self.curved else "line"
+        return [
+            Effect(
+                self.names[feature],
+                role,
+                coding.point(start),
+                coding.point(end),
+                measure,
+                *np.nan_to_num(sizes[:, k, output]).tolist(),
+                p_value=float(p_values[k, output]),
+                scope=scope,
+                label=label,
+                shape="" if coding.is_discrete or np.isnan(end) else shape,
+                separated=self._separated(feature, start, end),
+            )
+            for k, (start, end) in enumerate(pairs)
+            for output, label in enumerate(labels)
+        ]
+
+    def _separated(self, feature: int, start: float, end: float) -> Literal["start", "end", ""]:
+        data = self.basis.data
+
+        def has_no_case(value: float) -> bool:
+            rows = same(data.values[:, feature], value)
+            return bool(rows.any()) and not data.schema.task.effective_size(data.y[rows])
+
+        if not self.basis.coding(feature).is_discrete:
+            return ""
+        return "end" if has_no_case(end) else "start" if has_no_case(start) else ""
+
+    def _lead(self, feature: int, by_scope: list[list[Effect]]) -> Effect:
+        """The clearest, of the first scope unless only the second shows anything."""
+        is_number = isinstance(self.basis.coding(feature), Number)
+        shares = dict(zip(self.outcome.names, self.margins.overall, strict=True))
+
+        def strength(effect: Effect) -> tuple[bool, float]:
+            if effect.label is None:
+                return effect.is_clear, -effect.p_value
+            # Of several classes, the one whose chance changes most.
+            odds = shares[effect.label] / (1 - shares[effect.label] + 1e-12)
+            root = np.sqrt(effect.estimate)
+            return effect.is_clear, abs(1 / (1 + odds * root) - 1 / (1 + odds / root))
+
+        def clearest(effects: list[Effect]) -> Effect:
+            best = max(effects, key=strength)
+            slope = max((e for e in effects if e.end is not None), key=strength, default=best)
+            holds = slope.is_clear or not best.is_clear or feature in self.curved
+            return slope if is_number and holds else best
+
+        first, *second = map(clearest, by_scope)
+        if second and second[0].is_clear and not (first.is_clear or second[0].differs):
+            return second[0]
+        return first
+
+    def _course(self, curve: Linear) -> tuple[Direction, list[int]]:
+        """The direction of a curve (points,), and its path if it turns."""
+        values = curve.values
+        rises = np.triu(values - values[:, None])
+        if not rises.any():
+            return "mixed", []
+        sign = 1 if rises.max() >= -rises.min() else -1
+        main, against = (np.unravel_index((s * rises).argmax(), rises.shape) for s in (sign, -sign))
+        share = -rises[against] / rises[main]
+        if _CLEAR_TURN < share <= _ANY_TURN:
+            change = curve.at([against[1]]) - curve.at([against[0]])
+            share *= self.margins.intervals(change).p_values[0] < 0.05
+        if share <= _CLEAR_TURN:
+            return "up" if sign > 0 else "down", []
+        return "mixed", _turn(values)
+
+    def _depends_on_others(self, feature: int, lead: Effect) -> bool:
+        """Whether it acts with others so much that its average effect gives no direction."""
+        together = [t.features for t in self.regression.terms if feature in t.features]
+        together = [each for each in together if len(each) > 1]
+        if together and not lead.is_clear:
+            return True
+        partners = [j for each in together if len(each) == 2 for j in each if j != feature]
+        return any(
+            each.is_clear and direction_of(each) != direction_of(lead)
+            for j in partners
+            for each in self.subgroups(feature, j, lead)
+        )
+
+    def _narrowing(self, feature: int, scope: Scope) -> float:
+        """Where the others nearly determine a column, no row has it far from what they predict.
+
+        A change across its whole range would then lead to means that no row has. This gives the
+        share of its range that is left with the others held, or else 1.
+        """
+        coding, regression = self.basis.coding(feature), self.regression
+        if coding.is_discrete:
+            return 1.0
+        ends = self.margins.links(
+            [{feature: end(coding.grid)} for end in (np.nanmin, np.nanmax)], scope
+        )
+        if np.ptp(ends.values, axis=0).max() < _WIDEST_SPAN * self.margins.fitted_span:
+            return 1.0
+        held = [
+            s for t, s in regression.spans.items() if t.kind == "line" and feature not in t.features
+        ]
+        own, others = (
+            self.basis.columns(Term("line", (feature,)))[:, 0],
+            regression.X[:, np.r_[0, *held]],
+        )
+        free = np.var(own - others @ np.linalg.lstsq(others, own)[0]) / np.var(own)
+        return float(np.sqrt(max(free, 1e-8))) if free < _LEAST_FREE else 1.0
+
+    def _narrowed(self, feature: int, values: np.ndarray, factor: float) -> np.ndarray:
+        coding = self.basis.coding(feature)
+        if factor < 1 and isinstance(coding, Number):
+            return coding.median + factor * (values - coding.median)
+        return values
+
+    def _cuts(self, feature: int) -> list[float]:
+        return sorted({t.at for t in self.regression.terms if t[:2] == ("step", (feature,))})
+
+    def _grid(self, feature: int, effects: list[Effect]) -> np.ndarray:
+        coding, column = self.basis.coding(feature), self.basis.data.values[:, feature]
+        if isinstance(coding, Levels):
+            named = [coding.value(leading(effects).end), *self._commonest(feature, _CURVE_LEVELS)]
+            return coding.grid[same(coding.grid[:, None], np.array(named)).any(axis=1)]
+        sides = [side for cut in self._cuts(feature) for side in (cut, column[column > cut].min())]
+        return np.union1d(coding.grid, sides)
+
+    def _coarse_grid(self, feature: int) -> np.ndarray:
+        grid = self.basis.coding(feature).grid
+        if self.basis.coding(feature).is_discrete:
+            return self._commonest(feature, _PAIR_POINTS)
+        grid = grid[~np.isnan(grid)]
+        return grid[np.unique(np.linspace(0, len(grid) - 1, _PAIR_POINTS).round().astype(int))]
+
+    def _commonest(self, feature: int, count: int) -> np.ndarray:
+        """Of the points of its grid, in their order."""
+        grid = self.basis.coding(feature).grid
+        return grid[np.sort(np.argsort(-self._shares(feature, grid), kind="stable")[:count])]
+
+    def _shares(self, feature: int, grid: np.ndarray) -> np.ndarray:
+        totals = np.bincount(self._nearest(feature, grid), self.basis.weights, len(grid) + 1)
+        return np.asarray(totals[:-1] / totals.sum())
+
+    def _nearest(self, feature: int, grid: np.ndarray) -> np.ndarray:
+        """Each row's point, or one past the last if it has none."""
+        column = self.basis.data.values[:, feature]
+        if isinstance(self.basis.coding(feature), Levels):
+            marks = same(column[:, None], grid)
+            return np.where(marks.any(axis=1), marks.argmax(axis=1), len(grid))
+        known = grid[~np.isnan(grid)]
+        places = np.searchsorted(known[:-1] / 2 + known[1:] / 2, column)
+        return np.where(np.isnan(column), len(known), places)
+
+    def _bands(self, feature: int, links: Linear, scope: Scope) -> Iterator[list[list[float]]]:
+        ends = self.margins.intervals(links)[:3]
+        middle, low, high = (self.margins.shifted(feature, each, scope) for each in ends)
+        level = 1.96 * self.margins.overall_error
+        low, high = middle - np.hypot(middle - low, level), middle + np.hypot(high - middle, level)
+        return (self.outcome.in_user_units(each).T.tolist() for each in (middle, low, high))
 
 
-def estimate_effects(
-    outputs: Outputs,
-    predicted: np.ndarray,
-    grids: Mapping[int, Grid],
-    steps: Mapping[int, Steps],
-) -> Iterator[tuple[int, Effect, Direction, bool]]:
-    """Yields each feature of `steps`, and whether its direction is sure. Other `grids` are held."""
-    values = outputs.data.values
-    weights = {j: grid.weights(values[:, j]) for j, grid in grids.items()}
-    for features in _corrected_together(weights, steps):
-        design = np.hstack([weights[j] for j in features])
-        fitted = outputs.correct(design, predicted)
-        ends = np.cumsum([weights[j].shape[1] for j in features])
-        for j, own in zip(features, np.split(np.eye(ends[-1]), ends[:-1]), strict=True):
-            if j not in steps:
-                continue
-            shares = np.average(weights[j], axis=0, weights=outputs.weights)
-            centred = own - shares @ own
-            correction, covariance = centred @ fitted.coefficients, fitted.covariance(centred)
-            variances = np.einsum("oii->oi", covariance).clip(0)
-            size = shares @ np.sum(correction**2, axis=1)
-            kept = max(1 - shares @ variances.sum(axis=0) / max(size, 1e-300), 0)
-            curve = (_accumulated(steps[j], shares) + kept * correction + outputs.means()).T
-            part = kept + (1 - kept) * _MODEL_VARIANCE
-            half = fitted.reach * np.sqrt(part * variances)
-            bands = outputs.in_user_units(np.array([curve, curve - half, curve + half]))
-            change, direction, is_sure = _largest_change(curve, part * covariance, shares, grids[j])
-            middle, low, high = bands.tolist()
-            effect = Effect(grids[j].points, shares.tolist(), middle, low, high, change)
-            yield j, effect, direction, is_sure
+def direction_of(effect: Effect) -> Direction:
+    return (
+        "up"
+        if effect.estimate > effect.null
+        else "down"
+        if effect.estimate < effect.null
+        else "mixed"
+    )
 
 
-def _corrected_together(
-    weights: Mapping[int, np.ndarray], wanted: Collection[int]
-) -> list[list[int]]:
-    """All the features, unless that leaves under two rows for each coefficient."""
-    n_rows = len(next(iter(weights.values())))
-    if sum(each.shape[1] - 1 for each in weights.values()) < n_rows / 2:
-        return [list(weights)]
-    return [[j] for j in wanted]
+def leading(effects: Sequence[Effect]) -> Effect:
+    return next(effect for effect in effects if effect.leads)
 
 
-def _accumulated(steps: Steps, shares: np.ndarray) -> np.ndarray:
-    """(points, outputs), with a mean of 0 over the rows. It is flat where no row has a say."""
-    n_points = len(shares)
-    differences = np.diff(np.eye(n_points), axis=0)
-    curve = np.linalg.solve(steps.counts + 1e-6 * differences.T @ differences + 1, steps.changes)
-    return np.asarray(curve - shares @ curve - steps.curvature / steps.total)
-
-
-def _largest_change(
-    curves: np.ndarray, covariance: np.ndarray, shares: np.ndarray, grid: Grid
-) -> tuple[list[int], Direction, bool]:
-    """Largest against its own error, so that a noisy end of the curve does not decide."""
-    variances = np.einsum("oii->oi", covariance)
-    spread = variances[:, None] + variances[:, :, None] - 2 * covariance
-    rises = np.triu(curves[:, None] - curves[:, :, None])
-    sure = rises / np.sqrt(np.maximum(spread, 1e-18))
-    output, first, last = np.unravel_index(np.abs(sure).argmax(), sure.shape)
-    change, n_knots = [int(output), int(first), int(last)], len(grid.knots)
-    if grid.is_text:
-        return change, "", True
-    if len(curves) > 1 or n_knots < 2:
-        return change, "mixed", True
-    rises, sure = rises[0, :n_knots, :n_knots], sure[0, :n_knots, :n_knots]
-    up, down = (np.max(sign * rises, where=sign * sure > _SURE, initial=0) for sign in (1, -1))
-    if min(up, down) > _SUBSTANTIAL * max(up, down):
-        return change, "mixed", True
-    # With no sure change, the mean change between two rows decides.
-    lead = up - down or shares[:n_knots] @ rises @ shares[:n_knots]
-    if last < n_knots and (signed := np.sign(lead) * sure).max() > 0:
-        # The widest change that is nearly as sure, which says more of the curve.
-        widths = np.where(signed >= 0.75 * signed.max(), np.abs(rises), -1)
-        change[1:] = map(int, np.unravel_index(widths.argmax(), widths.shape))
-    return change, "up" if lead > 0 else "down" if lead < 0 else "mixed", bool(up or down)
-
-
-def pair_totals(
-    predict: Predict,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    pair: tuple[int, int],
-    grids: Mapping[int, Grid],
-) -> np.ndarray:
-    """(points, points, outputs): the mean prediction for `rows` at each pair of points."""
-    first, second = (grids[j].codes for j in pair)
-    changed = np.tile(rows, (len(first), len(second), 1, 1))
-    changed[..., pair[0]], changed[..., pair[1]] = first[:, None, None], second[None, :, None]
-    predicted = predict(changed.reshape(-1, rows.shape[1]))
-    return np.asarray(np.average(predicted.reshape(*changed.shape[:3], -1), 2, weights))
+def _turn(values: np.ndarray) -> list[int]:
+    """The highest peak or the deepest trough, between the points that it stands out from."""
+    best, depth = [], 0.0
+    for signed, at in product((values, -values), range(1, len(values) - 1)):
+        left, right = int(signed[:at].argmin()), at + 1 + int(signed[at + 1 :].argmin())
+        if (own := signed[at] - max(signed[left], signed[right])) > depth:
+            best, depth = [left, at, right], own
+    return best

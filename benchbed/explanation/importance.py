@@ -1,75 +1,110 @@
-"""The held-out score that a model loses without a feature, when the others may stand in for it.
+"""The held-out score that the regression loses when it is fitted again without a feature."""
 
-The feature takes the values of rows that are alike in the other features, and the predictions are
-averaged. That estimates the model without it, with no refit and no row far from the data.
-"""
-
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.special import stdtrit
 
-from benchbed.data.encoded import Encoded
-from benchbed.design import cluster_sums
-from benchbed.explanation import regression
-from benchbed.preprocessing import Preprocessor
+from benchbed.design import at_rows, cluster_sums
+from benchbed.explanation.fitting import Regression
+from benchbed.model_selection import Split
+from benchbed.outcomes import Loss
+from benchbed.outcomes.glm import fit_glm
 from benchbed.results.explanation import COVERAGE
 
-Predict = Callable[[np.ndarray], np.ndarray]
-
-#: A row gets this many donors, or twice as many in a table of few rows.
-_DRAWS, _FEW_ROWS = 6, 1000
-#: A row's donors are within this share of the rows of it, and at least within `_MIN_REACH` rows.
-_REACH, _MIN_REACH = 0.02, _DRAWS
-
-
-def find_donors(data: Encoded, features: list[int], seed: int) -> dict[int, np.ndarray]:
-    """For each feature, (draws, rows) of rows in which the other features predict it alike."""
-    preprocessor = Preprocessor.fit(data.values, data.schema.is_text, scale=True)
-    ranks = rankdata(preprocessor.transform(data.values), axis=0)
-    ranks = (ranks - ranks.mean(axis=0)) / np.maximum(ranks.std(axis=0), 1e-12)
-    rng, n_rows = np.random.default_rng(seed), len(ranks)
-    gram, reach = ranks.T @ ranks, max(_MIN_REACH, int(_REACH * n_rows))
-    donors, weights = {}, data.design.row_weights(n_rows)
-    shape = _DRAWS * (1 + (n_rows <= _FEW_ROWS)), n_rows
-    for feature in features:
-        own = preprocessor.feature_of == feature
-        ridge = gram[~own][:, ~own] + np.eye(np.sum(~own)) * max(1, np.sum(~own))
-        fitted = ranks[:, ~own] @ np.linalg.solve(ridge, gram[~own][:, own])
-        index = fitted @ np.linalg.eigh(fitted.T @ fitted)[1][:, -1]
-        order = np.lexsort((rng.random(n_rows), index))
-        # The rows lie end to end, each as long as its weight, so a heavy one gives more often.
-        ends = weights[order].cumsum()
-        # A stratum for each draw: a donor drawn twice would hide the noise of their mean.
-        steps = reach * (2 * (np.arange(shape[0])[:, None] + rng.random(shape)) / shape[0] - 1)
-        middles = (ends - weights[order] / 2)[np.argsort(order)]
-        steps += np.sign(steps) * weights / 2
-        inside = (middles + steps > 0) & (middles + steps < n_rows)
-        places = np.searchsorted(ends, np.where(inside, middles + steps, middles - steps))
-        donors[feature] = order[places.clip(0, n_rows - 1)]
-    return donors
+#: The operations that a fold may spend on refits. The weakest features past that get one Newton
+#: step from the fold's whole model, which is near the refit where a feature is one of very many.
+_WORK = 3e9
+#: Concordance is taken over the pairs of at most this many rows of a fold.
+_PAIRED_ROWS = 1000
 
 
-def draws_without(
-    predict: Predict, rows: np.ndarray, feature: int, donated: np.ndarray
+class Importances(NamedTuple):
+    #: R², or the concordance, of the whole regression.
+    explained: float
+    #: By feature: the score lost, and the ends of its interval.
+    lost: dict[int, tuple[float, float, float]]
+
+
+def importances(regression: Regression, features: Sequence[int], folds: list[Split]) -> Importances:
+    is_censored = regression.outcome.task.is_censored
+    terms = {j: [term for term in regression.terms if j in term.features] for j in features}
+    ranked = sorted(features, key=lambda j: -regression.wald_test(terms[j]).gain)
+    dropped = [regression.positions(terms[j]) for j in ranked]
+    rng = np.random.default_rng(0)
+    tests = [rng.permutation(f.test)[: _PAIRED_ROWS if is_censored else None] for f in folds]
+    expected = [
+        _expected(regression, fold.train, test, dropped)
+        for fold, test in zip(folds, tests, strict=True)
+    ]
+    errors, baseline = (_discordance if is_censored else _squares)(regression, tests, expected)
+    total = float(baseline.sum()) or 1.0
+    clusters = regression.basis.data.design.rows(np.concatenate(tests)).clusters
+    lost = {}
+    for j, more in zip(ranked, errors[1:] - errors[0], strict=True):
+        share = float(more.sum()) / total
+        # A pair's error is counted at both of its rows.
+        sums = cluster_sums((2 if is_censored else 1) * (more - share * baseline) / total, clusters)
+        dof = max(len(sums) - 1, 1)
+        half = float(stdtrit(dof, (1 + COVERAGE) / 2) * np.sqrt(sums @ sums * len(sums) / dof))
+        lost[j] = share, share - half, share + half
+    return Importances(1 - float(errors[0].sum()) / total, lost)
+
+
+def _expected(
+    regression: Regression, train: np.ndarray, test: np.ndarray, dropped: Sequence[np.ndarray]
 ) -> np.ndarray:
-    """(draws, rows, outputs): the predictions when `feature` takes the `donated` (draws, rows)."""
-    changed = np.tile(rows, (len(donated), 1))
-    changed[:, feature] = donated.ravel()
-    return predict(changed).reshape(*donated.shape, -1)
+    """(models, test rows, outputs): from all coefficients, and then without each of `dropped`."""
+    X, outcome, ridge = regression.X, regression.outcome, regression.ridge
+    given = outcome.y[train], regression.weights[train], at_rows(outcome.offset, train)
+    whole = fit_glm(regression.glm.loss, X[train], *given, ridge, regression.glm.coefficients)
+
+    def predict(loss: Loss, coefficients: np.ndarray, kept: np.ndarray | slice) -> np.ndarray:
+        outputs = X[test][:, kept] @ coefficients
+        offset = 0 if outcome.offset is None else outcome.offset[test]
+        return loss.expected(outputs if loss.n_outputs > 1 else outputs[:, 0] + offset)
+
+    found = [predict(whole.loss, whole.coefficients, slice(None))]
+    flat, inverse = whole.coefficients.T.ravel(), np.linalg.inv(whole.information)
+    n_refits = _WORK / (len(flat) ** 2 * (len(train) + 10 * len(flat)))
+    for rank, at in enumerate(dropped):
+        kept = np.setdiff1d(np.arange(X.shape[1]), at)
+        if rank + 1 < n_refits:
+            refit = fit_glm(whole.loss, X[train][:, kept], *given, ridge[kept])
+            found.append(predict(refit.loss, refit.coefficients, kept))
+        else:
+            stepped = flat - inverse[:, at] @ np.linalg.solve(inverse[np.ix_(at, at)], flat[at])
+            found.append(predict(whole.loss, stepped.reshape(-1, X.shape[1]).T[kept], kept))
+    return np.array(found)
 
 
-def share_with_interval(
-    lost: np.ndarray,
-    stakes: np.ndarray,
-    units: np.ndarray | None,
-    degree: int,
-    coverage: float = COVERAGE,
-) -> tuple[float, float, float]:
-    """The ratio of two sums over rows. Each term of the sums involves `degree` rows."""
-    total = float(stakes.sum()) or 1.0
-    share = float(lost.sum()) / total
-    sums = cluster_sums(degree * (lost - share * stakes) / total, units)
-    error = float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)))
-    half = regression.reach(len(sums), coverage) * error
-    return share, share - half, share + half
+def _squares(
+    regression: Regression, tests: list[np.ndarray], expected: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each tested row's squared error (models, rows), and that of guessing (rows,)."""
+    outcome, rows = regression.outcome, np.concatenate(tests)
+    observed, predicted = outcome.observed()[rows], np.concatenate(expected, axis=1)
+    if outcome.task.has_classes and outcome.task.is_ordered:  # The ranked probability score.
+        observed, predicted = observed.cumsum(axis=-1), predicted.cumsum(axis=-1)
+    weights = regression.weights[rows]
+    exposure = np.ones(len(rows)) if outcome.offset is None else np.exp(outcome.offset[rows])
+    guess = np.outer(exposure, weights @ observed / (weights @ exposure))
+    errors = observed - predicted.clip(observed.min(), observed.max())
+    return weights * np.sum(errors**2, axis=-1), weights * np.sum((observed - guess) ** 2, axis=-1)
+
+
+def _discordance(
+    regression: Regression, tests: list[np.ndarray], expected: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each tested row, the weight of its pairs that a model misorders, and of all its pairs."""
+    errors, totals = [], []
+    for rows, risks in zip(tests, expected, strict=True):
+        y, weights = regression.basis.data.y[rows], regression.weights[rows]
+        time, event = y["time"], y["event"]
+        outlived = (time > time[:, None]) | ((time == time[:, None]) & ~event)
+        pairs = outlived * np.outer(weights * event, weights)
+        wrong = (pairs * (1 - np.sign(risk - risk.T)) / 2 for risk in risks)
+        errors.append([each.sum(axis=0) + each.sum(axis=1) for each in wrong])
+        totals.append(pairs.sum(axis=0) + pairs.sum(axis=1))
+    return np.concatenate(errors, axis=1), np.concatenate(totals)

@@ -95,9 +95,8 @@ class ExplanationTask(JobTask):
             explanation = replace(explanation, saved=saved)
         if data.covariate_names and self.tested:
             explanation = self._with_covariates_alone(explanation, runner, fit_each)
-        if explanation.explained is not None or not explanation.notes:  # Retry a failure.
-            runner.steps.check_code([{"_target_": __name__}, spec.to_config()])
-            runner.store.save_explanation(self.key, explanation)
+        runner.steps.check_code([{"_target_": __name__}, spec.to_config()])
+        runner.store.save_explanation(self.key, explanation)
         return Explained(explanation=explanation, model=model)
 
     def _with_covariates_alone(

@@ -1,6 +1,7 @@
-"""What acting on a probability would give, from the test rows of the splits."""
+"""What acting on the predicted probabilities would give, from the test rows of the splits."""
 
 import numpy as np
+from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from benchbed.results.explanation import Thresholds
 
@@ -25,7 +26,7 @@ def find_thresholds(
     start = np.searchsorted(chances, cuts)
     flagged, hits = (np.cumsum(each[::-1])[::-1] for each in (shares, positives))
     curve = np.column_stack([flagged / flagged[0], hits / flagged, hits / hits[0]])[start]
-    # Bins share out the doubt and not the rows, of which most may be near 0 or 1.
+    # Each bin holds an equal sum of sqrt(p(1-p)), since most rows may be near 0 or 1.
     doubt = np.cumsum(np.sqrt(chances * (1 - chances)) + 1e-9)
     count = min(_BINS, 2 + len(chances) // 50)
     edges = chances[np.searchsorted(doubt, doubt[-1] * np.arange(1, count) / count)]
@@ -38,3 +39,23 @@ def find_thresholds(
     return Thresholds(
         float(positives.sum()), np.column_stack([cuts, curve]).tolist(), calibration.tolist()
     )
+
+
+def class_scores(
+    chances: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+) -> list[list[float | None]]:
+    """For each class: the recall and precision of the likeliest class, and AUC against the rest."""
+    codes = np.arange(chances.shape[1])
+    precision, recall, *_ = precision_recall_fscore_support(
+        y, chances.argmax(axis=1), labels=codes, sample_weight=weights, zero_division=np.nan
+    )
+    aucs = [
+        roc_auc_score(y == k, chances[:, k], sample_weight=weights)
+        if 0 < np.mean(y == k) < 1
+        else np.nan
+        for k in codes
+    ]
+    return [
+        [None if np.isnan(x) else float(x) for x in row]
+        for row in zip(recall, precision, aucs, strict=True)
+    ]

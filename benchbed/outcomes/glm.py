@@ -34,10 +34,12 @@ def fit_glm(
     weights: Weights = None,
     offset: np.ndarray | None = None,
     ridge: np.ndarray | float = 0.0,
+    start: np.ndarray | None = None,
 ) -> GLM:
     """Minimises the summed loss plus `ridge` / 2 times each column's squared coefficient.
 
-    The first column of `X` is the constant. The others are best of similar scale.
+    The first column of `X` is the constant. The others are best of similar scale. Coefficients
+    near the answer, as `start`, save steps.
     """
     y, weights = loss.encode(y), np.ones(len(X)) if weights is None else weights
     ridges = np.tile(np.broadcast_to(ridge, X.shape[1]), loss.n_outputs)
@@ -51,12 +53,11 @@ def fit_glm(
         value = weights.sum() * loss.log_likelihood(outputs, y, weights) - ridges @ flat**2 / 2
         return value, outputs, loss
 
-    start = np.zeros((loss.n_outputs, X.shape[1]))
-    start[:, 0] = loss.best_constant(y, weights)[0]
+    null = np.zeros((X.shape[1], loss.n_outputs))
+    null[0] = loss.best_constant(y, weights)[0]
     if offset is not None:
-        start[:, 0] -= np.log(np.average(np.exp(offset - offset.max()), weights=weights))
-        start[:, 0] -= offset.max()
-    value, outputs, loss = at(flat := start.ravel(), loss)
+        null[0] -= np.log(np.average(np.exp(offset - offset.max()), weights=weights)) + offset.max()
+    value, outputs, loss = at(flat := (null if start is None else start).T.ravel(), loss)
     for steps_left in range(_STEPS, -1, -1):
         scores, information = loss.scores_and_information(X, outputs, y, weights)
         gradient, information = scores.sum(axis=0) - ridges * flat, information + np.diag(ridges)

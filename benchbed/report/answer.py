@@ -7,9 +7,11 @@ from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
 from benchbed.report.charts import answer as charts
 from benchbed.report.charts.canvas import MAX_PANELS
+from benchbed.report.charts.forest import forest_plot
 from benchbed.report.document import Block
 from benchbed.report.sections import answer as texts
-from benchbed.report.sections import effects, hazards, model, procedure
+from benchbed.report.sections import effect_tables, effects, model, procedure
+from benchbed.report.vocabulary import Vocabulary
 from benchbed.report.wording import listing
 
 _MAX_ROWS = 48
@@ -19,18 +21,20 @@ Blocks = Iterator[Block | None]
 
 
 def answer_opening(answer: Answer, analysis: Analysis) -> Blocks:
-    """The first screen, and the table behind it."""
+    """The first screen, and the tables behind it."""
+    words = Vocabulary.of(answer)
     yield texts.answer_finding(answer, len(analysis.answers) > 1, analysis.alpha)
-    if words := effects.output_words(answer):
-        yield charts.importance_chart(answer.findings, words)
-    notes = [*answer.reference.info.notes, *(words.explanation.notes if words else ())]
-    decided = {decision.sentence for decision in answer.reference.info.decisions}
-    yield from (f"Note: {note}" for note in notes if note not in decided)
+    yield forest_plot(words)
+    yield effect_tables.effects_table(words, _MAX_ROWS)
     if answer.findings:
         yield texts.findings_table(answer, _MAX_ROWS)
-    yield hazards.hazard_table(answer, _MAX_ROWS)
     yield from texts.twin_sentences(answer, 5)
+    yield model.saved_sentence(answer, analysis.alpha)
     yield texts.audit_sentence(answer)
+    decided = {decision.sentence for decision in answer.reference.info.decisions}
+    notes = [*answer.reference.info.notes, *words.explanation.notes]
+    yield from (f"Note: {note}" for note in notes if note not in decided)
+    yield effect_tables.long_names_table(words)
 
 
 def answer_sections(analysis: Analysis) -> dict[str, Blocks]:
@@ -52,28 +56,31 @@ def answer_sections(analysis: Analysis) -> dict[str, Blocks]:
 
 
 def _effects(answer: Answer, analysis: Analysis) -> Blocks:
-    if (words := effects.output_words(answer)) is None:
-        return
-    for start in range(0, min(len(answer.findings), _MAX_DRAWN), MAX_PANELS):
-        shown = answer.findings[start : start + MAX_PANELS]
-        yield from effects.numbered_sentences(answer, start, start + MAX_PANELS)
-        if chart := charts.effects_chart(shown, start + 1, words):
-            folded = f"The effects of findings {start + 1} to {start + len(shown)}"
-            yield replace(chart, folded=folded if start else "")
+    words = Vocabulary.of(answer)
+    explanation, told = words.explanation, texts.first_covariates(words)
+    yield from effects.finding_sentences(words, texts.FIRST_FINDINGS, _MAX_DRAWN)
     if len(answer.findings) > _MAX_DRAWN:
         yield "summary.json has a sentence for each further finding."
-    for pair in words.explanation.pairs:
+    yield from effects.covariate_sentences(words, [c for c in words.info.adjust if c not in told])
+    leads = [finding.features[0] for finding in explanation.findings]
+    drawn = [name for name in [*leads, *words.info.adjust] if name in explanation.curves]
+    for start in range(0, min(len(drawn), _MAX_DRAWN), MAX_PANELS):
+        chart = charts.curves_chart(drawn[start : start + MAX_PANELS], words)
+        yield replace(chart, folded="The curves of further columns" if start else "")
+    for pair in explanation.pairs:
         yield effects.pair_sentence(pair, words)
         yield charts.pair_chart(pair, words)
-    drawn = [set(pair.features) for pair in words.explanation.pairs]
-    if rest := [each for each in words.explanation.interactions if set(each) not in drawn]:
-        yield f"Also found to act together: {listing((' with '.join(each) for each in rest), 10)}."
+    pairs = [set(pair.features) for pair in explanation.pairs]
+    if rest := [each for each in explanation.interactions if set(each) not in pairs]:
+        together = (" with ".join(map(words.name, each)) for each in rest)
+        yield f"Also found to act together: {listing(together, 10)}."
+    yield charts.importance_chart(words, texts.importance_meaning(words))
 
 
 def _others(answer: Answer, analysis: Analysis) -> Blocks:
-    if (table := texts.others_table(answer, 30)).rows:
-        yield table
-    if answer.findings and answer.others("none"):
+    yield from effect_tables.others_sentences(answer, 10)
+    yield effect_tables.others_table(answer)
+    if answer.findings and answer.others("undecided"):
         yield texts.power_sentence(answer)
 
 
@@ -86,14 +93,15 @@ def _prediction(answer: Answer, analysis: Analysis) -> Blocks:
         answer, result, texts.model_file(answer, analysis), analysis.alpha
     )
     yield from procedure.context_sentences(answer, result)
-    words = effects.output_words(answer)
-    if words and (thresholds := words.explanation.thresholds):
+    words = Vocabulary.of(answer)
+    yield procedure.classes_table(words)
+    if thresholds := words.explanation.thresholds:
         yield charts.thresholds_chart(thresholds, words)
         if (table := procedure.thresholds_table(thresholds, words)).rows:
             yield table
-    if words and (groups := words.explanation.risk_groups):
-        yield charts.survival_chart(groups, hazards.group_names(groups), words)
-        yield hazards.risk_table(groups, result.info.target)
+    if groups := words.explanation.risk_groups:
+        yield charts.survival_chart(groups, procedure.group_names(groups), words)
+        yield procedure.risk_table(groups)
 
 
 def _method(answer: Answer, analysis: Analysis) -> Blocks:

@@ -1,4 +1,4 @@
-"""results.csv, features.csv, findings.csv and summary.json."""
+"""results.csv, features.csv, findings.csv, effects.csv and summary.json."""
 
 import csv
 import re
@@ -10,6 +10,7 @@ from typing import Any
 
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import FINDING_COLUMNS, Answer
+from benchbed.analysis.effects import EFFECT_COLUMNS
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
@@ -18,6 +19,8 @@ from benchbed.report.sections.answer import model_file
 from benchbed.report.sections.conclusion import headline
 from benchbed.report.sections.effects import sentence
 from benchbed.report.sections.model import saved_summary
+from benchbed.report.vocabulary import Vocabulary
+from benchbed.results.explanation import Effect
 from benchbed.results.table import finite, result_columns, result_row, strict_json
 
 FORMAT = 1
@@ -68,9 +71,19 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
     if analysis.answers:
         rows = [row for answer in analysis.answers for row in _answer_rows(answer)]
         summary |= {"answer": rows, "verdicts": [_verdict(a, analysis) for a in analysis.answers]}
-        header = [*FINDING_COLUMNS, *["dataset"] * (len(analysis.answers) > 1)]
-        lines = ([_spreadsheet_value(row[name]) for name in header] for row in rows)
-        _write_csv(folder / "findings.csv", header, lines)
+        summary["effects"] = [
+            row | {"dataset": answer.reference.dataset}
+            for answer in analysis.answers
+            for row in answer.effect_rows()
+        ]
+        named = ["dataset"] if len(analysis.answers) > 1 else []
+        for file, key, columns in (
+            ("findings.csv", "answer", FINDING_COLUMNS),
+            ("effects.csv", "effects", EFFECT_COLUMNS),
+        ):
+            header = [*columns, *named]
+            lines = ([_spreadsheet_value(row[name]) for name in header] for row in summary[key])
+            _write_csv(folder / file, header, lines)
     if analysis.calibration:
         summary["calibration"] = [asdict(point) for point in analysis.calibration]
     write_summary(summary, folder)
@@ -128,7 +141,8 @@ def _score(result: JobResult, alpha: float) -> dict[str, Any]:
 
 
 def _answer_rows(answer: Answer) -> Iterator[dict[str, Any]]:
-    sentences = [sentence(answer, finding) or None for finding in answer.findings]
+    words = Vocabulary.of(answer)
+    sentences = [sentence(words, finding.features[0]) or None for finding in answer.findings]
     for row in answer.rows():
         yield row | {"dataset": answer.reference.dataset, "sentence": sentences[row["finding"] - 1]}
 
@@ -143,7 +157,15 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
     explanation = answer.explanation
     details = {
         name: getattr(explanation, name, None)
-        for name in ("outputs", "interactions", "others", "detectable_correlation", "notes")
+        for name in (
+            "outputs",
+            "interactions",
+            "others",
+            "related_alone",
+            "settled",
+            "detectable_correlation",
+            "notes",
+        )
     }
     return {
         "method": answer.result and answer.result.method,
@@ -158,10 +180,15 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
         "decisions": [
             asdict(each) | {"sentence": each.sentence} for each in answer.reference.info.decisions
         ],
-        "hazard_ratios": {
-            each.features[0]: [asdict(ratio) for ratio in each.hazard_ratios]
-            for each in answer.findings
-            if each.hazard_ratios
+        "hazard_ratios": _hazard_ratios(explanation.effects if explanation else ()),
+        "subgroups": [
+            {key: getattr(each, name) for key, name in EFFECT_COLUMNS.items()}
+            | {"modifier": each.modifier, "given": each.given}
+            for each in (explanation.subgroups if explanation else ())
+        ],
+        "by_class": {
+            label: dict(zip(("recall", "precision", "auc"), scores, strict=True))
+            for label, scores in (explanation.by_class if explanation else {}).items()
         },
         "risk_groups": [asdict(group) for group in explanation.risk_groups] if explanation else [],
         "adjusted_alone": {
@@ -174,6 +201,19 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
         "model": model_file(answer, analysis) or None,
         "saved_model": saved_summary(answer, analysis.metric),
     }
+
+
+def _hazard_ratios(effects: Iterable[Effect]) -> dict[str, list[dict[str, Any]]]:
+    """Of the leads. A line's is for a `step`, and any other compares a `point` with a `base`."""
+    ratios: dict[str, list[dict[str, Any]]] = {}
+    for each in effects:
+        if (each.measure, each.role, each.instead_of) == ("hazard_ratio", "finding", ""):
+            ends: dict[str, Any] = {"point": each.end, "base": each.start, "step": None}
+            if each.shape == "line":
+                ends = {"point": None, "base": None, "step": ends["point"] - ends["base"]}
+            sizes = {"ratio": each.estimate, "low": each.low, "high": each.high}
+            ratios.setdefault(each.feature, []).append(sizes | ends)
+    return ratios
 
 
 def _result_rows(result: JobResult, metrics: Mapping[str, Metric]) -> Iterator[Sequence[object]]:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rich.console import Console
 from rich.text import Text
@@ -16,17 +17,18 @@ from benchbed.report.sections.calibration import calibration_table
 from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.conditions import levels_tables, pooled
 from benchbed.report.sections.cost import time_sentence
-from benchbed.report.sections.hazards import hazard_table
+from benchbed.report.sections.effect_tables import effects_table, others_sentences
 from benchbed.report.sections.messages import full_text, where
 from benchbed.report.sections.model import saved_sentence
 from benchbed.report.sections.published import published_tables
 from benchbed.report.sections.tuning import tuning_sentence
+from benchbed.report.vocabulary import Vocabulary
 from benchbed.report.wording import describe, shortened
 
 _MAX_DETAILED_DATASETS = 4
 _MAX_DETAILED_JOBS = 20
 _MAX_MESSAGES = 8
-_MAX_FINDINGS, _MAX_SENTENCES = 10, 5
+_MAX_FINDINGS, _MAX_EFFECTS = 10, 16
 #: The kinds of metric beside the score. A narrow terminal loses the last ones.
 _KINDS = ("sets", "selection", "cost")
 _STYLES = {"failed": "red", "skipped": "yellow", "warning": "yellow"}
@@ -67,20 +69,18 @@ def _answer(answer: Answer, analysis: Analysis, width: int) -> Iterator[Printabl
     yield texts.answer_finding(answer, len(analysis.answers) > 1, analysis.alpha)
     if answer.findings:
         yield texts.brief_findings_table(answer, _MAX_FINDINGS, width)
-    if ratios := hazard_table(answer, _MAX_FINDINGS):
-        yield ratios
-    sentences = [*effects.numbered_sentences(answer, 0, _MAX_SENTENCES)]
-    if words := effects.output_words(answer):
-        sentences += [effects.pair_sentence(pair, words) for pair in words.explanation.pairs[:1]]
-    yield from _lines(sentences)
+    words = Vocabulary.of(answer)
+    if estimates := effects_table(words, _MAX_EFFECTS):
+        yield narrowed(replace(estimates, caption=f"{words.meaning}, with the others held."), width)
     rest = [
+        *(effects.pair_sentence(pair, words) for pair in words.explanation.pairs[:1]),
         *texts.twin_sentences(answer, 2),
-        texts.others_line(answer),
+        *others_sentences(answer, 4),
         texts.audit_sentence(answer),
         saved_sentence(answer, analysis.alpha),
     ]
     table = f"{texts.table_name(answer)}: {describe(answer.reference.info)}."
-    notes = [f"Note: {note}" for note in words.explanation.notes] if words else []
+    notes = [f"Note: {note}" for note in words.explanation.notes]
     yield from _lines(filter(None, [*rest, *notes, table]))
 
 

@@ -4,47 +4,86 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from benchbed.outcomes.family import Measure
+
+#: A value of a column: a number, a level, or None for a missing cell.
+Point = float | str | None
 Direction = Literal["up", "down", "mixed", ""]
-#: Of a column in no finding. It is `redundant` if it is related to the target alone and shows no
-#: relation to what the findings leave unexplained, and `related` if it shows one to both.
-Relation = Literal["redundant", "related", "none"]
+Role = Literal["finding", "covariate", "other"]
+Scope = Literal["overall", "within", "between"]
+#: What the interval of a column in no finding allows. `related` excludes no effect, also when all
+#: such columns are allowed for, and `suggestive` only when they are not. `small` excludes all but
+#: a negligible effect. `undecided` allows both none and one that matters.
+Relation = Literal["related", "suggestive", "small", "undecided"]
 #: Which columns a saved model reads, beside the covariates.
 ModelKind = Literal["findings", "panel", "all_columns"]
 
-#: The stated rate of an importance's interval and of an effect's band, at each point.
+#: The stated rate of every interval, and of a band at each point.
 COVERAGE = 0.95
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The expected target as one column varies. Accumulated local effects, for a number."""
+    """A row of effects.csv: the change as a column goes from `start` to `end`, with others held."""
 
-    #: Rising values of a numeric column, or the levels of a text column. None, if it is last,
-    #: stands for a missing cell.
-    points: Sequence[float | str | None]
-    #: The share of the rows that lie nearest to each point.
-    shares: Sequence[float]
-    #: Each is (outputs, points). See `Explanation.outputs`. For censored times they are log hazard
-    #: ratios to an average row.
-    values: Sequence[Sequence[float]]
-    low: Sequence[Sequence[float]]
-    high: Sequence[Sequence[float]]
-    #: The largest change: its output, and the positions of the two points, in their order.
-    change: Sequence[int]
+    feature: str
+    role: Role
+    start: Point
+    end: Point
+    measure: Measure
+    estimate: float
+    low: float
+    high: float
+    p_value: float
+    scope: Scope = "overall"
+    #: Of more than two unordered classes, the one that it is about.
+    label: str | None = None
+    #: Whether it is the one of its column that the direction and the sentence are about.
+    leads: bool = False
+    #: A `line` has one effect for each unit, which a `curve` has not. Neither is a flag or a level.
+    shape: Literal["line", "curve", ""] = ""
+    #: The column whose place it took in the regression, since the two cannot both be held.
+    instead_of: str = ""
+    #: The end at which the rows have no event, or only one class, so that a prior sets the size.
+    separated: Literal["start", "end", ""] = ""
+    #: Of an effect between groups: whether it was shown to differ from the one within them.
+    differs: bool = False
+    #: Of an effect in a subgroup: the column that modifies it, and that column's value.
+    modifier: str = ""
+    given: Point = None
+
+    @property
+    def null(self) -> float:
+        """The estimate of no effect."""
+        return 0.0 if self.measure == "difference" else 1.0
+
+    @property
+    def is_clear(self) -> bool:
+        return not self.low <= self.null <= self.high
 
 
 @dataclass(frozen=True)
-class HazardRatio:
-    """From one Cox model of all the findings and adjusted columns, with its interval."""
+class EffectCurve:
+    """The expected target as one column varies, averaged over the rows' other columns."""
 
-    ratio: float
-    low: float
-    high: float
-    #: It compares the value `point` with `base`, where None stands for missing.
-    point: float | str | None
-    base: float | str | None
-    #: Or else it is for a rise of this much, which is one standard deviation.
-    step: float | None
+    #: Rising values of a numeric column, or the levels of a text column. Missing comes last.
+    points: Sequence[Point]
+    #: The share of the rows that lie nearest to each point.
+    shares: Sequence[float]
+    #: Each is (outputs, points). See `Explanation.outputs`. For censored times they are log hazard
+    #: ratios to an average row, and for counts they are per unit of any exposure.
+    values: Sequence[Sequence[float]]
+    low: Sequence[Sequence[float]]
+    high: Sequence[Sequence[float]]
+    #: The output that changes most.
+    output: int
+    #: The positions of the points that a sentence names: the ends of the leading effect, or those
+    #: of a curve that turns with the turning point between them.
+    path: Sequence[int]
+    #: Whether rows that lack the column were shown to differ.
+    missing_differs: bool = False
+    #: The positions of the points after which the curve jumps.
+    steps: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -58,15 +97,28 @@ class Finding:
     importance: float | None = None
     importance_low: float | None = None
     importance_high: float | None = None
-    #: Empty for text.
+    #: Empty for text. Of several classes, it is about the `output` of the lead's curve.
     direction: Direction = ""
-    effect: Effect | None = None
     #: Of each feature after the lead, if it took the lead's place.
     member_directions: Sequence[Direction] = ()
-    #: Of the lead, when no other column is held.
+    #: Of the lead, when no other finding is held. Empty unless it is clear.
     direction_alone: Direction = ""
-    #: For censored times, unless the direction is mixed or the events are too few.
-    hazard_ratios: Sequence[HazardRatio] = ()
+
+
+@dataclass(frozen=True)
+class RegressionInfo:
+    """What a reader must know of the regression behind the effects."""
+
+    #: Fewer than the table's, if that is very long.
+    n_rows: int
+    #: The rows that were weighed down.
+    n_outliers: int
+    #: Whether the findings were so many for the rows that their slopes were shrunk.
+    shrunk: bool
+    #: An effect up to this is negligible: a difference, or a ratio above 1.
+    negligible: float
+    #: The columns that the others nearly determine, whose effects span less than their quartiles.
+    narrowed: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -74,8 +126,8 @@ class PairEffect:
     """The expected target as two leads that act together vary."""
 
     features: Sequence[str]
-    #: For each of the two, as `Effect.points`.
-    points: Sequence[Sequence[float | str | None]]
+    #: For each of the two, as `EffectCurve.points`.
+    points: Sequence[Sequence[Point]]
     #: The position in `Explanation.outputs` of what is shown.
     output: int
     #: (points of the first, points of the second). None where the table has no row nearby.
@@ -105,6 +157,8 @@ class RiskGroup:
     times: Sequence[float]
     #: The share with no event up to each time.
     shares: Sequence[float]
+    #: Rows of (time, rows still followed), at round times that all groups share.
+    at_risk: Sequence[Sequence[float]] = ()
 
 
 @dataclass(frozen=True)
@@ -143,24 +197,39 @@ class SavedModel:
 class Explanation:
     #: The most important first.
     findings: Sequence[Finding]
-    #: What effects are about: the target; the positive one of two classes; or each of more.
+    #: What effects are about: the target; the positive one of two classes; each of more; or the
+    #: level that is reached or passed.
     outputs: Sequence[str]
     #: The mean of each output over all rows.
     means: Sequence[float]
-    #: True if the method selects nothing itself, so that the findings are the columns whose
-    #: importance is above 0 beyond doubt, and the model reads every column.
+    #: True if the method selects nothing itself, so that the findings are the columns that add to
+    #: the regression beyond doubt, and the model reads every column.
     by_importance: bool = False
+    #: False if the method said that its inference had not converged.
+    settled: bool = True
     #: The held-out score of which importances are parts. The findings were chosen on those rows.
     explained: float | None = None
-    #: Tuples of leads that act together, and the effects of the strongest pairs.
+    #: None if it failed, or in format 2, whose curves came from the method's own predictions.
+    regression: RegressionInfo | None = None
+    #: Those of the covariates, the findings and the other columns, in that order.
+    effects: Sequence[Effect] = ()
+    #: Of the leads and the covariates.
+    curves: Mapping[str, EffectCurve] = field(default_factory=dict)
+    #: Tuples of leads or covariates that act together, the effects of the strongest pairs, and
+    #: the effect of one of a pair at some values of the other.
     interactions: Sequence[Sequence[str]] = ()
     pairs: Sequence[PairEffect] = ()
-    #: Each column in no finding, those most related to the target first.
+    subgroups: Sequence[Effect] = ()
+    #: Each column in no finding, the likeliest to add first.
     others: Mapping[str, Relation] = field(default_factory=dict)
+    #: Those of them that are related to the target when no finding is held.
+    related_alone: Sequence[str] = ()
     #: The correlation with the target that a lone column needs, for a test of all the columns to
     #: show it four times in five.
     detectable_correlation: float = 1.0
     thresholds: Thresholds | None = None
+    #: For more than two classes, by label: the held-out recall, precision and AUC against the rest.
+    by_class: Mapping[str, Sequence[float | None]] = field(default_factory=dict)
     #: For censored times, by rising risk.
     risk_groups: Sequence[RiskGroup] = ()
     #: By the split's number: the metrics of the reference on the adjusted columns alone.

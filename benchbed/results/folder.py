@@ -23,7 +23,7 @@ _STUDY = "study.json.gz"
 #: What each kind of command may write, as far as that is known before it runs.
 REPORT_FILES = ("summary.json", "report.html")
 _TABLES = ("results.csv", "features.csv")
-STUDY_FILES = (_STUDY, *_TABLES, *REPORT_FILES, "findings.csv", "model.zip")
+STUDY_FILES = (_STUDY, *_TABLES, *REPORT_FILES, "findings.csv", "effects.csv", "model.zip")
 
 #: The checksum of each file written. Every other file in the folder is the user's.
 MANIFEST = ".report-files.json"

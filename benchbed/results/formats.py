@@ -17,10 +17,11 @@ from benchbed.record import Record
 from benchbed.results.explanation import (
     Audit,
     Effect,
+    EffectCurve,
     Explanation,
     Finding,
-    HazardRatio,
     PairEffect,
+    RegressionInfo,
     RiskGroup,
     SavedModel,
     Thresholds,
@@ -47,13 +48,16 @@ _KEYS: Mapping[type, str] = {
     Decision: "kind basis columns declined_by count strength value",
     Published: "source method metric value sd dataset where",
     Metric: "name label kind lower_is_better bounds chance is_count description task code",
-    Explanation: "findings outputs means by_importance explained interactions pairs others "
-    "detectable_correlation thresholds risk_groups adjusted_alone audit notes",
-    Finding: "features probability importance importance_low importance_high direction effect "
-    "member_directions direction_alone hazard_ratios",
-    HazardRatio: "ratio low high point base step",
-    RiskGroup: "n_rows n_events median times shares",
-    Effect: "points shares values low high change",
+    Explanation: "findings outputs means by_importance settled explained regression effects curves "
+    "interactions pairs subgroups others related_alone detectable_correlation thresholds by_class "
+    "risk_groups adjusted_alone audit notes",
+    Finding: "features probability importance importance_low importance_high direction "
+    "member_directions direction_alone",
+    RegressionInfo: "n_rows n_outliers shrunk negligible narrowed",
+    Effect: "feature role start end measure estimate low high p_value scope label leads shape "
+    "instead_of separated differs modifier given",
+    EffectCurve: "points shares values low high output path missing_differs steps",
+    RiskGroup: "n_rows n_events median times shares at_risk",
     PairEffect: "features points output values",
     Thresholds: "base_rate curve calibration",
     SavedModel: "kind features members is_chosen split_kinds scores",
@@ -109,18 +113,17 @@ def read_cell(stored: Stored) -> Cell:
 
 
 def read_explanation(stored: Stored) -> Explanation:
-    def finding(each: Stored) -> Finding:
-        return _read(
-            Finding,
-            each,
-            effect=lambda effect: _read(Effect, effect),
-            hazard_ratios=lambda ratios: [_read(HazardRatio, ratio) for ratio in ratios],
-        )
+    def effects(rows: list[Stored]) -> list[Effect]:
+        return [_read(Effect, row) for row in rows]
 
     return _read(
         Explanation,
         stored,
-        findings=lambda findings: [finding(each) for each in findings],
+        findings=lambda findings: [_read(Finding, each) for each in findings],
+        regression=lambda info: _read(RegressionInfo, info),
+        effects=effects,
+        subgroups=effects,
+        curves=_values(lambda curve: _read(EffectCurve, curve)),
         pairs=lambda pairs: [_read(PairEffect, pair) for pair in pairs],
         thresholds=lambda thresholds: _read(Thresholds, thresholds),
         risk_groups=lambda groups: [_read(RiskGroup, group) for group in groups],

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from benchbed.results.study import Variant
 from benchbed.tasks import positive_class
@@ -84,12 +85,80 @@ def _study_from_1(old: Stored) -> Stored:
 
 def _study_from_2(old: Stored) -> Stored:
     def job(stored: Stored) -> Stored:
-        return stored | {"config": _with_moved_targets(stored["config"])}
+        explanation = stored["explanation"] and _explanation_from_2(stored["explanation"])
+        return stored | {
+            "config": _with_moved_targets(stored["config"]),
+            "explanation": explanation,
+        }
 
     return old | {
         "jobs": [job(each) for each in old["jobs"]],
         "references": {label: job(each) for label, each in old["references"].items()},
         "config": _with_moved_targets(old["config"]),
+    }
+
+
+def _explanation_from_2(old: Stored) -> Stored:
+    """Its curves came from the method's own predictions. Only hazard ratios had a regression."""
+    leads, others = {each["features"][0]: each for each in old["findings"]}, old["others"]
+    curves = {name: _curve_from_2(each) for name, each in leads.items() if each["effect"]}
+    note = (
+        "An earlier release computed these curves, as accumulated local effects of the method's "
+        "own predictions. Run the command again for each effect's size and interval."
+    )
+    return old | {
+        "settled": not any("inference has not settled" in each for each in old["notes"]),
+        "regression": None,
+        "effects": [
+            _effect_from_2(name, ratio, each["effect"], at == 0)
+            for name, each in leads.items()
+            for at, ratio in enumerate(each["hazard_ratios"])
+        ],
+        "curves": curves,
+        "subgroups": [],
+        "others": {
+            name: "related" if k == "related" else "undecided" for name, k in others.items()
+        },
+        "related_alone": [name for name, kind in others.items() if kind != "none"],
+        "by_class": {},
+        "risk_groups": [group | {"at_risk": []} for group in old["risk_groups"]],
+        "notes": [*old["notes"], note] if curves else old["notes"],
+    }
+
+
+def _curve_from_2(finding: Stored) -> Stored:
+    old: Stored = finding["effect"]
+    (output, *path), points = old["change"], old["points"]
+    known = np.array(old["values"][output])[: len(points) - (points[-1] is None)]
+    missing_differs = len(known) in path
+    if finding["direction"] == "mixed" and len(known) > 2 and not missing_differs:
+        inner = [int(at) for at in (known.argmax(), known.argmin()) if 0 < at < len(known) - 1]
+        path = [0, inner[0], len(known) - 1] if inner else path
+    return old | {"output": output, "path": path, "missing_differs": missing_differs, "steps": []}
+
+
+def _effect_from_2(name: str, old: Stored, curve: Stored, leads: bool) -> Stored:
+    """A ratio for a step of one standard deviation held from any value."""
+    start, end, is_line = old["base"], old["point"], old["step"] is not None
+    if is_line:
+        start, end = curve["points"][0], curve["points"][0] + old["step"]
+    error = np.log(old["high"] / old["low"]) / 2 / 1.96
+    return {
+        "feature": name,
+        "role": "finding",
+        "start": start,
+        "end": end,
+        "measure": "hazard_ratio",
+        "estimate": old["ratio"],
+        "low": old["low"],
+        "high": old["high"],
+        "p_value": float(2 * ndtr(-abs(np.log(old["ratio"])) / max(error, 1e-12))),
+        "scope": "overall",
+        "leads": leads,
+        "shape": "line" if is_line else "",
+        "differs": False,
+        **dict.fromkeys(("label", "given")),
+        **dict.fromkeys(("instead_of", "separated", "modifier"), ""),
     }
 
 

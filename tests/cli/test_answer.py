@@ -130,7 +130,7 @@ def test_a_notebook_gets_the_findings_from_text_and_missing_cells(shop):
     assert findings["direction"].fillna("").tolist() == ["up", ""]
     assert (findings["importance_low"] > 0).all()
     assert findings["probability"].isna().all()
-    assert "Where <b>town</b> is Oslo, the mean of y is" in repr(shop[1])
+    assert "Where “<b>town</b>” is Oslo, the mean of y is" in repr(shop[1])
 
 
 def test_a_notebook_shows_the_report(shop):

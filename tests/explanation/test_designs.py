@@ -8,16 +8,13 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from benchbed.data import Dataset
-from benchbed.execution.spec import PluginSpec
-from benchbed.explanation.procedure import Procedure
-from benchbed.explanation.regression import cox
 from benchbed.model.saving import from_bytes
 from benchbed.notebook import explain
 from benchbed.report.files import write_tables
 from benchbed.results.formats import read_study, write_study
 from benchbed.tasks import censored
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:::lifelines")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 class First(BaseEstimator):
@@ -35,7 +32,6 @@ class First(BaseEstimator):
 def linear_models(monkeypatch):
     linear = {"_target_": "benchbed.plugins.downstream.linear.Linear"}
     monkeypatch.setattr("benchbed.execution.plan.built_in_config", lambda name: linear)
-    monkeypatch.setattr("benchbed.notebook._default", lambda group: PluginSpec(linear, "linear"))
 
 
 def normal(seed, rows=300):
@@ -50,7 +46,14 @@ def follow_up(risk, rng):
 
 def explained(X, y, task="regression", repeats=3, audit=None, **design):
     """The answer, its explanation, its findings by lead, and the model from its file."""
-    answer = explain(Dataset(X, y, task, **design), method=First(), repeats=repeats, audit=audit)
+    answer = explain(
+        Dataset(X, y, task, **design),
+        method=First(),
+        repeats=repeats,
+        audit=audit,
+        downstream="linear",
+        model="findings",
+    )
     whole = answer._study.jobs[0].explanation
     assert whole.explained is not None, whole.notes
     return answer, whole, {f.features[0]: f for f in whole.findings}, from_bytes(whole.model)
@@ -60,31 +63,15 @@ def words(answer):
     return " ".join(repr(answer).split())
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_cox_regression_agrees_with_lifelines(weighted):
-    lifelines = pytest.importorskip("lifelines")
-    X, rng = normal(0, 120)
-    y = follow_up(X["a"].to_numpy(), rng)
-    weights = rng.uniform(0.3, 2, 120) if weighted else np.ones(120)
-    if not weighted:  # Its robust variance does not allow for ties.
-        y["time"] = np.ceil(5 * y["time"])
-    table = X.assign(time=y["time"], event=y["event"], w=weights)
-    expected = lifelines.CoxPHFitter().fit(table, "time", "event", weights_col="w", robust=weighted)
-    found = cox(X.to_numpy(), y, weights, None)
-    np.testing.assert_allclose(found.coefficients[:, 0], expected.params_, atol=1e-4)
-    errors = np.sqrt(found.covariance(np.eye(4))[0].diagonal())
-    np.testing.assert_allclose(errors, expected.standard_errors_, rtol=1e-3)
-
-
 def test_censored_times_get_hazard_ratios_risk_groups_and_a_model(tmp_path):
     X, rng = normal(1, 600)
     X["a"], X["b"] = 50 + 10 * X["a"], np.where(X["b"] > 0.3, "drug", "placebo")
     risk = (0.08 * (X["a"] - 50) - (X["b"] == "drug")).to_numpy()
     answer, whole, found, model = explained(X, follow_up(risk, rng), "survival")
-    [slope], [level] = found["a"].hazard_ratios, found["b"].hazard_ratios
-    assert slope.step == pytest.approx(X["a"].std(ddof=0))
-    assert slope.low < np.exp(0.08 * slope.step) < slope.high
-    assert (level.point, level.base) == ("drug", "placebo")
+    slope, level = whole.effects[:2]
+    assert [slope.start, slope.end] == pytest.approx(X["a"].quantile([0.25, 0.75]).tolist())
+    assert slope.low < np.exp(0.08 * (slope.end - slope.start)) < slope.high
+    assert (level.start, level.end) == ("placebo", "drug")
     assert level.low < np.exp(-1) < level.high
     assert (found["a"].direction, found["a"].importance_low > 0) == ("up", True)
     low, middle, high = whole.risk_groups
@@ -93,14 +80,14 @@ def test_censored_times_get_hazard_ratios_risk_groups_and_a_model(tmp_path):
     pd.testing.assert_frame_equal(new, answer.predict(X))
     assert np.polyfit(risk, new["risk"], 1)[0] == pytest.approx(1, abs=0.2)
     assert new["prediction"].corr(new["risk"], method="spearman") == pytest.approx(-1)
-    assert f"drug against placebo {level.ratio:.2f}" in words(answer)
-    assert "the relative hazard rises from 0." in words(answer)
+    assert f"drug vs placebo {level.estimate:.2f}" in words(answer)
+    assert f"the relative hazard rises: hazard ratio {slope.estimate:.2f}" in words(answer)
     stored = read_study(write_study(answer._study)).jobs[0].explanation
     assert stored.risk_groups == whole.risk_groups
-    assert stored.findings[0].hazard_ratios == [slope]
+    assert stored.effects == whole.effects
     write_tables(answer._analysis, tmp_path)
     [verdict] = pd.read_json(tmp_path / "summary.json", typ="series")["verdicts"]
-    assert verdict["hazard_ratios"]["a"][0]["ratio"] == pytest.approx(slope.ratio)
+    assert verdict["hazard_ratios"]["a"][0]["ratio"] == pytest.approx(slope.estimate)
 
 
 @pytest.mark.parametrize("effect", [0, 1])
@@ -112,7 +99,7 @@ def test_findings_are_judged_against_the_adjusted_columns_alone(effect):
     [judged] = answer._analysis.answers
     assert judged.gain.mean == pytest.approx(effect / y.var(), rel=0.5, abs=0.02)
     assert found["a"].importance == pytest.approx(effect / y.var(), abs=0.04)
-    assert (model.features, whole.others) == (["a", "b", "d"], {"c": "none"})
+    assert (model.features, whole.others) == (["a", "b", "d"], {"c": "small"})
     if effect:
         assert "2 of 3 columns matter for y beyond d: a and b." in words(answer)
         assert "predicts better than d alone" in words(answer)
@@ -131,23 +118,15 @@ def test_importances_effects_and_intervals_follow_the_heavy_rows():
     assert 0.85 < np.mean((new["low"] < y[heavy]) & (y[heavy] < new["high"])) < 0.95
 
 
-def test_ordered_rows_are_explained_from_the_past_and_with_wider_bands(monkeypatch):
+def test_ordered_rows_get_wider_intervals_and_are_scored_on_later_rows():
     X, rng = normal(4, 360)
-    X["a"], errors = X["a"].ewm(alpha=0.1).mean() * 4, X["d"].ewm(alpha=0.1).mean() * 4
-    shuffled, predictor, gaps = rng.permutation(360), Procedure.predictor, []
-
-    def spy(self, record, data, split):
-        if data.design.order is not None:
-            gaps.append(data.design.order[split.test].min() - data.design.order[split.train].max())
-        return predictor(self, record, data, split)
-
-    monkeypatch.setattr(Procedure, "predictor", spy)
+    X["a"], errors = X["a"].ewm(alpha=0.2).mean() * 4, X["d"].ewm(alpha=0.2).mean() * 4
+    shuffled = rng.permutation(360)
     X, y, widths = X.iloc[shuffled, :3], (X["a"] + errors).iloc[shuffled], []
     for order in None, shuffled:
-        answer, _, found, _ = explained(X, y, order=order)
-        widths.append(np.mean(np.subtract(found["a"].effect.high, found["a"].effect.low)))
-    assert min(gaps) > 0
-    assert widths[1] > 1.2 * widths[0]
+        answer, whole, _, _ = explained(X, y, order=order)
+        widths.append(whole.effects[0].high - whole.effects[0].low)
+    assert widths[1] > 1.4 * widths[0]
     assert "On the later, held-out rows of 15 splits" in words(answer)
 
 

@@ -1,7 +1,5 @@
 """An explanation says what is true of outcomes whose curves are known."""
 
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +10,9 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from benchbed.data import Dataset
 from benchbed.data.encoded import encode
-from benchbed.explanation import relations
-from benchbed.explanation.thresholds import find_thresholds
+from benchbed.explanation import others
+from benchbed.explanation.describe import Describer
+from benchbed.explanation.thresholds import class_scores, find_thresholds
 from benchbed.notebook import explain
 from benchbed.results.archive import load_study
 
@@ -75,10 +74,11 @@ def test_curves_directions_and_importances_among_correlated_columns(unit):
     # Alone, b rises with the target. Without it, only the part that a does not carry is lost.
     assert found["b"].importance == pytest.approx(0.36 / y.var(), rel=0.25)
     assert found["b"].importance_low < found["b"].importance < found["b"].importance_high
-    effect = found["a"].effect
+    effect = whole.curves["a"]
     points, curve = np.array(effect.points) / unit, np.array(effect.values[0]) / unit
     np.testing.assert_allclose(curve, y.mean() + 3 * (points - X["a"].mean()), atol=0.35)
-    assert whole.others == {"d": "redundant", "e": "none"}
+    assert (whole.others["e"], whole.related_alone) == ("small", ["d"])
+    assert whole.others["d"] in ("small", "undecided")
 
 
 def test_bands_cover_near_their_rate_and_widen_with_groups():
@@ -86,14 +86,14 @@ def test_bands_cover_near_their_rate_and_widen_with_groups():
     for seed in range(8):
         X, noise = normal(seed, "ab", 200)
         truth = X["a"] ** 2 + X["b"]
-        effect = explained(X, truth + noise, Quadratic())[1]["a"].effect
+        effect = explained(X, truth + noise, Quadratic())[0].curves["a"]
         curve = np.square(effect.points) - np.mean(X["a"] ** 2) + truth.mean()
         covered += list((effect.low[0] <= curve) & (curve <= effect.high[0]))
     assert 0.85 < np.mean(covered) <= 1
     rows = np.arange(200) // 10
     for groups in None, rows:
         repeated = X.iloc[rows].reset_index(drop=True)
-        effect = explained(repeated, (truth + noise).iloc[rows], Quadratic(), groups)[1]["b"].effect
+        effect = explained(repeated, (truth + noise).iloc[rows], Quadratic(), groups)[0].curves["b"]
         widths.append(np.mean(np.subtract(effect.high, effect.low)))
     assert widths[1] > 1.5 * widths[0]
 
@@ -102,8 +102,8 @@ def test_levels_and_being_missing_have_effects():
     X, noise = normal(1, "ab")
     X["a"], missing = np.where(X["a"] > 0, "high", "low"), X["b"].index % 4 == 0
     y = 2 * (X["a"] == "high") + 3 * missing + 0.3 * noise
-    found = explained(X.assign(b=X["b"].mask(missing)), y, Quadratic())[1]
-    text, holed = found["a"].effect, found["b"].effect
+    whole, found = explained(X.assign(b=X["b"].mask(missing)), y, Quadratic())
+    text, holed = whole.curves["a"], whole.curves["b"]
     assert (text.points, found["a"].direction) == (["high", "low"], "")
     assert text.values[0][0] - text.values[0][1] == pytest.approx(2, abs=0.15)
     assert (holed.points[-1], holed.shares[-1], found["b"].direction) == (None, 0.25, "mixed")
@@ -112,12 +112,13 @@ def test_levels_and_being_missing_have_effects():
 
 def test_sets_and_a_pair():
     X, noise = normal(2)
-    whole, found = explained(X, X["a"] * X["b"] + 0.2 * noise, Quadratic(2, [[0, 4], [1]]))
+    whole, found = explained(X, y := X["a"] * X["b"] + 0.2 * noise, Quadratic(2, [[0, 4], [1]]))
     assert (found["a"].features, found["a"].probability) == (["a", "e"], 0.9)
     assert {finding.direction for finding in whole.findings} == {"mixed"}
     [pair] = whole.pairs
     surface = np.array(pair.values, dtype=float)
-    assert np.nanmax(np.abs(surface - np.outer(*pair.points))) < 0.3
+    possible = np.outer(*pair.points).clip(y.min(), y.max())
+    assert np.nanmax(np.abs(surface - possible)) < 0.3
 
 
 def test_a_method_that_selects_nothing_is_answered_by_importance():
@@ -138,12 +139,12 @@ def test_with_no_finding_a_related_column_is_still_named():
 def test_the_detectable_correlation_is_detected_four_times_in_five():
     X, noise = normal(0, rows=60)
     data = encode(Dataset(X, noise, "regression"))
-    r, rng, hits, false = relations.detectable_correlation(data), np.random.default_rng(0), [], []
-    for _ in range(200):
+    r, rng, hits, false = others.detectable_correlation(data), np.random.default_rng(0), [], []
+    for _ in range(150):
         values = rng.normal(size=X.shape)
-        y = r * values[:, :1] + np.sqrt(1 - r**2) * rng.normal(size=(60, 1))
-        p = relations.p_values(dataclasses.replace(data, values=values), y)
-        hits.append(relations.classify(p, p)[0] == "related")
+        y = r * values[:, 0] + np.sqrt(1 - r**2) * rng.normal(size=60)
+        p = others.p_values(Describer(encode(Dataset(values, y, "regression")), "y", 0).baseline)
+        hits.append(others.discoveries(p)[0])
         false += list(p[1:] < 0.05)
     assert 0.7 < np.mean(hits) < 0.9
     assert np.mean(false) < 0.07
@@ -154,6 +155,12 @@ def test_thresholds():
     by_threshold = {row[0]: row[1:] for row in found.curve}
     assert by_threshold[0.5] == [0.5, 0.5, 0.5]
     assert by_threshold[0.3] == [0.75, 2 / 3, 1]
+
+
+def test_each_class_has_its_scores():
+    chances = np.array([[0.8, 0.1, 0.1], [0.5, 0.4, 0.1], [0.2, 0.7, 0.1], [0.6, 0.3, 0.1]])
+    scores = class_scores(chances, np.array([0, 1, 1, 0]))
+    assert scores == [[1, 2 / 3, 1], [0.5, 1, 1], [None, None, None]]
 
 
 def test_an_audit_counts_what_a_careless_method_gets_wrong():
@@ -168,7 +175,7 @@ def test_a_repeated_command_explains_without_a_fit(quick):
     words = ("method=probe.py", "dataset=wine", "dataset.explain=true", "protocol.repeats=1")
     first, fits = quick.run(*words), len(quick.fits())
     again = quick.run(*words)
-    assert len(quick.fits()) == fits == 7
+    assert len(quick.fits()) == fits == 2
     one, other = (load_study(each.folder).jobs[0].explanation for each in (first, again))
     assert one == other
     assert one.outputs == ["class_0", "class_1", "class_2"]

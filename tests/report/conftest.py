@@ -16,7 +16,7 @@ from benchbed.data.dataset import Roles
 from benchbed.report.files import write_tables
 from benchbed.report.page import write_report
 from benchbed.report.terminal import print_summary
-from benchbed.results.explanation import Effect, Explanation, Finding
+from benchbed.results.explanation import EffectCurve, Explanation, Finding, RegressionInfo
 from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
 
 AWKWARD = [
@@ -101,22 +101,23 @@ def make_table(info, score=0.9, all_columns=0.9, **job):
     return make_study(jobs, info, references={"file": reference})
 
 
-def make_finding(features, points=(2, 5, 9), values=(0.1, 0.3, 0.6), direction="up", **extra):
-    """`values` is one curve, or one for each class. The band is 2% of the first one's range."""
+def make_finding(features, points=(2, 5, 9), values=(0.1, 0.3, 0.6), direction="up", **curve):
+    """With its curve. `values` has one, or one for each class. The band is 2% of their range."""
     curves = np.atleast_2d(values)
-    half = extra.pop("half", 0.02 * np.ptp(curves[0]))
-    change = extra.pop("change", [0, 0, len(points) - 1])
+    half = 0.02 * np.ptp(curves[0])
     bands = (each.tolist() for each in (curves, curves - half, curves + half))
-    effect = Effect(list(points), [1 / len(points)] * len(points), *bands, change)
-    return Finding(features, 0.9, 0.2, 0.15, 0.25, direction, effect)
+    curve = {"output": 0, "path": [0, len(points) - 1]} | curve
+    shares = [1 / len(points)] * len(points)
+    finding = Finding(features, 0.9, 0.2, 0.15, 0.25, direction)
+    return finding, EffectCurve(list(points), shares, *bands, **curve)
 
 
-def make_explained(study, findings, outputs=("yes",), **extra):
+def make_explained(study, found, outputs=("yes",), **extra):
     """The same table, with a fit on all rows for its last job."""
-    means = [0.3] * len(outputs)
-    if findings:
-        means = np.mean(findings[0].effect.values, axis=1).tolist()
-    explanation = Explanation(findings, outputs, means, explained=0.5, **extra)
+    curves = {finding.features[0]: curve for finding, curve in found}
+    means = np.mean(found[0][1].values, axis=1).tolist() if found else [0.3] * len(outputs)
+    extra = {"explained": 0.5, "regression": RegressionInfo(100, 0, False, 1.25)} | extra
+    explanation = Explanation([each for each, _ in found], outputs, means, curves=curves, **extra)
     return replace(study, jobs=[*study.jobs[:-1], replace(study.jobs[-1], explanation=explanation)])
 
 

@@ -1,13 +1,14 @@
 """The answer for a user's table. A study with no explanation is one that release 0.1.0 stored."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.report.outputs import amounts
-from benchbed.results.explanation import Audit, PairEffect, Thresholds
+from benchbed.report.vocabulary import amounts, per_unit, short_labels, sizes
+from benchbed.results.explanation import Audit, Effect, PairEffect, Thresholds
 
 COLUMNS = ["age", "height_cm", "height_in", "shoe"]
 
@@ -123,23 +124,23 @@ def test_the_fit_on_all_rows_is_the_one_answer_in_every_output(make, tmp_path):
     [job] = study.jobs
     job = replace(job, config={"dataset": {"path": "data/customers.csv"}})
     findings = [make.finding(["height_cm", "height_in"]), make.finding(["age"], direction="down")]
-    study = make.explained(replace(study, jobs=[job]), findings, others={"shoe": "redundant"})
+    study = make.explained(replace(study, jobs=[job]), findings, others={"shoe": "undecided"})
     summary, page = make.summary(study, tmp_path), make.report(study, tmp_path).read_text()
     for text in (make.words(study), page, summary["conclusion"]):
         assert "2 of 4 columns matter for churn: height_cm and age." in text
         assert "75%" not in text
     assert "<h1>What matters for churn in customers.csv</h1>" in page
-    assert "Redundant: shoe." in make.words(study)
+    assert "Neither shown nor ruled out: shoe." in make.words(study)
     assert (tmp_path / "findings.csv").read_text().splitlines() == [
         "finding,feature,lead,probability,importance,importance_low,importance_high,direction,"
-        "frequency",
-        "1,height_cm,True,0.9,0.2,0.15,0.25,up,0.0",
-        "1,height_in,False,0.9,0.2,0.15,0.25,,0.0",
-        "2,age,True,0.9,0.2,0.15,0.25,down,1.0",
+        "frequency,class",
+        "1,height_cm,True,0.9,0.2,0.15,0.25,up,0.0,",
+        "1,height_in,False,0.9,0.2,0.15,0.25,,0.0,",
+        "2,age,True,0.9,0.2,0.15,0.25,down,1.0,",
     ]
     table = pd.read_csv(tmp_path / "findings.csv")
     stored = pd.DataFrame(summary["answer"])[table.columns]
-    assert stored.fillna("").to_numpy().tolist() == table.fillna("").to_numpy().tolist()
+    assert stored.to_csv() == table.to_csv()
 
 
 def test_a_merged_study_answers_from_the_job_that_was_explained(make, tmp_path):
@@ -158,17 +159,12 @@ def test_a_merged_study_answers_from_the_job_that_was_explained(make, tmp_path):
     [
         ({}, "As age goes from 2 to 9, the chance of churn rises from 10% to 60%."),
         (
-            {"values": (0.3, 0.31, 0.32), "half": 0.1},
-            "As age goes from 2 to 9, the chance of churn rises from 30% to 32%, a change that is "
-            "within the uncertainty.",
-        ),
-        (
-            {"values": (0.6, 0.1, 0.4), "direction": "mixed"},
+            {"values": (0.6, 0.1, 0.4), "path": [0, 1, 2]},
             "As age goes from 2 to 5, the chance of churn falls from 60% to 10%, and then rises to "
             "40% at 9.",
         ),
         (
-            {"points": ("a", "b", "c"), "values": (0.3, 0.6, 0.1), "direction": ""},
+            {"points": ("a", "b", "c"), "values": (0.3, 0.6, 0.1), "path": [2, 1]},
             "Where age is b, the chance of churn is 60%; where it is c, 10%.",
         ),
         (
@@ -176,9 +172,10 @@ def test_a_merged_study_answers_from_the_job_that_was_explained(make, tmp_path):
             "Where age is missing, the chance of churn is 70%; where it is known, 20%.",
         ),
         (
-            {"points": (1, 2, None), "values": (0.1, 0.3, 0.7)},
-            "As age goes from 1 to 2, the chance of churn rises from 10% to 30%; where it is "
-            "missing, 70%.",
+            {"points": (1, 2, None), "values": (0.1, 0.3, 0.7), "path": [0, 1]}
+            | {"missing_differs": True},
+            "As age goes from 1 to 2, the chance of churn rises from 10% to 30%. Where it is "
+            "missing, the chance of churn is 70%.",
         ),
     ],
 )
@@ -192,12 +189,13 @@ def test_a_sentence_for_each_kind_of_effect(make, tmp_path, effect, sentence):
 @pytest.mark.parametrize("n_classes", [3, 20])
 def test_of_many_classes_the_one_that_changes_most_is_named(make, tmp_path, n_classes):
     curves = [[0.01] * 3, [0.5, 0.3, 0.1], *[[0.01] * 3] * (n_classes - 2)]
-    finding = make.finding(["age"], values=curves, direction="mixed", change=[1, 0, 2], half=0.01)
+    finding = make.finding(["age"], values=curves, direction="down", output=1)
     classes = [f"_c{at}" for at in range(n_classes)]
     study = make.explained(make.table(make.info(COLUMNS, "multiclass")), [finding], classes)
     page = make.report(study, tmp_path).read_text()
     assert "the chance that y is _c1 falls from 50% to 10%." in page
     assert "_c1" in (tmp_path / "figures" / "effects.svg").read_text()
+    assert make.summary(study, tmp_path)["answer"][0]["class"] == "_c1"
 
 
 @pytest.mark.parametrize(
@@ -242,7 +240,7 @@ def test_effects_and_a_pair_are_drawn_in_any_units(make, tmp_path, unit):
     assert (
         f"from {low} to {high} where shoe is a, but from {high} to {low} where it is miss" in page
     )
-    assert "the effect depends on shoe" in page
+    assert "The effect depends on shoe" in page
     for name in ("effects", "pair-age-shoe"):
         assert f"{2 * unit:g}" in (tmp_path / "figures" / f"{name}.svg").read_text()
 
@@ -293,3 +291,59 @@ def test_findings_of_several_tables_name_theirs_and_run_no_formula(make, tmp_pat
     make.summary(make.study(list(jobs.values()), info, references=jobs), tmp_path)
     table = pd.read_csv(tmp_path / "findings.csv")
     assert table[["feature", "dataset"]].to_numpy().tolist() == [["'=1+1", name] for name in jobs]
+
+
+def test_doubts_about_the_findings_are_in_the_headline(make, tmp_path):
+    study = make.table(make.info(COLUMNS), keep=[1, 0, 0, 0])
+    found = [make.finding(["age"]), make.finding(["shoe"])]
+    said = make.summary(make.explained(study, found, settled=False), tmp_path)["conclusion"]
+    assert said.endswith("so another seed may give other findings. No split found shoe.")
+    assert make.summary(make.explained(study, found[:1]), tmp_path)["conclusion"].endswith("age.")
+
+
+def test_a_short_list_of_findings_is_named_in_full(make):
+    info = make.info(list("abcdefghij"))
+    study = make.explained(make.table(info, keep=[1] * 7), [make.finding([c]) for c in "abcdefg"])
+    assert "for y: a, b, c, d, e, f and g." in make.words(study)
+
+
+def test_each_verdict_agrees_with_the_interval_beside_it(make):
+    rng, verdicts = np.random.default_rng(0), set()
+    study = make.table(make.info(COLUMNS), keep=[1], splits=4)
+    [job] = study.jobs
+    for _ in range(40):
+        scores = rng.normal(rng.uniform(0.55, 0.7), 0.04, 4)
+        pairs = zip(job.cells, scores, strict=True)
+        cells = [replace(cell, metrics=cell.metrics | {"auc": auc}) for cell, auc in pairs]
+        text = make.words(replace(study, jobs=[replace(job, cells=cells)]))
+        low = float(re.search(r"95% interval (\S+) to", text)[1])
+        verdicts.add(says_better := "predicts better" in text)
+        assert low == 0.5 or says_better == (low > 0.5)
+    assert verdicts == {True, False}
+
+
+def test_short_labels_are_distinct_and_keep_what_differs():
+    stem, end = "On a scale of one to ten, how do you rate the ", " on your last visit to us?"
+    labels = short_labels([stem + word + end for word in ("price", "prize", "welcome")], 26)
+    assert [label.split()[0] for label in labels.values()] == ["…price", "…prize", "…welcome"]
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        parts = rng.choice(["a" * 30, "b b b " * 4, "c", "d", "_"], size=(12, 4))
+        labels = short_labels(names := {"".join(each) for each in parts}, 18)
+        assert len(set(labels.values())) == len(names)
+        assert max(map(len, labels.values())) <= 18
+
+
+@pytest.mark.parametrize(
+    ("measure", "values", "texts", "slope"),
+    [
+        ("odds_ratio", (0.49, 0.3071, 0.7977), ("0.49", "0.31 to 0.80"), "0.70"),
+        ("hazard_ratio", (1.21, 1.0004, 1.5), ("1.21", "1.0004 to 1.50"), "1.10"),
+        ("ratio", (0.0036, 0.00017, 0.079), ("0.0036", "0.00017 to 0.079"), "0.06"),
+        ("difference", (6.3, 0.002, 12.6), ("+6.3", "0.002 to 12.6"), "+3.15"),
+        ("difference", (-2831.0, -4540.0, -1110.0), ("-2831", "-4540 to -1110"), "-1416"),
+    ],
+)
+def test_an_interval_is_never_rounded_onto_no_effect(measure, values, texts, slope):
+    effect = Effect("x", "finding", 1.0, 3.0, measure, *values, 0.01, shape="line")
+    assert (sizes(effect), per_unit(effect)) == (texts, (slope, "1"))

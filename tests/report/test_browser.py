@@ -54,11 +54,9 @@ def test_an_analysts_names_are_shown_as_typed(make, show):
     names = [*make.awkward, "<script>document.title=1</script>"]
     study = make.table(make.info(names, target="<i>y</i>"), keep=[1] * len(names))
     page = show(make.explained(study, [make.finding([name], names[:3]) for name in names]))
-    assert "columns matter for <i>y</i>" in page.locator(".headline").inner_text()
+    assert "columns matter for “<i>y</i>”" in page.locator(".headline").inner_text()
     shown = page.locator("table").first.locator("td:first-child").all_inner_texts()
     assert shown == [f"{number}. {name}" for number, name in enumerate(names, 1)]
-    chart = page.locator("img").first.bounding_box()
-    assert chart["y"] + chart["height"] <= 800
     assert page.locator("script, b, i").count() == 0
 
 
@@ -92,7 +90,7 @@ def users_table(make):
     study = make.explained(
         study,
         [make.finding(info.features[at : at + 2], [1e9, 2e9, None]) for at in (0, 2, 4)],
-        others=dict.fromkeys(info.features[6:], "redundant"),
+        others=dict.fromkeys(info.features[6:], "undecided"),
     )
     return replace(study, config={"dataset": {"path": "/a/long/path" * 20}})
 

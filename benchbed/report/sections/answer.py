@@ -11,10 +11,10 @@ from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.report import document
 from benchbed.report.document import Entry, Table
-from benchbed.report.sections.effects import output_words
+from benchbed.report.sections.effects import covariate_sentences, finding_sentences
+from benchbed.report.vocabulary import INTERVAL, Vocabulary, short_labels
 from benchbed.report.wording import count, level, listing, number, percent
 from benchbed.results.archive import model_files
-from benchbed.results.explanation import COVERAGE, Finding, Relation
 from benchbed.results.study import DatasetInfo
 
 _HEADLINES = {
@@ -43,22 +43,14 @@ _ALL_COLUMNS = {
     "undecided": "; no difference from that was shown",
     None: "",
 }
-_RELATIONS: dict[Relation, tuple[str, str]] = {
-    "redundant": ("Redundant", "related to {}, but not to what the findings leave unexplained"),
-    "related": ("Related, but not shown to add", "related to {}, yet in no finding"),
-    "none": ("No relation shown", "no relation to {} was found for the column alone"),
-}
+#: The findings and covariates whose sentences stand under the headline.
+FIRST_FINDINGS, FIRST_COVARIATES = 5, 3
 
 
 def table_name(answer: Answer) -> str:
     """The user's file, or else the data set."""
     path = (answer.result or answer.reference).job.config.get("dataset", {}).get("path")
     return PurePath(path).name if isinstance(path, str) else answer.reference.dataset
-
-
-def target_words(info: DatasetInfo) -> str:
-    """Such as "relapse beyond age and sex"."""
-    return info.target + f" beyond {listing(info.adjust, 3)}" * bool(info.adjust)
 
 
 def candidates(info: DatasetInfo) -> str:
@@ -72,36 +64,36 @@ def model_file(answer: Answer, analysis: Analysis) -> str:
     return model_files(analysis.study)[answer.result.job]
 
 
-def finding_name(finding: Finding, limit: int = 3) -> str:
-    return listing(finding.features, limit, "or")
-
-
 def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Finding:
     """The headline, and how far the splits bear it out."""
     result, dataset = answer.result, answer.reference.dataset
     if result is None:
         return document.Finding(f"There is no answer for {dataset}: no split succeeded.")
-    n, related = len(answer.findings), answer.others("related", "redundant")
+    words, n, related = Vocabulary.of(answer), len(answer.findings), answer.others("related")
     headline = _HEADLINES["related" if related and answer.verdict == "nothing" else answer.verdict]
     headline = headline.format(
         method=result.method,
-        target=target_words(result.info),
+        target=words.target,
         predicts="adds to the prediction" if result.info.adjust else "predicts",
         n=n,
         columns=count(n, "column"),
-        names=listing((finding.features[0] for finding in answer.findings), 4),
+        names=words.names(finding.features[0] for finding in answer.findings),
         total=candidates(result.info),
         matter="matters" if n == 1 else "matter",
-        related=f"{listing(related, 4)} {'is' if len(related) == 1 else 'are'}",
+        related=f"{words.names(related)} {'is' if len(related) == 1 else 'are'}",
     )
+    headline = " ".join([headline, *_doubts(answer, words)])
     details = [decision.sentence for decision in result.info.decisions]
+    details += finding_sentences(words, 0, FIRST_FINDINGS)
+    details += covariate_sentences(words, first_covariates(words))
     if sets := [finding for finding in answer.findings if len(finding.features) > 1]:
-        which = f"{len(sets):,} of them stand{'s' * (len(sets) == 1)}"
+        which = f"{count(len(sets), 'finding')} {'stands' if len(sets) == 1 else 'stand'}"
         if len(sets) == n:
-            which = "It stands" if n == 1 else "Each stands"
+            which = "The finding stands" if n == 1 else "Each finding stands"
         details.append(
             f"{which} for several columns that these rows cannot tell apart"
-            f"{':' if len(sets) == 1 else ', such as'} {finding_name(sets[0])}."
+            f"{':' if len(sets) == 1 else ', such as'} "
+            f"{words.names(sets[0].features, joint='or')}."
         )
     details.append(" ".join(_prediction(answer, result, alpha)))
     if not n:
@@ -116,7 +108,21 @@ def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Findin
             "This result has no fit on all rows, so a finding is what more than half of the "
             "splits chose. Run the command again for importances, effects and a model."
         )
-    return document.Finding(f"{dataset}: " * named + headline, details)
+    return document.Finding(f"{dataset}: {headline}" if named else headline, details)
+
+
+def _doubts(answer: Answer, words: Vocabulary) -> Iterator[str]:
+    if not words.explanation.settled:
+        yield "The inference has not settled, so another seed may give other findings."
+    if unseen := [each.features[0] for each in answer.findings if answer.frequency(each) == 0]:
+        yield f"No split found {words.names(unseen, joint='or')}."
+
+
+def first_covariates(words: Vocabulary) -> list[str]:
+    """Those with levels come first, since one may be a treatment."""
+    leading = {e.feature: e for e in words.explanation.effects if e.leads}
+    known = [name for name in words.info.adjust if name in leading]
+    return sorted(known, key=lambda name: bool(leading[name].shape))[:FIRST_COVARIATES]
 
 
 def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str]:
@@ -125,21 +131,25 @@ def _prediction(answer: Answer, result: JobResult, alpha: float) -> Iterator[str
         return
     metric = result.metric(answer.metric)
     scores = f"{metric.label} {number(result.means[metric.name], metric)}"
-    if (interval := result.interval(metric.name, alpha)) is not None:
+    # With covariates the verdict rests on the interval of the gain, so that is the one shown.
+    if not answer.gain and (interval := result.interval(metric.name, alpha)):
         low, high = (number(end, metric) for end in interval)
         scores += f" ({level(alpha)} interval {low} to {high})"
     rival, against = "guessing", result.guessing(metric.name)
     if alone := answer.adjusted_alone.get(metric.name):
-        rival, against = f"{listing(result.info.adjust, 3)} alone", fmean(alone.values())
+        rival, against = (
+            f"{Vocabulary.of(answer).names(result.info.adjust, 5)} alone",
+            fmean(alone.values()),
+        )
     if against is not None:
         scores += f", against {number(against, metric)} for {rival}"
     claim, splits = _CLAIMS[answer.predicts].format(rival), count(len(result.cells), "split")
-    later = "later, " * ("order" in result.info.design)
+    later = "later, " if "order" in result.info.design else ""
     rows = f"{later}held-out rows of {splits}{scope(result.info)}"
     yield f"On the {rows}, {result.method} {claim} {scores}."
     if gain := answer.gain:
         low, high = (number(end, metric) for end in gain.interval(alpha))
-        yield f"The gain is {number(gain.mean, metric)} ({low} to {high})."
+        yield f"The gain is {number(gain.mean, metric)} ({level(alpha)} interval {low} to {high})."
     if answer.predicts is None and (alone or not result.info.adjust):
         yield "One test set is too little to tell that from luck."
     if metric.name == "spearman":
@@ -166,44 +176,49 @@ def power_sentence(answer: Answer) -> str:
     rows = count(info.n_events, "event") if info.n_events else count(info.n_rows, "row")
     if explanation is None or explanation.detectable_correlation >= 0.995:
         return f"An effect may still exist, with {rows} too few to tell."
-    size = explanation.detectable_correlation
+    size, target = explanation.detectable_correlation, Vocabulary.of(answer).target
     needed = (
         f"a hazard ratio of about {exp(atanh(size)):.2f} per standard deviation"
         if info.task.is_censored
-        else f"a correlation with {target_words(info)} of about {size:.2g} ({percent(size**2)} of "
-        "its variance)"
+        else f"a correlation with {target} of about {size:.2g} ({percent(size**2)} of its variance)"
     )
     stronger = " Rows that follow one another in time tell less, so it may need more."
     return (
         f"With {rows} and {candidates(info)}, a column needs {needed} to be shown four times in "
         "five. For a weaker effect, these are too few rows to tell."
-    ) + stronger * ("order" in info.design)
+    ) + (stronger if "order" in info.design else "")
 
 
 def findings_table(answer: Answer, limit: int, names: int = 8) -> Table:
     """Without the columns that are empty for this method."""
-    splits = len(answer.result.cells) if answer.result else 0
+    words, splits = Vocabulary.of(answer), len(answer.result.cells) if answer.result else 0
+    classes = short_labels(words.explanation.outputs, 20)
     rows: list[list[Entry | str]] = []
     for at, each in enumerate(answer.findings[:limit], 1):
         share, low, high = answer.frequency(each), each.importance_low, each.importance_high
+        label = answer.label(each.features[0])
         rows.append(
             [
-                f"{at}. {finding_name(each, names)}",
+                f"{at}. {listing(map(words.label, each.features), names, 'or')}",
+                each.direction,
+                "" if label is None else classes[label],
                 "" if each.probability is None else percent(min(each.probability, 0.999)),
                 _importance(each.importance),
                 "" if low is None else f"{_importance(low)} to {_importance(high)}",
-                each.direction,
                 "" if share is None else Entry(f"{round(share * splits)} of {splits}", shade=share),
             ]
         )
-    words, interval = output_words(answer), f"{COVERAGE:.0%} interval"
+    has_sets = any(len(each.features) > 1 for each in answer.findings[:limit])
+    subject = "that class's chance" if len(classes) > 1 else words.subject() if classes else ""
     meanings = {
         "Finding": "Of columns joined by “or”, at least one matters; the first is measured."
-        * any(len(each.features) > 1 for each in answer.findings[:limit]),
+        if has_sets
+        else "",
+        "Direction": f"Direction is of {subject} as the column rises.",
+        "Class": "The class is the one that the column marks most.",
         "Probability": "The probability is the method's own, that the finding is true.",
-        "Importance": f"Importance is the held-out {words.score} lost without it." if words else "",
-        interval: "",
-        "Direction": f"Direction is of {words.axis} as the column rises." if words else "",
+        "Importance": importance_meaning(words),
+        INTERVAL: "",
         "Splits": "Splits are those that found it too.",
     }
     kept = [at for at in range(len(meanings)) if any(row[at] for row in rows)]
@@ -214,15 +229,21 @@ def findings_table(answer: Answer, limit: int, names: int = 8) -> Table:
     return Table("findings", caption, header, [[row[at] for at in kept] for row in rows])
 
 
+def importance_meaning(words: Vocabulary) -> str:
+    if words.explanation.regression is None:
+        return f"Importance is the held-out {words.score} lost when its values are exchanged."
+    return f"Importance is the held-out {words.score} that the regression loses without it."
+
+
 def brief_findings_table(answer: Answer, limit: int, width: int) -> Table:
     """For a terminal of this width. A narrow one leaves the intervals to the report."""
-    table = findings_table(answer, limit, names=2)
+    table = findings_table(answer, limit, names=3)
     caption = "The findings."
-    if "Importance" in table.header and (words := output_words(answer)):
-        caption = f"Importance is the held-out {words.score} lost without the finding."
+    if "Importance" in table.header:
+        caption += f" {importance_meaning(Vocabulary.of(answer))}"
     if len(answer.findings) > limit:
         caption += f" findings.csv has {len(answer.findings) - limit:,} more."
-    kept = [at for at, name in enumerate(table.header) if width >= 100 or "interval" not in name]
+    kept = [at for at, name in enumerate(table.header) if width >= 100 or name != INTERVAL]
     rows = [[row[at] for at in kept] for row in table.rows]
     return replace(table, caption=caption, header=[table.header[at] for at in kept], rows=rows)
 
@@ -236,42 +257,22 @@ def twin_sentences(answer: Answer, limit: int) -> list[str]:
     if any(finding.probability is not None for finding in answer.findings):
         return []
     twins, told, sentences = answer.reference.info.interchangeable, set[str](), []
-    leads = [finding.features[0] for finding in answer.findings]
+    leads, words = [finding.features[0] for finding in answer.findings], Vocabulary.of(answer)
     for finding, lead in zip(answer.findings, leads, strict=True):
         apart = [name for name in twins.get(lead, ()) if name not in finding.features]
         if unused := [name for name in apart if name not in leads]:
             sentences.append(
-                f"{lead} carries nearly the same values as {listing(unused, 4)}, so they may be "
-                "interchangeable."
+                f"{words.name(lead)} carries nearly the same values as {words.names(unused)}, so "
+                "they may be interchangeable."
             )
         if (used := [name for name in apart if name in leads]) and lead not in told:
             told.update(used)
             sentences.append(
-                f"{listing([lead, *used], 4)} carry nearly the same values, yet were chosen "
+                f"{words.names([lead, *used])} carry nearly the same values, yet were chosen "
                 "together. They are interchangeable unless their difference matters: "
                 "dataset.drop can test that."
             )
     return sentences[:limit]
-
-
-def others_table(answer: Answer, limit: int) -> Table:
-    target = target_words(answer.reference.info)
-    groups = [(*words, answer.others(relation)) for relation, words in _RELATIONS.items()]
-    groups = [group for group in groups if group[2]]
-    caption = "The columns in no finding, those most related first. " + " ".join(
-        f"{label}: {meaning.format(target)}." for label, meaning, _ in groups
-    )
-    rows = [(label, f"{len(names):,}", listing(names, limit)) for label, _, names in groups]
-    return Table("other-columns", caption, ("Kind", "Count", "Columns"), rows, text_columns=(0, 2))
-
-
-def others_line(answer: Answer) -> str:
-    parts = [
-        f"{label}: {listing(names, 2)}."
-        for relation, (label, _) in _RELATIONS.items()
-        if (names := answer.others(relation))
-    ]
-    return " ".join(parts)
 
 
 def audit_sentence(answer: Answer) -> str:

@@ -1,16 +1,15 @@
 """How well the procedure behind an answer predicts, and a paragraph that describes it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.report.document import Table
-from benchbed.report.outputs import OutputWords
 from benchbed.report.sections.answer import candidates, table_name
 from benchbed.report.sections.model import method_sentence, reference_sentence
-from benchbed.report.wording import count, listing, percent
-from benchbed.results.explanation import COVERAGE, Thresholds
-from benchbed.results.study import DatasetInfo
+from benchbed.report.vocabulary import Vocabulary, amounts, short_labels
+from benchbed.report.wording import count, percent
+from benchbed.results.explanation import COVERAGE, RiskGroup, Thresholds
 
 _ROUND_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
@@ -32,7 +31,7 @@ def context_sentences(answer: Answer, result: JobResult) -> Iterator[str]:
         )
 
 
-def thresholds_table(thresholds: Thresholds, words: OutputWords) -> Table:
+def thresholds_table(thresholds: Thresholds, words: Vocabulary) -> Table:
     rows = [[*map(percent, row)] for row in thresholds.curve if row[0] in _ROUND_THRESHOLDS]
     caption = (
         f"Flagging each held-out row for which {words.subject()} reaches a threshold. Precision "
@@ -43,21 +42,64 @@ def thresholds_table(thresholds: Thresholds, words: OutputWords) -> Table:
     return Table("thresholds", caption, header, rows, text_columns=())
 
 
+def classes_table(words: Vocabulary) -> Table | None:
+    if not (by_class := words.explanation.by_class):
+        return None
+    labels, shares = short_labels(by_class, 44), words.info.class_shares
+    rows = [
+        [
+            labels[name],
+            *("" if x is None else percent(x) for x in (shares.get(name), recall, precision)),
+            "" if auc is None else f"{auc:.3f}",
+        ]
+        for name, (recall, precision, auc) in by_class.items()
+    ]
+    caption = (
+        "Each class in the held-out rows. Recall is the share of its rows that are predicted as "
+        "it, and precision the share of those predictions that are right. AUC is against the rest."
+    )
+    header = "Class", "Rows", "Recall", "Precision", "AUC"
+    return Table("classes", caption, header, rows if words.info.task.is_ordered else sorted(rows))
+
+
+def group_names(groups: Sequence[RiskGroup]) -> list[str]:
+    return ["Low risk", *["Middle risk"] * (len(groups) - 2), "High risk"]
+
+
+def risk_table(groups: Sequence[RiskGroup]) -> Table:
+    rows = [
+        (
+            name,
+            f"{group.n_events:,}",
+            "not reached" if group.median is None else amounts([group.median])[0],
+            f"{group.n_rows:,}",
+            *(f"{int(n):,}" for _, n in group.at_risk[1:]),
+        )
+        for name, group in zip(group_names(groups), groups, strict=True)
+    ]
+    caption = (
+        "The groups of held-out risk, and their numbers at risk: the rows still followed at each "
+        "time. The median is the time at which a group's curve reaches 50%."
+    )
+    times = [f"At {time}" for time in amounts([time for time, _ in groups[0].at_risk[1:]])]
+    return Table("risk-groups", caption, ("Group", "Events", "Median", "Rows", *times), rows)
+
+
 def method_paragraph(answer: Answer, result: JobResult, versions: Mapping[str, str]) -> str:
     """To adapt for a paper."""
-    info, explanation = result.info, answer.explanation
+    info, explanation, words = result.info, answer.explanation, Vocabulary.of(answer)
     tool = f"benchbed {versions.get('benchbed', '')}".strip()
     parts = [
-        f"We related {info.target} to {candidates(info)} in {count(info.n_rows, 'row')} of "
-        f"{table_name(answer)}, as {info.task.label}, with {tool}.",
-        *_design_sentences(info),
+        f"We related {words.name(info.target)} to {candidates(info)} in "
+        f"{count(info.n_rows, 'row')} of {table_name(answer)}, as {info.task.label}, with {tool}.",
+        *_design_sentences(words),
     ]
     if explanation is None:
         parts.append(f"We report the columns that {result.method} chose in most splits.")
     elif explanation.by_importance:
         parts.append(
-            f"We fitted {result.method} on all columns, and report those whose importance was "
-            "above 0 after Bonferroni's correction."
+            f"We fitted {result.method} on all columns, and report those of its likeliest that "
+            "added to a regression after Bonferroni's correction."
         )
     else:
         parts.append(f"Columns were selected by one fit of {result.method} on all rows.")
@@ -65,16 +107,7 @@ def method_paragraph(answer: Answer, result: JobResult, versions: Mapping[str, s
         parts.append(f"The requested false discovery rate was {rate}.")
     if any(len(finding.features) > 1 for finding in answer.findings):
         parts.append("Columns that could not be told apart are reported as one finding.")
-    if explanation is not None and explanation.explained is not None:
-        parts.append(
-            f"A finding's importance is the cross-validated {OutputWords(info, explanation).score} "
-            "lost when its values are replaced by those of rows that are alike in the other "
-            "findings. Effects are accumulated local effects of the cross-validated models. The "
-            f"{COVERAGE:.0%} intervals and bands do not allow for the selection, which used the "
-            "same rows."
-        )
-    if any(finding.hazard_ratios for finding in answer.findings):
-        parts.append("Hazard ratios are from one Cox model, with Efron's method for tied times.")
+    parts += _regression_sentences(words)
     if n_test := result.means.get("n_test"):
         tested = f"with {n_test / (n_test + result.means['n_train']):.0%} of the rows held out"
         if "order" in info.design:
@@ -89,13 +122,44 @@ def method_paragraph(answer: Answer, result: JobResult, versions: Mapping[str, s
     return " ".join(filter(None, parts))
 
 
-def _design_sentences(info: DatasetInfo) -> Iterator[str]:
+def _regression_sentences(words: Vocabulary) -> Iterator[str]:
+    info, explanation, task = words.info, words.explanation, words.info.task
+    if (regression := explanation.regression) is None or not explanation.effects:
+        return
+    rows = f" in a sample of {regression.n_rows:,} rows" if regression.n_rows < info.n_rows else ""
+    ties = ", with Efron's method for tied times" if task.is_censored else ""
+    yield (
+        f"Effects are from one {task.model_name} regression on the findings and any covariates"
+        f"{rows}{ties}. Numeric covariates entered as penalised splines. Other splines, steps and "
+        "interactions were added where score tests supported them."
+    )
+    if any(effect.scope == "within" for effect in explanation.effects):
+        yield "Each column was split into its group's mean and its deviation from that."
+    if "order" in info.design:
+        yield "A trend and a season were held if the residuals showed them."
+    if regression.n_outliers:
+        yield f"{count(regression.n_outliers, 'row')} with outlying residuals got less weight."
+    yield (
+        f"The {COVERAGE:.0%} intervals use robust standard errors, and do not allow for the "
+        "selection, which used the same rows."
+    )
+    if explanation.explained is not None:
+        yield (
+            f"A finding's importance is the cross-validated {words.score} that the regression "
+            "loses when it is fitted again without it."
+        )
+
+
+def _design_sentences(words: Vocabulary) -> Iterator[str]:
+    info = words.info
     by = {part: f" by {name}" if name else "" for part, name in info.design.items()}
     if info.n_events is not None:
         censored = percent(1 - info.n_events / info.n_rows)
         yield f"There were {count(info.n_events, 'event')}; {censored} of the times were censored."
     if info.adjust:
-        yield f"Every model was adjusted for {listing(info.adjust, 20)}."
+        yield f"Every model was adjusted for {words.names(info.adjust, 20)}."
+    if "exposure" in by:
+        yield f"Counts were divided{by['exposure'] or ' by their exposure'}, as an offset."
     if "weights" in by:
         yield f"Rows were weighted{by['weights']} in fits, scores and intervals."
     if "order" in by:
