@@ -13,6 +13,7 @@ from benchbed.analysis.messages import distinct_messages
 from benchbed.analysis.places import find_places
 from benchbed.analysis.published import match_published
 from benchbed.analysis.ranking import Ranking, Scores
+from benchbed.analysis.standings import find_standings
 from benchbed.analysis.tuning import swept_on_test_rows, tuning_choices
 from benchbed.results.study import Study
 
@@ -38,6 +39,7 @@ class Analysis(Scores):
         )
         if self.scored and not self.ranking.results:  # The methods share no size or model.
             self.decision = replace(self.decision, design="too_few")
+        self.standings = find_standings(self.ranking)
         self.score_by_time = score_by_time(self.ranking)
         self.tuning = tuning_choices(self.results)
         self.places = find_places(self.ranking)
@@ -46,7 +48,7 @@ class Analysis(Scores):
             for label, each in self.references.items()
         ]
         self.calibration = calibrate(self.results, self.sources, self.alpha)
-        self.curves = find_curves(self.results)
+        self.curves = find_curves(self.results, conditions)
         self.published = match_published(study.published, self.results)
         self.messages = distinct_messages(self.results, self.references.values())
 

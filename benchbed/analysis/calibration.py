@@ -6,7 +6,7 @@ from statistics import fmean
 
 from benchbed.analysis.curves import label_without
 from benchbed.analysis.jobs import JobResult
-from benchbed.analysis.statistics.intervals import estimate
+from benchbed.analysis.statistics.intervals import mean_interval
 
 #: The parameter by which any method takes its level, and the metrics that check it.
 REQUESTED, REALISED, POWER = "fdr", "set_fdr", "set_power"
@@ -28,6 +28,8 @@ class CalibrationPoint:
     #: The independent data set with the highest realised rate, and that rate.
     worst_dataset: str
     worst: float
+    #: False if a split of the method has no result, so that it lacks some problem.
+    complete: bool
 
 
 def calibrate(
@@ -37,9 +39,12 @@ def calibrate(
 ) -> list[CalibrationPoint]:
     """Empty unless the study sweeps `method.fdr` on data whose true features are known."""
     grid: dict[str, dict[float, dict[str, JobResult]]] = {}
+    incomplete = set()
     for result in results:
         if isinstance(level := result.job.method.swept.get(REQUESTED), int | float):
-            levels = grid.setdefault(label_without(result.job.method, REQUESTED), {})
+            levels = grid.setdefault(method := label_without(result.job.method, REQUESTED), {})
+            if not result.complete:
+                incomplete.add(method)
             if result.complete and REALISED in result.means:
                 levels.setdefault(level, {})[result.dataset] = result
     points = []
@@ -47,7 +52,7 @@ def calibrate(
         for level, by_dataset in sorted(levels.items()):
             own = {k: r for k, r in by_dataset.items() if all(k in at for at in levels.values())}
             if own:
-                points.append(_point(method, level, own, sources, alpha))
+                points.append(_point(method, level, own, sources, alpha, method not in incomplete))
     return points
 
 
@@ -57,14 +62,15 @@ def _point(
     problems: Mapping[str, JobResult],
     sources: Mapping[str, Sequence[str]],
     alpha: float,
+    complete: bool,
 ) -> CalibrationPoint:
     means, intervals = {}, {}
     for name in (REALISED, POWER):
         if results := [result for result in problems.values() if name in result.means]:
             values = [result.means[name] for result in results]
-            means[name], found = fmean(values), estimate(values, 0.0)
+            means[name] = fmean(values)
             # A single problem has only its splits to vary over.
-            interval = found.interval(alpha, (0, 1)) if found else results[0].interval(name, alpha)
+            interval = mean_interval(values, 0.0, alpha, (0, 1)) or results[0].interval(name, alpha)
             if interval:
                 intervals[name] = interval
     rates = {
@@ -75,5 +81,5 @@ def _point(
     worst = max(rates, key=rates.__getitem__)
     exceeds = REALISED in intervals and intervals[REALISED][0] > level
     return CalibrationPoint(
-        method, level, len(problems), means, intervals, exceeds, worst, rates[worst]
+        method, level, len(problems), means, intervals, exceeds, worst, rates[worst], complete
     )

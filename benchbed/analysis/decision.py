@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from math import factorial
+from statistics import fmean
 from typing import Any, Literal
 
-from benchbed.analysis.jobs import JobResult
+from benchbed.analysis.jobs import JobResult, paired_lead
 from benchbed.analysis.statistics.comparison import Comparison
+from benchbed.analysis.statistics.intervals import Estimate
 from benchbed.analysis.statistics.pairwise import MAX_EXACT, holm
 
 Design = Literal[
@@ -73,7 +75,8 @@ def decide(
             ranked = [by_method[method] for method in comparison.mean_ranks]
             return decide_over_splits(replace(settings, leaders=_leaders(comparison)), ranked)
         if n_sources == 1:
-            return replace(settings, design="variants", leaders=_leaders(comparison))
+            variants = replace(settings, design="variants", leaders=_leaders(comparison))
+            return _decide_over_variants(variants, scored, list(comparison.mean_ranks))
     return decide_over_datasets(comparison, settings.metric)
 
 
@@ -126,16 +129,45 @@ def decide_over_splits(settings: Decision, ranked: Sequence[JobResult]) -> Decis
     best, *others = ranked
     metric, decision = best.score_metric, replace(settings, design="one_dataset")
     leads = [best.lead_over(other.values.get(metric, {}), metric) for other in others]
-    if None in leads:
+    names = [other.method for other in others]
+    return _test_leads(decision, dict(zip(names, leads, strict=True)), best.split_correlation)
+
+
+def _decide_over_variants(
+    decision: Decision, scored: Sequence[JobResult], ranked: Sequence[str]
+) -> Decision:
+    """Test each draw's mean over the variants. Variants may share random numbers; draws do not."""
+    variants: dict[str, dict[str, Mapping[int, float]]] = {}
+    for result in scored:
+        if result.complete and result.method in ranked:
+            if not result.info.fresh_draws:
+                return decision
+            values = result.values.get(result.score_metric, {})
+            variants.setdefault(result.dataset, {})[result.method] = values
+    shared = [methods for methods in variants.values() if len(methods) == len(ranked)]
+    draws = set.intersection(*(set(values) for methods in shared for values in methods.values()))
+    best, *others = (
+        {draw: fmean(methods[method][draw] for methods in shared) for draw in sorted(draws)}
+        for method in ranked
+    )
+    leads = (paired_lead(best, other, 0.0) for other in others)
+    return _test_leads(decision, dict(zip(ranked[1:], leads, strict=True)), 0.0)
+
+
+def _test_leads(
+    decision: Decision, leads: Mapping[str, Estimate | None], correlation: float
+) -> Decision:
+    """`leads` holds the leader's lead over each other method."""
+    if None in leads.values():
         return decision
     # The leader was picked after the fact, so the family is every pair, not only its own.
-    untested = len(ranked) * (len(ranked) - 1) // 2 - len(leads)
-    adjusted = holm([lead.p_value for lead in leads if lead] + [1.0] * untested).tolist()
-    p_values = {other.method: p for other, p in zip(others, adjusted, strict=False)}
+    untested = len(leads) * (len(leads) - 1) // 2
+    adjusted = holm([lead.p_value for lead in leads.values() if lead] + [1.0] * untested).tolist()
+    p_values = dict(zip(leads, adjusted, strict=False))
     beaten = [method for method, p in p_values.items() if p <= decision.alpha]
     return replace(
         decision,
-        test="corrected_paired_t" if best.split_correlation else "paired_t",
+        test="corrected_paired_t" if correlation else "paired_t",
         p_value=min(p_values.values()),
         p_value_kind="holm",
         differ=bool(beaten),

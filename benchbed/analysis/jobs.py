@@ -8,7 +8,13 @@ from statistics import fmean
 
 import numpy as np
 
-from benchbed.analysis.statistics.intervals import Estimate, estimate, standard_deviation
+from benchbed.analysis.statistics.intervals import (
+    Estimate,
+    estimate,
+    mean_interval,
+    standard_deviation,
+    wilson_interval,
+)
 from benchbed.analysis.statistics.stability import nogueira
 from benchbed.analysis.statistics.ties import without_rounding_error
 from benchbed.results.study import DatasetInfo, Job, Study
@@ -52,6 +58,11 @@ class JobResult:
     @property
     def complete(self) -> bool:
         return 0 < len(self.cells) == len(self.job.cells)
+
+    @property
+    def gaps(self) -> dict[str, int]:
+        """The number of splits with each status that is no success."""
+        return {status: n for status, n in sorted(self.statuses.items()) if status != "ok"}
 
     @property
     def reports_sets(self) -> bool:
@@ -103,15 +114,18 @@ class JobResult:
         return standard_deviation(list(self.values.get(metric, {}).values()))
 
     def interval(self, metric: str, alpha: float) -> tuple[float, float] | None:
-        found = estimate(list(self.values.get(metric, {}).values()), self.split_correlation)
-        return found.interval(alpha, self.metric(metric).bounds) if found else None
+        values, correlation = list(self.values.get(metric, {}).values()), self.split_correlation
+        found = mean_interval(values, correlation, alpha, self.metric(metric).bounds)
+        if metric != "accuracy" or len(values) < 2 or correlation >= 1:
+            return found
+        # A few splits can score alike by chance, but the rows tested limit what they can show.
+        rows = self.means["n_test"] / (correlation + (1 - correlation) / len(values))
+        low, high = wilson_interval(self.means[metric], rows, alpha)
+        return (min(low, found[0]), max(high, found[1])) if found else (low, high)
 
     def lead_over(self, other: Mapping[int, float], metric: str) -> Estimate | None:
         """The paired difference from `other`, which holds a value per split."""
-        own = self.values.get(metric, {})
-        pairs = np.array([(own[at], other[at]) for at in own if at in other]).reshape(-1, 2)
-        leads = without_rounding_error(pairs[:, 0] - pairs[:, 1], np.abs(pairs).max(initial=0))
-        return estimate(leads.tolist(), self.split_correlation)
+        return paired_lead(self.values.get(metric, {}), other, self.split_correlation)
 
     def guesses(self, metric: str) -> Mapping[int, float]:
         """What ignoring every feature scores on each split; empty where that is unknown."""
@@ -125,6 +139,15 @@ class JobResult:
     def guessing(self, metric: str) -> float | None:
         guesses = self.guesses(metric)
         return fmean(guesses.values()) if guesses else None
+
+
+def paired_lead(
+    own: Mapping[int, float], other: Mapping[int, float], correlation: float
+) -> Estimate | None:
+    """The mean difference on the splits that both have."""
+    pairs = np.array([(own[at], other[at]) for at in own if at in other]).reshape(-1, 2)
+    leads = without_rounding_error(pairs[:, 0] - pairs[:, 1], np.abs(pairs).max(initial=0))
+    return estimate(leads.tolist(), correlation)
 
 
 def _rare_class(info: DatasetInfo) -> str | None:

@@ -14,7 +14,7 @@ from benchbed.analysis.statistics.comparison import Comparison, compare
 from benchbed.results.study import Study, Variant
 
 #: Another value of one of these is another table; any other parameter only varies one.
-_SOURCE_KEYS = ("path", "base")
+_SOURCE_KEYS = ("path", "base", "id")
 _MAX_SUBSETS = 3
 
 
@@ -58,6 +58,11 @@ class Scores:
         metrics = [self.metric(n) for n in (*self.study.metrics, "stability") if n in present]
         metrics = [metric for kind in kinds for metric in metrics if metric.kind == kind]
         return [metric.name for metric in sorted(metrics, key=lambda metric: not metric.is_count)]
+
+    @cached_property
+    def incomplete(self) -> set[str]:
+        """The methods that have no result on some split, for whatever reason."""
+        return {result.method for result in self.results if not result.complete}
 
     def guessing(self, dataset: str, metric: str) -> float | None:
         fullest_first = sorted(self.by_dataset[dataset].values(), key=lambda r: -len(r.cells))

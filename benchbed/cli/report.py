@@ -1,5 +1,6 @@
 """`benchbed report`: result folders, merged or set beside a leaderboard, and reported again."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,6 +10,7 @@ from benchbed.cli.words import is_argument, read_paper, read_words
 from benchbed.config.settings import as_path, out_folder
 from benchbed.errors import UserError
 from benchbed.results.archive import load_study
+from benchbed.results.commands import PROGRAM, with_statistics
 from benchbed.results.folder import ResultFolder
 from benchbed.results.labels import with_display_names
 from benchbed.results.leaderboard import load_leaderboard, place, save_leaderboard
@@ -26,7 +28,15 @@ def report(words: Sequence[str]) -> int:
     _, settings = read_words(rest, defaults, others=["leaderboard", "store", *asdict(paper)])
     if settings["stats"]["metric"] is not None:
         study.metric(settings["stats"]["metric"])
-    study = replace(study, config={**study.config, "stats": settings["stats"]})
+    commands = list(study.commands)
+    if store is None and (board is not None or len(folders) > 1):
+        named = [] if board is None else [f"leaderboard={board}"]
+        commands.append(shlex.join([*PROGRAM, "report", *folders, *named]))
+    study = replace(
+        study,
+        config={**study.config, "stats": settings["stats"]},
+        commands=with_statistics(commands, [w for w in rest if w.startswith("stats")]),
+    )
     if store is not None:
         if "leaderboard" in study.config or any(not key.startswith("stats.") for key in typed):
             raise UserError("store writes only the table. Give it result folders, and any stats.*.")

@@ -106,7 +106,8 @@ def _job(plugins: "_Plugins", chosen: Chosen, context: Mapping[str, Any]) -> Job
     links = [key for key in _LINKS if method.get(key)]
     if len(links) > 1:
         raise UserError(f"{method['name']} has both features_from and size_from. Set one to null.")
-    if links and method.get("features_from") != "truth":
+    has_own_size = links == ["size_from"] and chosen.get("method.top_k") not in (None, DELETED)
+    if links and method.get("features_from") != "truth" and not has_own_size:
         own = {f"method.{key}" for key in (*_LINKS, "name", "leaky_top")}
         shared = {key: chosen[key] for key in chosen if key not in own}
         job["source"] = plugins.get("method", shared | {"method": method[links[0]]})

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from benchbed.errors import UserError
 
 _FORMS = "Write a list of choices, or a range such as {low: 0.001, high: 1, log: true}."
@@ -17,6 +19,14 @@ class Choices:
     @property
     def examples(self) -> list[Any]:
         return self.values
+
+    @property
+    def size(self) -> float:
+        return len(self.values)
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        """At random, in the form of `as_suggested`."""
+        return int(rng.integers(len(self.values)))
 
     def suggest(self, trial: Any, name: str) -> Any:
         # By position, since Optuna's choices may not be lists or mappings.
@@ -44,6 +54,16 @@ class Range:
     def _whole(self) -> bool:
         return type(self.low) is type(self.high) is int
 
+    @property
+    def size(self) -> float:
+        return self.high - self.low + 1 if self._whole else math.inf
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        low, high = self.low, self.high + 1 if self._whole else self.high
+        value = np.exp(rng.uniform(*np.log([low, high]))) if self.log else rng.uniform(low, high)
+        value = float(np.clip(value, self.low, self.high))
+        return math.floor(value) if self._whole else value
+
     def suggest(self, trial: Any, name: str) -> Any:
         suggest = trial.suggest_int if self._whole else trial.suggest_float
         return suggest(name, self.low, self.high, log=self.log)
@@ -62,7 +82,7 @@ def read_space(search: object) -> dict[str, Choices | Range]:
 
 def _read(name: str, given: object) -> Choices | Range:
     if isinstance(given, list) and given:
-        return Choices(given)
+        return Choices(list({repr(value): value for value in given}.values()))
     if not (isinstance(given, Mapping) and {*given} - {"log"} == {"low", "high"}):
         raise UserError(f"method.search.{name} is {given!r}. {_FORMS}")
     low, high, log = given["low"], given["high"], given.get("log", False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchbed import progress
-from benchbed.estimators.search_space import read_space
+from benchbed.estimators.search_space import Choices, Range, read_space
 from benchbed.loading.targets import describe
 from benchbed.metrics.inputs import Inputs
 from benchbed.metrics.standard import STANDARD
@@ -52,7 +52,8 @@ def search(
     """`evaluate` fits with some parameters on a fold, and predicts as the job itself will.
 
     The first trial takes those of the `defaults` that lie in the space. Of trials with equal
-    scores, the one with the fewest features wins.
+    scores, the one with the fewest features wins. No setting is tried twice, so a small space
+    can end before the budget does.
     """
     import optuna
 
@@ -64,9 +65,11 @@ def search(
     first = {name: each.as_suggested(defaults.get(name, ...)) for name, each in values.items()}
     study.enqueue_trial({name: value for name, value in first.items() if value is not None})
     trials, finished, errors = [], [], []
-    for _ in progress.steps(range(budget)):
-        trial = study.ask()
-        tried = {name: each.suggest(trial, name) for name, each in values.items()}
+    rng, seen = np.random.default_rng(seed), list[Mapping[str, Any]]()
+    size = math.prod(each.size for each in values.values())
+    for _ in progress.steps(range(int(min(budget, size)))):
+        trial, tried = _new_trial(study, values, seen, rng)
+        seen.append(trial.params)
         try:
             records = [evaluate(tried, fold) for fold in progress.steps(folds)]
         except StorageError:
@@ -84,6 +87,26 @@ def search(
         raise errors[0]
     notes = [f"Some trials of its tuning failed. {describe(error)}" for error in errors[:1]]
     return Search(max(finished, key=lambda each: each[:2])[2], trials, notes)
+
+
+def _new_trial(
+    study: Any,
+    values: Mapping[str, Choices | Range],
+    seen: Sequence[Mapping[str, Any]],
+    rng: np.random.Generator,
+) -> tuple[Any, dict[str, Any]]:
+    """Optuna's next trial and its parameters. Where it repeats itself, a random new one."""
+    import optuna
+
+    while True:
+        trial = study.ask()
+        tried = {name: each.suggest(trial, name) for name, each in values.items()}
+        if (drawn := trial.params) not in seen:
+            return trial, tried
+        study.tell(trial, state=optuna.trial.TrialState.FAIL)  # The sampler ignores these.
+        while drawn in seen:
+            drawn = {name: each.draw(rng) for name, each in values.items()}
+        study.enqueue_trial(drawn)
 
 
 def _mean_score(records: Sequence[Record]) -> float:

@@ -1,6 +1,6 @@
 """The section that compares methods over data sets, and the outputs of `benchbed compare`."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from benchbed.metrics import Metric
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.comparison import box_plots, critical_difference_chart
 from benchbed.report.charts.scores import time_chart
+from benchbed.report.charts.styles import Styles, study_styles
 from benchbed.report.document import Block, Chart, Entry, Section, Table
 from benchbed.report.files import comparison_summary, write_summary
 from benchbed.report.render.html import write_page
@@ -23,7 +24,7 @@ from benchbed.report.render.terminal import show
 from benchbed.report.sections.comparison import friedman_table, pairs_table, ranks_table, verdict
 from benchbed.report.sections.conditions import levels_tables, measure
 from benchbed.report.sections.cost import time_table
-from benchbed.report.wording import count, score_label
+from benchbed.report.wording import count
 from benchbed.results.labels import check_display_names
 
 
@@ -33,29 +34,50 @@ def study_comparison(analysis: Analysis) -> Iterator[Block]:
     if ranking.comparison is None:
         return
     metric = analysis.metric(ranking.score_metrics[0])
-    yield from _blocks(ranking.comparison, label, metric)
+    styles = study_styles(analysis)
+    yield from _blocks(ranking.comparison, label, metric, ranking.incomplete, styles)
     yield from levels_tables(analysis)
     for at, subset in enumerate(ranking.subsets, 1):
+        if subset.comparison is None:
+            continue
         names = f"On a subset that more methods have: {', '.join(subset.sources)}. "
-        for block in _blocks(subset.comparison, label, metric) if subset.comparison else ():
-            if block.name in ("critical-difference", "ranks"):
-                yield replace(block, name=f"subset{at}-{block.name}", caption=names + block.caption)
+        for block in _ranks(subset.comparison, label, metric, subset.incomplete):
+            what = "Diagram" if isinstance(block, Chart) else "Ranks"
+            yield replace(
+                block,
+                name=f"subset{at}-{block.name}",
+                caption=names + block.caption,
+                folded=f"{what} on {count(len(subset.sources), 'data set')} that more methods have",
+            )
 
 
 def score_against_time(analysis: Analysis) -> Iterator[Block]:
-    if points := analysis.score_by_time:
-        yield time_chart(points, score_label(analysis), analysis.lower_is_better)
+    if analysis.score_by_time:
+        yield time_chart(analysis)
         yield replace(time_table(analysis), folded="Score and time of each method")
 
 
-def _blocks(comparison: Comparison, label: str, metric: Metric | None) -> Iterator[Chart | Table]:
+def _ranks(
+    comparison: Comparison, label: str, metric: Metric | None, incomplete: Container[str]
+) -> Iterator[Chart | Table]:
     n, k = comparison.scores.shape
-    if n < 2 or k < 2:
-        return
     if comparison.critical_difference is not None and k <= MAX_PAIRED_METHODS:
-        yield critical_difference_chart(comparison, comparison.critical_difference)
-    yield box_plots(comparison, label)
-    yield ranks_table(comparison, label, metric)
+        yield critical_difference_chart(comparison, comparison.critical_difference, incomplete)
+    if n > 1 and k > 1:
+        yield ranks_table(comparison, label, metric, incomplete)
+
+
+def _blocks(
+    comparison: Comparison,
+    label: str,
+    metric: Metric | None,
+    incomplete: Container[str],
+    styles: Styles,
+) -> Iterator[Chart | Table]:
+    if min(comparison.scores.shape) < 2:
+        return
+    yield from _ranks(comparison, label, metric, incomplete)
+    yield box_plots(comparison, label, incomplete, styles)
     if comparison.friedman:
         yield friedman_table(comparison.friedman)
     if comparison.pairs:
@@ -87,7 +109,7 @@ def write_comparison(
     with drawing():
         sections = [
             Section("Finding", [verdict(shown, decide_over_datasets(shown, "score"), "score")]),
-            Section("Comparison", list(_blocks(shown, "score", None))),
+            Section("Comparison", list(_blocks(shown, "score", None, (), {}))),
             Section("Scores", [_scores_table(named, lower_is_better)]),
         ]
     subtitle = f"{count(scores.shape[1], 'method')}, {count(len(scores), 'data set')}"

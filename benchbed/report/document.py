@@ -36,6 +36,8 @@ class Table:
     text_columns: Sequence[int] = (0,)
     #: If set, the page shows this line, and the table on a click.
     folded: str = ""
+    #: The leading columns that name a row, if they are more than its first words.
+    n_labels: int = 1
 
     @property
     def entries(self) -> list[list[Entry]]:
@@ -43,7 +45,7 @@ class Table:
 
     def column_groups(self, widths: Sequence[float], room: float) -> list[list[int]]:
         """The columns that fit in `room` together. Each group repeats the rows' labels."""
-        labels = [0, 1] if 1 in self.text_columns else [0]
+        labels = list(range(max(self.n_labels, 2 if 1 in self.text_columns else 1)))
         groups = [list(labels)]
         for at in range(len(labels), len(widths)):
             if groups[-1] != labels and sum(widths[i] for i in [*groups[-1], at]) > room:

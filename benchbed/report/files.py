@@ -65,7 +65,7 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
             | _tests(each.ranking)
             for each in analysis.conditions.levels
         ]
-    for key in ("score_by_time", "tuning", "places"):
+    for key in ("standings", "score_by_time", "tuning", "places"):
         if found := getattr(analysis, key):
             summary[key] = [asdict(each) for each in found]
     if analysis.answers:
@@ -125,6 +125,7 @@ def _means(result: JobResult, metrics: Iterable[str]) -> dict[str, Any]:
         "n_ok": result.statuses["ok"],
         "n_failed": result.statuses["failed"],
         "n_skipped": result.statuses["skipped"],
+        **{f"n_{status}": n for status, n in result.gaps.items()},
         **{metric: result.means.get(metric) for metric in (*metrics, "stability")},
     }
 
@@ -137,6 +138,7 @@ def _score(result: JobResult, alpha: float) -> dict[str, Any]:
         "mean": result.score,
         "sd": result.sd(result.score_metric),
         "interval": result.interval(result.score_metric, alpha),
+        "complete": result.complete,
     }
 
 

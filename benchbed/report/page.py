@@ -14,8 +14,9 @@ from benchbed.report.charts.curves import curve_charts
 from benchbed.report.charts.features import frequency_chart, ranking_chart
 from benchbed.report.charts.pareto import pareto_charts
 from benchbed.report.charts.scores import size_chart, splits_chart
+from benchbed.report.charts.standings import standings_chart
 from benchbed.report.comparison import score_against_time, study_comparison
-from benchbed.report.document import Block, Code, Section, Table
+from benchbed.report.document import Block, Chart, Code, Finding, Section, Table
 from benchbed.report.render.html import page_text, write_page
 from benchbed.report.render.latex import Paper
 from benchbed.report.sections import features, scores
@@ -71,7 +72,27 @@ def _sections(analysis: Analysis) -> list[Section]:
         "How to reproduce": _reproduction(analysis.study),
     }
     with drawing(pdf=not analysis.answered or "paper" in analysis.study.config):
-        return [Section(name, list(filter(None, blocks))) for name, blocks in contents.items()]
+        sections = {name: list(filter(None, blocks)) for name, blocks in contents.items()}
+        if not analysis.answers:
+            _lead_with_a_chart(sections, analysis)
+    return [Section(name, blocks) for name, blocks in sections.items()]
+
+
+def _lead_with_a_chart(sections: dict[str, list[Block]], analysis: Analysis) -> None:
+    """Put the chart that answers the study's question, for all methods, after the finding."""
+    chart: Block | None = None
+    if analysis.standings and not analysis.calibration:
+        chart = standings_chart(analysis)
+    else:
+        blocks = (b for name in ("Calibration", "Curves", "Scores") for b in sections[name])
+        chart = next((b for b in blocks if isinstance(b, Chart) and not b.folded), None)
+    first, *rest = sections["Finding"]
+    if chart is not None and isinstance(first, Finding):
+        for each in sections.values():
+            each[:] = [block for block in each if block is not chart]
+        # The rest of the details would push the chart off the first screen.
+        brief = replace(first, details=first.details[:1])
+        sections["Finding"] = [brief, chart, *first.details[1:], *rest]
 
 
 def _titles(analysis: Analysis) -> tuple[str, str]:

@@ -31,7 +31,7 @@ _MAX_MESSAGES = 8
 _MAX_FINDINGS, _MAX_EFFECTS = 10, 16
 #: The kinds of metric beside the score. A narrow terminal loses the last ones.
 _KINDS = ("sets", "selection", "cost")
-_STYLES = {"failed": "red", "skipped": "yellow", "warning": "yellow"}
+_STYLES = {"skipped": "yellow", "warning": "yellow"}
 
 
 def print_summary(analysis: Analysis, console: Console) -> None:
@@ -129,11 +129,11 @@ def _groups(results: Sequence[JobResult]) -> Iterator[str]:
 
 def _messages(analysis: Analysis) -> Iterator[Text]:
     yield from (text(sentence, "bold") for sentence in gaps(analysis))
-    for kind, style in _STYLES.items():
+    for kind in dict.fromkeys(message.kind for message in analysis.messages):
         of_kind = [message for message in analysis.messages if message.kind == kind]
         for message in of_kind[:_MAX_MESSAGES]:
-            line = f"{message.method} on {where(message)}: {shortened(full_text(message), 500)}"
-            yield text(f"{kind}: ", style) + text(line)
+            line = f"{where(message)}: {shortened(full_text(message), 500)}"
+            yield text(f"{kind}: ", _STYLES.get(kind, "red")) + text(line)
         if len(of_kind) > _MAX_MESSAGES:
             yield text(f"{kind}: {len(of_kind) - _MAX_MESSAGES:,} more in the report.")
 

@@ -1,13 +1,15 @@
 """Numbers and names as the reader sees them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from math import inf
 
 from benchbed.analysis.ranking import Scores
 from benchbed.metrics import Metric
 from benchbed.results.study import DatasetInfo
 from benchbed.terminal_text import printable
+
+GAP_NOTE = " * Some splits failed, timed out or were skipped."
 
 
 def score_label(analysis: Scores) -> str:
@@ -73,6 +75,15 @@ def listing(names: Iterable[str], limit: int = 8, joint: str = "and") -> str:
     if len(shown) > limit + 1:
         shown = [*shown[:limit], f"{len(shown) - limit:,} more"]
     return f" {joint} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def starred(name: str, incomplete: Container[str]) -> str:
+    """Marked if some split has no result. `gap_note` explains the mark."""
+    return f"{name}*" if name in incomplete else name
+
+
+def gap_note(names: Iterable[str], incomplete: Container[str]) -> str:
+    return GAP_NOTE if any(name in incomplete for name in names) else ""
 
 
 def describe(info: DatasetInfo) -> str:

@@ -18,6 +18,11 @@ from benchbed.tasks import as_task
 Status = Literal["ok", "failed", "skipped"]
 
 
+def status_words(status: str) -> str:
+    """As in "3 splits timed out"."""
+    return "timed out" if status == "timeout" else status
+
+
 @dataclass(frozen=True)
 class Variant:
     """A method or data set, with the values of the parameters that the command varies."""

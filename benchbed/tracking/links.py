@@ -10,10 +10,11 @@ from benchbed.tracking.store import TrackingStore, search_runs
 
 #: The scores of runs that name none, as release 0.1.0 stored them.
 _DEFAULT_SCORES = ("accuracy", "r2")
+_GAPS = ("n_failed", "n_timeout", "n_skipped")
 
 
 def latest_links(store: TrackingStore) -> dict[str, str]:
-    """By title: the experiment's runs, and the latest command's jobs compared."""
+    """By title: the latest command's jobs compared, its summary and report, and all runs."""
     if store.file is not None and not store.file.exists():
         raise UserError("It has no runs yet. Run a job here first, or set tracking.uri.")
     with store.open() as client:
@@ -33,11 +34,16 @@ def latest_links(store: TrackingStore) -> dict[str, str]:
         # The first score and FDR share the top row.
         wanted = dict.fromkeys([*known[:1], "fdr", *known[1:], "recall", "n_selected"])
         metrics = [key for key in wanted if _any_has(jobs, key)]
+        counts = {key for job in jobs for key in _GAPS if job.data.metrics.get(key)}
+        metrics += sorted(counts)
         view = partial(save_view, client, experiment)
         links = {}
         if len(jobs) > 1:
             name = f"benchbed-{sweep}"
             links["Comparison"] = view(name, condition=condition, metrics=metrics, as_charts=True)
+        # The summary is sent last, and a lone job is its own.
+        links["Summary"] = run = f"/#/experiments/{experiment}/runs/{latest[0].info.run_id}"
+        links["Report"] = f"{run}/artifacts/report.html"
         links["Runs"] = view(
             "benchbed", condition="", metrics=[*metrics, "p_value"], as_charts=False
         )

@@ -8,7 +8,7 @@ import logging
 import math
 import re
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,12 +18,13 @@ from benchbed.model.saving import may_hold_rows
 from benchbed.results.archive import model_files
 from benchbed.results.folder import result_files
 from benchbed.results.labels import flatten
-from benchbed.results.study import DatasetInfo, Job, Study
+from benchbed.results.study import DatasetInfo, Job, Study, status_words
 from benchbed.seeds import digest
 from benchbed.tracking.model import model_artifacts
 
 RUN_FORMAT = "1"
 _MAX_TEXT = 5000
+_GAP_COLOUR = "#c4c9d0"
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ def folder_runs(study: Study, folder: Path, log_rows: bool = False) -> list[Run]
             # Left to itself, the UI often gives two bars of a chart one colour.
             "mlflow.runColor": _colour(position),
         }
+        if gaps := _gaps(job):
+            # The UI's charts show a run's name and colour, and not its status.
+            lacking = ", ".join(f"{n} {status_words(status)}" for status, n in gaps.items())
+            tags["mlflow.runName"] = f"* {_name(job)[:180]} (of {len(job.cells)} splits, {lacking})"
+            tags["mlflow.runColor"] = _GAP_COLOUR
         labels = job.method.label, job.dataset.label
         runs.append(
             Run(
@@ -78,7 +84,7 @@ def folder_runs(study: Study, folder: Path, log_rows: bool = False) -> list[Run]
                 _metrics([*_job_metrics(job), ("stability", means[labels].get("stability"), 0)]),
                 {job.dataset.label: study.datasets[job.dataset.label]},
                 sum(cell.metrics.get("fit_seconds", 0) for cell in job.cells),
-                "FAILED" if any(cell.status == "failed" for cell in job.cells) else "FINISHED",
+                "FAILED" if gaps.keys() - {"skipped"} else "FINISHED",
                 tags,
                 {name: rows[labels] for name, rows in tables.items()}
                 | model_artifacts(
@@ -168,9 +174,12 @@ def _job_metrics(job: Job) -> list[tuple[str, float, int]]:
             values[name].append(value)
             metrics.append((f"split.{name}", value, cell.split))
     metrics += [(name, statistics.mean(each), 0) for name, each in values.items()]
-    for status in ("failed", "skipped"):
-        metrics.append((f"n_{status}", sum(cell.status == status for cell in job.cells), 0))
-    return metrics
+    counts = {"failed": 0, "skipped": 0, **_gaps(job)}
+    return [*metrics, *((f"n_{status}", n, 0) for status, n in counts.items())]
+
+
+def _gaps(job: Job) -> Counter[str]:
+    return Counter(cell.status for cell in job.cells if cell.status != "ok")
 
 
 def _rows_by_job(path: Path) -> dict[tuple[str, str], bytes]:

@@ -14,6 +14,7 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
+from benchbed.results.commands import statistics_in
 from benchbed.results.study import Study
 from benchbed.seeds import digest
 from benchbed.tracking.runs import RUN_FORMAT, Run, folder_runs, study_key
@@ -77,7 +78,10 @@ class _Sender:
         return str(stored.info.run_id)
 
     def _can_become(self, stored: Any, run: Run) -> bool:
-        """MLflow's client cannot take back a metric or an artifact."""
+        """MLflow's client cannot take back a metric, a parameter or an artifact."""
+        old, new = (each.get("command", "") for each in (stored.data.params, run.parameters))
+        if old and statistics_in(old) != statistics_in(new):
+            return False
         last = {key: steps[max(steps)] for key, steps in run.metrics.items()}
         return all(
             math.isclose(value, last.get(key, math.nan))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchbed.analysis.statistics.intervals import estimate
+from benchbed.analysis.statistics.intervals import estimate, mean_interval, wilson_interval
 
 VALUES = np.random.default_rng(0).normal(0.01, 0.02, 10)
 
@@ -53,3 +53,16 @@ def test_degenerate_values():
 def test_equal_differences_get_the_sign_tests_p_value_and_not_zero():
     assert estimate([0.01, 0.01], 0.4).p_value == 0.5
     assert estimate([0.1] * 10, 0.4).p_value == 2 / 2**10
+
+
+def test_equal_values_get_clopper_and_pearsons_limit_or_no_interval():
+    exact = stats.binomtest(0, 10).proportion_ci()
+    assert mean_interval([0.0] * 10, 0, 0.05, (0, 1)) == pytest.approx(tuple(exact))
+    assert mean_interval([0.1 + 0.2, 0.3, 0.3], 0.3, 0.05, (0, 1)) is None
+    assert mean_interval([0.73] * 3, 0, 0.05, (-np.inf, 1)) is None
+
+
+@pytest.mark.parametrize("right", [0, 73, 100])
+def test_wilsons_interval_is_scipys(right):
+    theirs = stats.binomtest(right, 100).proportion_ci(method="wilson")
+    assert wilson_interval(right / 100, 100, 0.05) == pytest.approx(tuple(theirs))

@@ -138,8 +138,31 @@ def test_a_sweep_is_a_run_per_job_and_a_summary_with_the_current_conclusion(benc
     client.set_tag(assert_current("accuracy").info.run_id, "mine", "keep me")
     bench.run("report", str(outcome.folder), "stats.metric=n_selected")
     bench.run("track", str(outcome.folder))
-    assert assert_current("n_selected").data.tags["mine"] == "keep me"
+    summary = assert_current("n_selected")
+    assert summary.data.tags["mine"] == "keep me"
+    assert summary.data.params["command"].endswith("stats.metric=n_selected")
     assert job.info.run_id in ids(store)
+
+
+@pytest.mark.slow
+def test_the_summarys_command_has_the_level_of_its_verdict(quick, store):
+    quick.run(*PAIR)
+    quick.run(*PAIR, "stats.alpha=0.5")
+    summary = by_name(store)[1]["summary"]
+    assert summary.data.tags["benchbed.alpha"] == "0.5"
+    assert summary.data.params["command"].endswith("stats.alpha=0.5")
+    assert latest_links(TrackingStore(str(store)))["Summary"].endswith(summary.info.run_id)
+
+
+@pytest.mark.slow
+def test_a_job_that_lost_splits_is_marked_in_its_name_and_in_the_summary(quick, store):
+    words = ("-m", "method=probe.py", "method.fault=null,die", "dataset=wine", "protocol.repeats=6")
+    lost = quick.run(*words, status=1).results["status"].eq("failed").sum()
+    assert 0 < lost < 6
+    found = by_name(store)[1]
+    assert found[f"* probe[fault=die] on wine (of 6 splits, {lost} failed)"].info.status == "FAILED"
+    assert sum(name.startswith("*") for name in found) == 1
+    assert f"{lost} failed. The scores of" in found["summary"].data.tags["benchbed.conclusion"]
 
 
 @pytest.mark.slow
@@ -422,12 +445,12 @@ def test_a_store_in_postgresql_takes_a_sweep_and_shows_no_password(bench, postgr
 
 
 @pytest.mark.slow
-def test_the_links_open_on_the_comparison_and_ui_ends_with_its_terminal(quick, store):
+def test_the_links_open_on_the_comparison_and_ui_ends_with_its_terminal(bench, store):
     chromium = shutil.which("chromium") or pytest.skip("needs chromium on the PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    quick.run(*SWEEP)
-    ui, links = start_ui(quick)
+    bench.run(*SWEEP)
+    ui, links = start_ui(bench)
     assert links["Runs"].startswith("http://127.0.0.1:")
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
@@ -448,6 +471,10 @@ def test_the_links_open_on_the_comparison_and_ui_ends_with_its_terminal(quick, s
         page.goto(links["Runs"])
         expect(page.get_by_text("summary", exact=True)).to_be_visible()
         expect(page.get_by_text("wine (").first).to_be_visible()
+        page.goto(links["Report"])
+        report = page.frame_locator("iframe")
+        report.locator("nav").get_by_text("Selection and cost").click()
+        expect(report.get_by_role("heading", name="Selection and cost")).to_be_in_viewport()
     servers = psutil.Process(ui.pid).children(recursive=True)
     ui.send_signal(signal.SIGHUP)
     assert ui.wait(timeout=60) == 0

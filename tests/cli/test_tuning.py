@@ -65,12 +65,23 @@ def test_each_method_makes_the_budgets_trials_and_the_best_is_fitted(tune):
     )
     (tune.folder / "spy.yaml").write_text("_target_: spy.py:strongest\nsearch: {keep: [1, 3]}")
     outcome = tune.run("-m", "method=anova.yaml,spy.yaml", JOB[2], *LINEAR, "tuning.budget=6")
-    assert [len(cell.extras["trials"]) for cell in cells(outcome)] == [6] * 4
+    assert [len(cell.extras["trials"]) for cell in cells(outcome)] == [6, 6, 2, 2]
     tuned = outcome.results["tuned"].map(json.loads)
     assert [each.get("keep", each.get("selectkbest__k")) for each in tuned] == [3] * 4
     assert (outcome.results["n_selected"] == 3).all()
     summary = json.loads((outcome.folder / "summary.json").read_text())
-    assert [each["trials"] for each in summary["tuning"]] == [6, 6]
+    assert [each["trials"] for each in summary["tuning"]] == [6, 2]
+
+
+@pytest.mark.parametrize(
+    ("space", "budget", "count"),
+    [("[1,2,3]", 3, 3), ("[1,2,2,3]", 9, 3), ("{low:1,high:8,log:true}", 8, 8)],
+)
+def test_no_setting_is_tried_twice(tune, space, budget, count):
+    words = (f"method.search.keep={space}", f"tuning.budget={budget}", "protocol.repeats=1")
+    [cell] = cells(tune.run(*JOB, LINEAR[0], *words))
+    assert len(cell.extras["trials"]) == count
+    assert {keep for keep, _ in fits(tune)} == set(range(1, count + 1))
 
 
 @pytest.mark.parametrize("design", ["null", "groups", "order"])

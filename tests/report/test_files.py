@@ -94,7 +94,7 @@ def test_the_configured_metric_and_its_direction_decide(make, tmp_path):
 
 def test_intervals_follow_the_overlap_of_the_splits_and_not_the_protocols_name(make, tmp_path):
     def interval(protocol="mine", **overlap):
-        info = make.info(**overlap)
+        info = make.info(task="regression", **overlap)
         job = replace(make.job("m", "d", info, 0.7), config={"protocol": {"name": protocol}})
         return make.summary(make.study([job], info), tmp_path)["scores"][0]["interval"]
 

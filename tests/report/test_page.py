@@ -40,7 +40,7 @@ def drawn(monkeypatch):
 def test_a_comparison_has_its_figures_and_tables(make, tmp_path):
     study = make.grid({"a": 0.9, "b": 0.8, "c": 0.7}, 6, make.info(n_true=2), commands=["go now"])
     page = make.report(study, tmp_path).read_text()
-    figures = {"critical-difference", "box-plots", "score-by-size", "score-by-time"}
+    figures = {"standings", "critical-difference", "box-plots", "score-by-size", "score-by-time"}
     assert names_in(tmp_path / "figures") == figures
     assert names_in(tmp_path / "tables") >= {
         *("scores", "ranks", "pairs", "intervals", "fdr", "recall", "n_selected", "stability"),
@@ -74,7 +74,8 @@ def test_each_noise_feature_gets_a_curve_for_each_design(make, tmp_path, drawn):
             info = infos[dataset.label] = make.info(width, n_true=n_true)
             jobs.append(make.job("m", dataset, info, None, keep=[1] * n_true + [noise, 0]))
     make.report(make.study(jobs, infos), tmp_path)
-    curves = {axes.get_title(): axes.lines[0].get_xydata().tolist() for axes in drawn[0].axes}
+    noise = next(figure for figure in drawn if figure.get_supylabel() == "Selection rate")
+    curves = {axes.get_title(): axes.lines[0].get_xydata().tolist() for axes in noise.axes}
     assert curves == {
         "x1 of nn[n_features=2,n_true=1]": [[0, 0], [1, 1]],
         "x3 of nn[n_features=5,n_true=3]": [[0, 0], [1, 1]],

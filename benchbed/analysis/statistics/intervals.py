@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot, inf, sqrt
+from math import hypot, inf, isfinite, sqrt
 from statistics import fmean
 
 from scipy import special
@@ -52,3 +52,30 @@ def estimate(values: Sequence[float], correlation: float) -> Estimate | None:
         return None
     error = sd * sqrt(1 / len(values) + correlation / (1 - correlation))
     return Estimate(fmean(values), error, len(values) - 1)
+
+
+def mean_interval(
+    values: Sequence[float], correlation: float, alpha: float, bounds: tuple[float, float]
+) -> tuple[float, float] | None:
+    """Student's interval. Values that are all equal do not show that no other is possible.
+
+    If they are independent and bounded, Clopper and Pearson limit the chance of another value,
+    which may lie at either bound. Otherwise they give no interval.
+    """
+    if (found := estimate(values, correlation)) is None:
+        return None
+    if without_rounding_error(found.error, abs(found.mean)) > 0:
+        return found.interval(alpha, bounds)
+    if correlation > 0 or not all(map(isfinite, bounds)):
+        return None
+    unseen = 1 - (alpha / 2) ** (1 / len(values))
+    low, high = (found.mean + unseen * (bound - found.mean) for bound in bounds)
+    return low, high
+
+
+def wilson_interval(share: float, n: float, alpha: float) -> tuple[float, float]:
+    """For the share of successes in `n` independent trials."""
+    pull = float(special.ndtri(1 - alpha / 2)) ** 2 / n
+    centre = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))

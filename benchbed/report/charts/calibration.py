@@ -5,10 +5,11 @@ from typing import Any
 
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.calibration import POWER, REALISED
-from benchbed.report.charts.canvas import GREY, MAX_METHODS, cut_note, method_styles, panels, render
+from benchbed.report.charts.canvas import GREY, MAX_METHODS, cut_note, panels, render
+from benchbed.report.charts.styles import study_styles
 from benchbed.report.document import Chart
 from benchbed.report.sections.calibration import averaged_over
-from benchbed.report.wording import level
+from benchbed.report.wording import gap_note, level, starred
 
 _FIGURES = {
     REALISED: (
@@ -29,16 +30,19 @@ _FIGURES = {
 def calibration_charts(analysis: Analysis) -> Iterator[Chart]:
     methods = list(dict.fromkeys(point.method for point in analysis.calibration))
     levels = sorted({point.requested for point in analysis.calibration})
+    styles = study_styles(analysis)
+    incomplete = {point.method for point in analysis.calibration if not point.complete}
     right = 1.1 * levels[-1] or 1
     for metric, (name, label, caption) in _FIGURES.items():
         if not (points := [point for point in analysis.calibration if metric in point.means]):
             continue
         figure, (axes,) = panels([""])
         handles: dict[str, Any] = {}
-        for method, style in method_styles(methods[:MAX_METHODS]).items():
+        for method in methods[:MAX_METHODS]:
+            style = styles[method]
             own = [point for point in points if point.method == method]
             x, y = [point.requested for point in own], [point.means[metric] for point in own]
-            (handles[method],) = axes.plot(x, y, **style)
+            (handles[starred(method, incomplete)],) = axes.plot(x, y, **style)
             if own and all(metric in point.intervals for point in own):
                 low, high = zip(*(point.intervals[metric] for point in own), strict=True)
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.12, linewidth=0)
@@ -52,5 +56,5 @@ def calibration_charts(analysis: Analysis) -> Iterator[Chart]:
         caption += f" {averaged_over(points)}"
         if axes.collections:
             caption += f" Bands are {level(analysis.alpha)} intervals."
-        caption += cut_note(MAX_METHODS, len(methods), "methods")
+        caption += gap_note(methods, incomplete) + cut_note(MAX_METHODS, len(methods), "methods")
         yield render(figure, name, caption, handles)

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from math import ceil, floor, isfinite, log10
 from typing import Any
 
@@ -12,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import NullFormatter
 
 from benchbed.analysis.jobs import JobResult
 from benchbed.report.document import Chart
@@ -27,7 +29,12 @@ BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a939f", "#1
 MARKER: dict[str, Any] = {"fillstyle": "none", "markeredgewidth": 1.1, "clip_on": False}
 # Okabe and Ito's colours survive colour blindness; markers tell methods apart in print.
 COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#555555")
-_MARKERS = (("o", 4), ("s", 6.5), ("D", 8), ("^", 10), ("v", 10), ("+", 10), ("x", 9))
+# There are 11 and 13 of these, so a pair of the two repeats only after 143.
+_LINE_COLOURS = (*COLOURS, "#8c510a", "#7f9a00", "#b2182b")
+_MARKERS = (
+    *(("o", 4), ("s", 6.5), ("D", 7.5), ("^", 9), ("v", 9), ("+", 9), ("x", 7)),
+    *(("<", 8), (">", 8), ("p", 8), ("*", 10), ("h", 8), ("d", 8)),
+)
 _STYLE: dict[Any, Any] = {
     # Names stay text: "$" starts no formula, and the viewer supplies any script's glyphs.
     "text.parse_math": False,
@@ -87,19 +94,18 @@ def panels(
 
 
 def job_titles(results: Sequence[JobResult]) -> list[str]:
-    if len(results) > 1 and len({result.method for result in results}) == 1:
-        return [result.dataset for result in results]
-    return [f"{result.method} on {result.dataset}" for result in results]
+    one_method = len(results) > 1 and len({result.method for result in results}) == 1
+    titles = (r.dataset if one_method else f"{r.method} on {r.dataset}" for r in results)
+    return [title if r.complete else f"{title}*" for title, r in zip(titles, results, strict=True)]
 
 
 def method_styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """No two methods have a marker of the same shape and size."""
-    styles = {}
-    for at, method in enumerate(methods):
-        lap, (marker, size) = at // len(_MARKERS), _MARKERS[at % len(_MARKERS)]
-        colour = COLOURS[at % len(COLOURS)]
-        styles[method] = {"color": colour, "marker": marker, "markersize": size + 3 * lap, **MARKER}
-    return styles
+    """The first few markers have sizes at which they can be seen around one another."""
+    styles = zip(methods, cycle(_LINE_COLOURS), cycle(_MARKERS))
+    return {
+        method: {"color": colour, "marker": marker, "markersize": size, **MARKER}
+        for method, colour, (marker, size) in styles
+    }
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
@@ -130,14 +136,25 @@ def is_geometric(values: Sequence[float]) -> bool:
     return low > 0 and high >= 16 * low and middle < (low + high) / 3
 
 
+def log_scale(axis: Axis) -> None:
+    """With ticks in plain numbers, since the style sets no formulas."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    axis.set_major_formatter(lambda value, _: f"{value:,g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
 def cut_note(shown: int, total: int, what: str) -> str:
     return f" The first {shown} of {total:,} {what} are drawn." if total > shown else ""
 
 
 def render(
-    figure: Figure, name: str, caption: str, legend: Mapping[str, Any] | None = None
+    figure: Figure,
+    name: str,
+    caption: str,
+    legend: Mapping[str, Any] | None = None,
+    tallest: float = 2.6,
 ) -> Chart:
-    """The figure as it is, and with its panels stacked for a phone."""
+    """The figure as it is, and for a phone with its panels stacked, each at most `tallest`."""
     width, height = figure.get_size_inches()
     wide, pdf = _with_legend(figure, width, height, legend or {}), to_pdf(figure)
     rows = figure.axes[0].get_gridspec().nrows  # type: ignore[union-attr]
@@ -145,7 +162,7 @@ def render(
     for at, axes in enumerate(figure.axes):
         axes.set_subplotspec(stacked[at])
         axes.tick_params(labelleft=True)
-    height = min(height - 0.4, max(2.6, 0.3 + 0.18 * len(figure.axes[0].get_yticks())) * rows)
+    height = min(height - 0.4, max(tallest, 0.3 + 0.18 * len(figure.axes[0].get_yticks())) * rows)
     narrow = _with_legend(figure, NARROW, height / rows * len(figure.axes) + 0.4, legend or {})
     return Chart(name, caption, wide, narrow, pdf)
 

@@ -1,5 +1,6 @@
 """The figures of a comparison over data sets."""
 
+from collections.abc import Container
 from math import ceil
 from typing import Any
 
@@ -9,26 +10,34 @@ from matplotlib.figure import Figure
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, NARROW, WIDE
+from benchbed.report.charts.styles import Styles
 from benchbed.report.document import Chart
-from benchbed.report.wording import capital, shortened
+from benchbed.report.wording import capital, gap_note, shortened, starred
 
 
-def critical_difference_chart(comparison: Comparison, needed: float) -> Chart:
+def critical_difference_chart(
+    comparison: Comparison, needed: float, incomplete: Container[str]
+) -> Chart:
     joined = (
         f"A bar joins methods that Nemenyi's test does not separate at level {comparison.alpha:g}."
         if comparison.methods_differ
         else "One bar joins all methods, because Friedman's test showed no difference."
     )
     caption = f"Mean rank over {len(comparison.scores)} data sets; 1 is best. {joined}"
-    wide, narrow = (_diagram(comparison, needed, each) for each in (False, True))
+    caption += gap_note(comparison.mean_ranks, incomplete)
+    wide, narrow = (_diagram(comparison, needed, incomplete, each) for each in (False, True))
     svgs = canvas.to_svg(wide), canvas.to_svg(narrow)
     return Chart("critical-difference", caption, *svgs, canvas.to_pdf(wide))
 
 
-def _diagram(comparison: Comparison, needed: float, narrow: bool) -> Figure:
+def _diagram(
+    comparison: Comparison, needed: float, incomplete: Container[str], narrow: bool
+) -> Figure:
     """Demšar's diagram. Vertical positions are in lines of text, downward from the axis."""
     k, ranks = len(comparison.mean_ranks), list(comparison.mean_ranks.values())
-    names = [shortened(name, 20 if narrow else 26) for name in comparison.mean_ranks]
+    names = [
+        shortened(starred(name, incomplete), 20 if narrow else 26) for name in comparison.mean_ranks
+    ]
     labels = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
     cliques = comparison.cliques()
     first_label, n_left = 1.2 + 0.5 * len(cliques), k if narrow else ceil(k / 2)
@@ -63,7 +72,9 @@ def _diagram(comparison: Comparison, needed: float, narrow: bool) -> Figure:
     return figure
 
 
-def box_plots(comparison: Comparison, measure: str) -> Chart:
+def box_plots(
+    comparison: Comparison, measure: str, incomplete: Container[str], styles: Styles
+) -> Chart:
     scores = comparison.scores.iloc[:, :MAX_METHODS]
     n, k = scores.shape
     figure, (axes,) = canvas.panels([""], (6, 0.5 + 0.32 * k))
@@ -75,15 +86,18 @@ def box_plots(comparison: Comparison, measure: str) -> Chart:
         widths=0.6,
         showfliers=False,
         patch_artist=True,
-        boxprops={"facecolor": "#e3eff7", "edgecolor": GREY},
+        boxprops={"facecolor": "#f0f2f5", "edgecolor": GREY},
         whiskerprops={"color": GREY},
         capprops={"color": GREY},
         medianprops={"color": INK, "linewidth": 1.5},
     )
-    rows = np.arange(k) + np.linspace(-0.18, 0.18, n)[:, None]
-    axes.plot(values.ravel(), rows.ravel(), ".", color=BLUE, alpha=0.7, zorder=3)
-    canvas.name_rows(axes, list(scores.columns))
-    axes.set_xlabel(capital(measure))
+    for at, method in enumerate(scores):
+        colour = styles[method]["color"] if styles else BLUE
+        rows = at + np.linspace(-0.18, 0.18, n)
+        axes.plot(values[:, at], rows, ".", color=colour, alpha=0.7, zorder=3)
+    canvas.name_rows(axes, [starred(method, incomplete) for method in scores])
+    figure.supxlabel(capital(measure.partition(" (")[0]))  # The caption says how it is pooled.
     caption = f"{capital(measure)} over {n} data sets, a dot for each; boxes give the quartiles."
+    caption += gap_note(scores, incomplete)
     caption += canvas.cut_note(k, len(comparison.mean_ranks), "methods")
     return canvas.render(figure, "box-plots", caption)

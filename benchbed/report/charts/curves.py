@@ -1,6 +1,6 @@
 """Curves over a swept parameter."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import isnan, nan
@@ -18,59 +18,157 @@ from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.published import same_data
 from benchbed.metrics import Metric
 from benchbed.report.charts import canvas
-from benchbed.report.charts.canvas import MAX_METHODS, MAX_PANELS, cut_note, panels, render
+from benchbed.report.charts.canvas import MAX_PANELS, cut_note, panels, render
+from benchbed.report.charts.styles import Styles, study_styles
 from benchbed.report.document import Chart
-from benchbed.report.wording import capital, level, shortened
+from benchbed.report.sections.conditions import pooled
+from benchbed.report.wording import (
+    capital,
+    count,
+    gap_note,
+    level,
+    listing,
+    score_label,
+    shortened,
+    starred,
+)
+from benchbed.results.labels import SIZE
 
 _MAX_PARAMETERS = 3
 _MAX_NOISE_FEATURES = 4
 #: More bands than this hide the lines.
 _MAX_BANDS = 4
-
-Styles = Mapping[str, Mapping[str, Any]]
+#: The lines that a legend can tell apart in a small panel, and that can be named at their ends.
+_MAX_LINES, _MAX_NAMED_LINES = 8, 30
 
 
 def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
+    """The first is of the score."""
     if analysis.calibration and len(analysis.by_dataset) > MAX_PANELS:
         return  # The calibration figures already give the mean over these problems.
-    study, published = analysis.study, analysis.study.published
-    leading = [*analysis.score_metrics, *(figure.metric for figure in published)]
+    study, styles = analysis.study, study_styles(analysis)
+    leading = [*analysis.score_metrics, *(figure.metric for figure in study.published)]
     # Of the many scores of predictions: each task's own, and those that the user added.
     usual = [*(r.info.task.default_metric for r in analysis.results), *study.further_metrics]
-    names = dict.fromkeys([*leading, *usual, *analysis.measured("selection", "sets", "cost")])
     for curves in analysis.curves[:_MAX_PARAMETERS]:
-        lines = [name for panel in curves.panels.values() for name in panel]
-        styles = canvas.method_styles(dict.fromkeys([*lines, *(p.method for p in published)]))
-        if chart := _noise_chart(curves, styles):
+        # One fit serves every size.
+        kinds = ("selection", "sets") if curves.key == SIZE else ("selection", "sets", "cost")
+        names = list(dict.fromkeys([*leading, *usual, *analysis.measured(*kinds)]))
+        # Named settings have no order to follow, and the tables hold their other metrics.
+        names = names if curves.numeric else analysis.score_metrics
+        crowded = len(curves.panels) > MAX_PANELS or len(curves.lines) > _MAX_LINES
+        if crowded and (chart := _pooled_chart(analysis, curves, None, styles)):
             yield chart
+            names = [name for name in names if name not in analysis.score_metrics]
+        else:
+            crowded = False
         for metric in map(analysis.metric, names):
-            if chart := _metric_chart(analysis, curves, metric, styles):
+            if chart := (_pooled_chart if crowded else _metric_chart)(
+                analysis, curves, metric, styles
+            ):
                 title = f"{capital(metric.label)} against {curves.key}"
                 yield replace(chart, folded="" if metric.name in leading else title)
+        if chart := _noise_chart(curves, styles):
+            yield chart
     yield cut_note(_MAX_PARAMETERS, len(analysis.curves), "swept parameters").strip()
+
+
+def _pooled_chart(
+    analysis: Analysis, curves: Curves, metric: Metric | None, styles: Styles
+) -> Chart | None:
+    """One panel of means over the data sets, with each line named at its end. None is the score."""
+    lower = metric.lower_is_better if metric else analysis.lower_is_better
+    found = curves.pooled(metric and metric.name, lower)
+    lines = dict(list(found.means.items())[:_MAX_NAMED_LINES])
+    if not any(len(line) > 1 for line in lines.values()):
+        return None
+    metrics = [metric] if metric else list(map(analysis.metric, analysis.score_metrics))
+    label, height = metric.label if metric else score_label(analysis), 2.4 + 0.14 * len(lines)
+    figure, (axes,) = _panels([""], curves, False, (6.5, height))
+    unit = _scale(axes, metrics[0], [y for line in lines.values() for y in line.values()])
+    ends = {}
+    for at, (name, line) in enumerate(lines.items()):
+        points = _points(curves, {value: y / unit for value, y in line.items()})
+        axes.plot(*zip(*points, strict=True), **_line_style(curves, styles[name]), zorder=40 - at)
+        ends[starred(name, curves.incomplete)] = points[-1], styles[name]["color"]
+    _name_ends(axes, ends)
+    figure.supylabel(capital(label))
+    over = found.panels[0] if len(found.panels) == 1 else ""
+    caption = f"{capital(label)} against {curves.key}"
+    caption += (
+        f", on {over}." if over else f": the mean over {count(len(found.panels), 'problem')}."
+    )
+    if found.left_out:
+        caption += f" Left out for lacking most of them: {listing(found.left_out)}."
+    if len(lines) < len(found.means):
+        caption += f" The best {len(lines)} of {len(found.means):,} lines are drawn."
+    caption += gap_note(lines, curves.incomplete)
+    name = f"{metrics[0].name if len(metrics) == 1 else 'score'}-by-{curves.key}"
+    return pooled(render(figure, name, caption, tallest=height), analysis, curves.key)
+
+
+def _name_ends(axes: Axes, ends: Mapping[str, tuple[tuple[float, float], str]]) -> None:
+    """Names stand evenly beside the panel, in the order of the ends that they are joined to."""
+    ordered = sorted(ends.items(), key=lambda end: -end[1][0][1])
+    for at, (name, (point, colour)) in enumerate(ordered):
+        axes.annotate(
+            shortened(name, 20),
+            point,
+            (1.1, 1 - (at + 0.5) / len(ends)),
+            textcoords="axes fraction",
+            va="center",
+            fontsize=8,
+            color=colour,
+            arrowprops={
+                "arrowstyle": "-",
+                "color": colour,
+                "lw": 0.5,
+                "ls": ":",
+                "relpos": (0, 0.5),
+            },
+        )
+
+
+def _is_time(metric: Metric) -> bool:
+    return metric.kind == "cost" and not metric.is_count
+
+
+def _scale(axes: Axes, metric: Metric, values: Iterable[float]) -> float:
+    """Set up the vertical axis, and return what to divide the values by."""
+    known = [value for value in values if not isnan(value)]
+    if _is_time(metric) and max(known, default=0) > 5 * min(known, default=0) > 0:
+        canvas.log_scale(axes.yaxis)
+        return 1.0
+    return 1.0 if metric.bounds == (0, 1) else canvas.axis_unit(axes.yaxis, known)
 
 
 def _metric_chart(
     analysis: Analysis, curves: Curves, metric: Metric, styles: Styles
 ) -> Chart | None:
+    """A panel for each data set."""
     name = metric.name
     usable = {
         title: lines
         for title, lines in curves.panels.items()
         if any(sum(name in r.means for r in line.values()) > 1 for line in lines.values())
     }
-    # Named settings have no order to follow, and the tables already hold their other metrics.
-    if not usable or not (curves.numeric or name in analysis.score_metrics):
+    if not usable:
         return None
     shown = list(usable)[:MAX_PANELS]
-    figure, grid = _panels(shown, curves, same_scale=metric.bounds == (0, 1))
+    is_time = _is_time(metric)
+    figure, grid = _panels(shown, curves, same_scale=is_time or metric.bounds == (0, 1))
+    means = {
+        title: {r: r.means.get(name, nan) for line in usable[title].values() for r in line.values()}
+        for title in shown
+    }
+    every = [mean for each in means.values() for mean in each.values()]
     handles: dict[str, Any] = {}
     marks: dict[str, Any] = {}
-    for axes, lines in zip(grid, usable.values(), strict=False):
-        means = {r: r.means.get(name, nan) for line in lines.values() for r in line.values()}
-        unit = 1.0 if metric.bounds == (0, 1) else canvas.axis_unit(axes.yaxis, means.values())
-        handles |= _plot(axes, curves, lines, styles, means.__getitem__, unit)
-        if len(lines) <= _MAX_BANDS and curves.numeric:
+    for axes, title in zip(grid, shown, strict=True):
+        lines, own = usable[title], means[title]
+        unit = _scale(axes, metric, every if is_time else own.values())
+        handles |= _plot(axes, curves, lines, styles, own.__getitem__, unit)
+        if len(lines) <= _MAX_BANDS and curves.numeric and axes.get_yscale() != "log":
             for label, line in lines.items():
                 ends = [line[x].interval(name, analysis.alpha) or (nan, nan) for x in sorted(line)]
                 if not np.isnan(ends).all():
@@ -86,7 +184,8 @@ def _metric_chart(
     if marks:
         caption += " Large pale marks are published figures."
     caption += cut_note(len(shown), len(usable), "panels") + _lines_note(curves)
-    return render(figure, f"{name}-by-{curves.key}", caption, handles | marks)
+    chart = render(figure, f"{name}-by-{curves.key}", caption, handles | marks)
+    return pooled(chart, analysis, curves.key)
 
 
 def _noise_chart(curves: Curves, styles: Styles) -> Chart | None:
@@ -118,15 +217,14 @@ def _frequency(feature: str, result: JobResult) -> float:
 
 
 def _lines_note(curves: Curves) -> str:
-    lines = [line for panel in curves.panels.values() for line in panel.values()]
-    note = cut_note(MAX_METHODS, max(map(len, curves.panels.values())), "lines")
-    if not all(result.complete for line in lines for result in line.values()):
-        note += " Splits that failed or were skipped are left out, and can break a line."
-    return note
+    note = cut_note(canvas.MAX_METHODS, max(map(len, curves.panels.values())), "lines")
+    return note + gap_note(curves.lines, curves.incomplete)
 
 
-def _panels(titles: Sequence[str], curves: Curves, same_scale: bool) -> tuple[Figure, list[Axes]]:
-    figure, grid = panels(titles, sharey=same_scale)
+def _panels(
+    titles: Sequence[str], curves: Curves, same_scale: bool, size: tuple[float, float] | None = None
+) -> tuple[Figure, list[Axes]]:
+    figure, grid = panels(titles, size, sharey=same_scale)
     values = curves.values
     for axes in grid:
         if not curves.numeric:
@@ -164,17 +262,25 @@ def _plot(
     height: Callable[[JobResult], float],
     unit: float = 1.0,
 ) -> dict[str, Any]:
-    handles = {}
-    for label, line in list(lines.items())[:MAX_METHODS]:
-        points = [
-            (value if curves.numeric else at, height(line[value]) / unit)
-            for at, value in enumerate(curves.values)
-            if value in line
-        ]
+    handles, incomplete = {}, curves.incomplete
+    for label in [label for label in styles if label in lines][: canvas.MAX_METHODS]:
+        points = _points(curves, {value: height(r) / unit for value, r in lines[label].items()})
         if any(not isnan(y) for _, y in points):
-            style = {**styles[label], "linestyle": "-" if curves.numeric else ":"}
-            (handles[label],) = axes.plot(*zip(*points, strict=True), **style, linewidth=1.2)
+            (line,) = axes.plot(*zip(*points, strict=True), **_line_style(curves, styles[label]))
+            handles[starred(label, incomplete)] = line
     return handles
+
+
+def _points(curves: Curves, heights: Mapping[Any, float]) -> list[tuple[float, float]]:
+    return [
+        (value if curves.numeric else at, heights[value])
+        for at, value in enumerate(curves.values)
+        if value in heights
+    ]
+
+
+def _line_style(curves: Curves, style: Mapping[str, Any]) -> dict[str, Any]:
+    return {**style, "linestyle": "-" if curves.numeric else "--", "linewidth": 1.2}
 
 
 def _published(

@@ -11,7 +11,7 @@ from benchbed.analysis.jobs import JobResult
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import BLUE, GREEN, INK, ORANGE, name_rows, panels, render
 from benchbed.report.document import Chart
-from benchbed.report.wording import listing
+from benchbed.report.wording import GAP_NOTE, listing, starred
 
 MAX_BARS = 20
 _MAX_FREQUENCY_PANELS = 6
@@ -26,7 +26,9 @@ def frequency_chart(results: Sequence[JobResult]) -> Chart | None:
         return None
     names = [info.features[at] for at in shown]
     roles = [role(info, name) for name in names]
-    titles, width = [result.method for result in results], 5 if len(results) == 1 else 2.6
+    incomplete = {result.method for result in results if not result.complete}
+    titles = [starred(result.method, incomplete) for result in results]
+    width = 5 if len(results) == 1 else 2.6
     figure, grid = panels(titles, (width, 0.6 + 0.18 * len(shown)), sharey=True)
     for axes, result in zip(grid, results, strict=True):
         colours = [_ROLE_COLOURS[name] for name in roles]
@@ -43,6 +45,8 @@ def frequency_chart(results: Sequence[JobResult]) -> Chart | None:
         caption += f" The dashed line is at {STEADY:.0%}."
     if more:
         caption += f" features.csv has {more:,} more."
+    if incomplete:
+        caption += GAP_NOTE
     return render(figure, f"frequency-{dataset}", caption, legend)
 
 
@@ -62,4 +66,6 @@ def ranking_chart(results: Sequence[JobResult]) -> Chart | None:
         name_rows(axes, [result.info.features[at] for at in order])
     figure.supxlabel("Mean score")
     caption = f"The features that {listing(dict.fromkeys(r.method for r in shown))} scored highest."
+    if not all(result.complete for result in shown):
+        caption += GAP_NOTE
     return render(figure, "ranking", caption + canvas.cut_note(len(shown), len(ranking), "jobs"))

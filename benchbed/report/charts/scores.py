@@ -1,22 +1,20 @@
 """Figures of the scores."""
 
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import NullFormatter
 
 from benchbed.analysis.analyse import Analysis
-from benchbed.analysis.cost import TimedScore
-from benchbed.analysis.jobs import JobResult, mean_sizes_and_scores
+from benchbed.analysis.jobs import mean_sizes_and_scores
 from benchbed.report.charts import canvas
-from benchbed.report.charts.canvas import BLUE, GREY, INK, MAX_METHODS, cut_note, panels, render
+from benchbed.report.charts.canvas import GREY, INK, MAX_METHODS, cut_note, panels, render
+from benchbed.report.charts.styles import study_styles
 from benchbed.report.document import Chart
-from benchbed.report.wording import capital, level, score_label
-from benchbed.results.labels import DOWNSTREAM
-from benchbed.results.study import Variant
+from benchbed.report.wording import capital, gap_note, level, score_label, starred
+from benchbed.results.labels import SIZE
 
-_MAX_DOTS = 200
+_MAX_DOTS, _MAX_ROWS = 200, 60
 _MIN_SPAN = 0.04
 
 
@@ -24,39 +22,57 @@ def splits_chart(analysis: Analysis, dataset: str) -> Chart | None:
     """Every split's score on one data set, under the mean and its interval."""
     metric = analysis.score_metric[dataset]
     results = analysis.ranking.by_dataset.get(dataset, {}).values()
-    rows = {r.method: r for r in results if metric in r.values}
+    sign = 1 if analysis.metric(metric).lower_is_better else -1
+    # The best first. A mean over some of the splits is no match for one over all.
+    scored = (result for result in results if metric in result.values)
+    rows = {
+        r.method: r for r in sorted(scored, key=lambda r: (not r.complete, sign * r.means[metric]))
+    }
     if not any(len(result.cells) > 1 for result in rows.values()):
         return None
-    shown = dict(list(rows.items())[:MAX_METHODS])
+    shown = dict(list(rows.items())[:_MAX_ROWS])
     if (reference := analysis.references.get(dataset)) and metric in reference.values:
         shown["all columns"] = reference
     figure, (axes,) = panels([""], (6, 0.45 + 0.34 * len(shown)))
     every = (value for result in shown.values() for value in result.values[metric].values())
     unit = canvas.axis_unit(axes.xaxis, every)
-    caption = "A dot for each split, and a diamond for the mean."
+    caption = f"{dataset}: a pale dot for each split, and a marker for the mean."
+    reference_style = {"color": INK, "marker": "D", **canvas.MARKER}
+    styles = {"all columns": reference_style, **study_styles(analysis)}
     intervals = [result.interval(metric, analysis.alpha) for result in shown.values()]
-    for at, (result, interval) in enumerate(zip(shown.values(), intervals, strict=True)):
+    for at, ((name, result), interval) in enumerate(zip(shown.items(), intervals, strict=True)):
         values = np.array(list(result.values[metric].values())[:_MAX_DOTS]) / unit
         offsets = np.linspace(-0.25, 0.25, len(values))
-        axes.plot(values, at + offsets, ".", color=BLUE, alpha=0.45, markeredgewidth=0, ms=8)
+        axes.plot(
+            values,
+            at + offsets,
+            ".",
+            color=styles[name]["color"],
+            alpha=0.3,
+            markeredgewidth=0,
+            ms=8,
+        )
         if interval:
             axes.plot(np.divide(interval, unit), [at, at], color=INK, linewidth=1)
-        axes.plot(result.means[metric] / unit, at, "D", color=INK, ms=6, **canvas.MARKER)
-    canvas.name_rows(axes, [name + "*" * (not result.complete) for name, result in shown.items()])
+        axes.plot(result.means[metric] / unit, at, **styles[name], linestyle="", zorder=3)
+    incomplete = {name for name, result in shown.items() if not result.complete}
+    canvas.name_rows(axes, [starred(name, incomplete) for name in shown])
     axes.set_xlabel(capital(analysis.metric(metric).label))
     if any(intervals):
         caption += f" The line is its {level(analysis.alpha)} interval."
     if (guess := analysis.guessing(dataset, metric)) is not None:
         axes.axvline(guess / unit, color=GREY, linestyle="--")
         caption += " The dashed line is guessing."
-    if not all(result.complete for result in shown.values()):
-        caption += " * Some splits failed or were skipped."
-    return render(figure, "splits", caption + cut_note(MAX_METHODS, len(rows), "methods"))
+    caption += gap_note(shown, incomplete) + cut_note(_MAX_ROWS, len(rows), "methods")
+    return render(figure, "splits", caption)
 
 
 def size_chart(analysis: Analysis) -> Chart | None:
     """Score against the number of features: a panel for each data set, or their mean."""
-    sized = [result for result in analysis.scored if "n_selected" in result.means]
+    if SIZE in analysis.decision.pooled_over:
+        return None  # The curves over top_k show it.
+    ranking = analysis.ranking
+    sized = [result for result in ranking.scored if "n_selected" in result.means]
     methods, datasets = {r.method for r in sized}, dict.fromkeys(r.dataset for r in sized)
     # A stored leaderboard has each selection's size, but not its features.
     fewer = (r for r in sized if r.selects or r.means["n_selected"] < len(r.info.features))
@@ -66,31 +82,38 @@ def size_chart(analysis: Analysis) -> Chart | None:
     pooled = len(datasets) > min(canvas.MAX_PANELS, len(analysis.sources))
     # Points of (size, score), by panel and line. The variants of a method lie on one line.
     points: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    names_of = {result.method: result.job.method.name for result in sized}
+    variants = Counter(names_of.values())
+    line_of = {method: name if variants[name] > 1 else method for method, name in names_of.items()}
+    incomplete = {line_of[method] for method in ranking.incomplete if method in line_of}
     if pooled:
-        means, n_shared = mean_sizes_and_scores(sized)
+        # A method that has few data sets would take the rest from all the others.
+        left_out = ranking.comparison.dropped_methods if ranking.comparison else ()
+        means, n_shared = mean_sizes_and_scores([r for r in sized if r.method not in left_out])
         for method, point in means.items():
-            line = points.setdefault("", {}).setdefault(_line(analysis.by_method[method][0]), [])
+            line = points.setdefault("", {}).setdefault(line_of[method], [])
             line.append(point)
         caption = (
             f"Mean {measure} against the share of the features used, over the {n_shared:,} data "
-            "sets where every method has a score."
+            "sets where all these methods have a score."
         )
     else:
         for r in sized:
-            line = points.setdefault(r.dataset, {}).setdefault(_line(r), [])
+            line = points.setdefault(r.dataset, {}).setdefault(line_of[r.method], [])
             line.append((r.means["n_selected"], r.means[r.score_metric]))
         caption = f"Mean {measure} against the mean number of features used."
     if not (names := list(dict.fromkeys(name for lines in points.values() for name in lines))):
         return None
-    styles, handles = canvas.method_styles(names[:MAX_METHODS]), {}
+    styles, handles = study_styles(analysis), {}
+    shown = [name for name in styles if name in names][:MAX_METHODS]
     figure, grid = panels(list(points))
     for axes, (dataset, lines) in zip(grid, points.items(), strict=True):
         metric = analysis.metric(analysis.score_metric.get(dataset, analysis.score_metrics[0]))
         sizes, scores = zip(*(point for line in lines.values() for point in line), strict=True)
         unit = canvas.axis_unit(axes.yaxis, scores)
-        for name in filter(lines.get, styles):
+        for name in filter(lines.get, shown):
             x, y = np.transpose(sorted(lines[name]))
-            (handles[name],) = axes.plot(x, y / unit, **styles[name])
+            (handles[starred(name, incomplete)],) = axes.plot(x, y / unit, **styles[name])
         axes.set_xlim(-0.05 * (widest := max(sizes) or 1), 1.08 * widest)
         axes.margins(y=0.15)
         low, high = axes.get_ylim()
@@ -105,20 +128,15 @@ def size_chart(analysis: Analysis) -> Chart | None:
             axes.set_ylabel(metric.label)
     figure.supxlabel("Share of the features used" if pooled else "Features used")
     figure.supylabel(capital(measure))
-    if len(names) < len(methods):
+    if max(variants.values()) > 1:
         caption += " A line joins the variants of one method."
-    caption += cut_note(MAX_METHODS, len(names), "methods")
+    caption += gap_note(shown, incomplete) + cut_note(MAX_METHODS, len(names), "methods")
     return render(figure, "score-by-size", caption, handles)
 
 
-def _line(result: JobResult) -> str:
-    """The variants of a method lie on one line for each downstream model."""
-    method = result.job.method
-    return Variant(method.name, {k: v for k, v in method.swept.items() if k == DOWNSTREAM}).label
-
-
-def time_chart(points: Sequence[TimedScore], measure: str, lower_is_better: bool) -> Chart:
-    """`points` come fastest first. If there are too many, the unbeaten ones are kept."""
+def time_chart(analysis: Analysis) -> Chart:
+    """If there are too many methods, the unbeaten ones are kept."""
+    points, measure = analysis.score_by_time, score_label(analysis)
     kept = sorted(points, key=lambda point: not point.unbeaten)[:MAX_METHODS]
     shown = [point for point in points if point in kept]
     figure, (axes,) = panels([""])
@@ -126,21 +144,22 @@ def time_chart(points: Sequence[TimedScore], measure: str, lower_is_better: bool
     front = [(point.seconds, point.score / unit) for point in shown if point.unbeaten]
     end = shown[-1].seconds, front[-1][1]
     axes.step(*zip(*front, end, strict=True), where="post", color=GREY, linewidth=1)
-    styles, handles = canvas.method_styles(point.method for point in shown), {}
+    styles, handles, incomplete = study_styles(analysis), {}, analysis.ranking.incomplete
     for point in shown:
         fill = "full" if point.unbeaten else "none"
-        style: dict[str, Any] = styles[point.method] | {"fillstyle": fill}
-        (handles[point.method],) = axes.plot(point.seconds, point.score / unit, **style, ls="")
+        style: dict[str, Any] = {**styles[point.method], "fillstyle": fill}
+        label = starred(point.method, incomplete)
+        (handles[label],) = axes.plot(point.seconds, point.score / unit, **style, ls="")
     if shown[-1].seconds > 10 * shown[0].seconds > 0:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        canvas.log_scale(axes.xaxis)
     axes.margins(0.08, 0.12)
     axes.grid()
     axes.set(xlabel="Seconds per fit", ylabel=capital(measure))
+    better = "lower" if analysis.lower_is_better else "higher"
     caption = (
-        f"Mean {measure} ({'lower' if lower_is_better else 'higher'} is better) against the mean "
-        "time of a fit. The line joins the methods that no other beats on both; this is no test."
+        f"Mean {measure} ({better} is better) against the mean time of a fit. "
+        "The line joins the methods that no other beats on both; this is no test."
     )
+    caption += gap_note((point.method for point in shown), incomplete)
     caption += cut_note(len(shown), len(points), "methods")
     return render(figure, "score-by-time", caption, handles)

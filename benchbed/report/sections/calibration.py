@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from benchbed.analysis.calibration import POWER, REALISED, CalibrationPoint
 from benchbed.report.document import Entry, Finding, Table
-from benchbed.report.wording import count, level, listing
+from benchbed.report.wording import GAP_NOTE, count, level, listing
 
 
 def calibration_finding(points: Sequence[CalibrationPoint], alpha: float) -> Finding:
@@ -33,7 +33,7 @@ def averaged_over(points: Sequence[CalibrationPoint]) -> str:
 def calibration_table(points: Sequence[CalibrationPoint], alpha: float) -> Table:
     rows = [
         (
-            point.method,
+            Entry(point.method if point.complete else f"{point.method}*", gap=not point.complete),
             f"{point.requested:g}",
             Entry(f"{point.means[REALISED]:.3f}", strong=point.exceeds),
             f"{point.means[POWER]:.3f}" if POWER in point.means else "",
@@ -47,5 +47,7 @@ def calibration_table(points: Sequence[CalibrationPoint], alpha: float) -> Table
         f"The share of false findings, and power. {averaged_over(points)} The {level(alpha)} "
         "interval treats problems as independent; bold marks one that lies above the level."
     )
+    if not all(point.complete for point in points):
+        caption += GAP_NOTE
     header = ("Method", "Requested", "Realised", "Power", "FDR interval", "Worst FDR", "On")
     return Table("calibration", caption, header, rows, text_columns=(0, 6))

@@ -1,13 +1,13 @@
 """A comparison over data sets, in words and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from benchbed.analysis.decision import Decision, Pairs
 from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, Pair
 from benchbed.analysis.statistics.friedman import Friedman
 from benchbed.metrics import Metric
 from benchbed.report.document import Entry, Finding, Table
-from benchbed.report.wording import count, listing, number, p_number, p_phrase
+from benchbed.report.wording import count, gap_note, listing, number, p_number, p_phrase, starred
 
 _KINDS = {
     "exact": "exact",
@@ -143,16 +143,23 @@ def marks_note(comparison: Comparison) -> str:
     return f"Bold marks the best. † Worse than the best at level {comparison.alpha:g} by {tests}."
 
 
-def ranks_table(comparison: Comparison, measure: str, metric: Metric | None) -> Table:
+def ranks_table(
+    comparison: Comparison, measure: str, metric: Metric | None, incomplete: Container[str] = ()
+) -> Table:
     averages = comparison.averages
     rows: list[tuple[Entry | str, ...]] = [
-        (method, rank, *(number(value, metric) for value in averages.loc[method]))
+        (
+            starred(method, incomplete),
+            rank,
+            *(number(value, metric) for value in averages.loc[method]),
+        )
         for method, rank in rank_entries(comparison).items()
     ]
     caption = (
         f"Methods by {measure} ({'lower' if comparison.lower_is_better else 'higher'} is better) "
         f"over {count(len(comparison.scores), 'data set')}. Rank 1 is best. "
     ) + marks_note(comparison)
+    caption += gap_note(comparison.mean_ranks, incomplete)
     return Table("ranks", caption, ("Method", "Mean rank", "Mean", "Median"), rows)
 
 

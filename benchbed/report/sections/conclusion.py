@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from benchbed.analysis.analyse import Analysis
+from benchbed.analysis.decision import Decision
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.report.document import Finding
@@ -20,7 +21,9 @@ from benchbed.report.wording import (
     number,
     p_phrase,
     score_label,
+    starred,
 )
+from benchbed.results.study import status_words
 
 
 def conclusions(analysis: Analysis) -> Iterator[Finding]:
@@ -39,16 +42,19 @@ def conclusions(analysis: Analysis) -> Iterator[Finding]:
 def headline(analysis: Analysis) -> str:
     named = len(analysis.answers) > 1
     answers = [answer_finding(answer, named, analysis.alpha) for answer in analysis.answers]
-    return " ".join(block.headline for block in [*answers, *conclusions(analysis)])
+    headlines = [block.headline for block in [*answers, *conclusions(analysis)]]
+    return " ".join([*headlines, *gaps(analysis)])
 
 
 def gaps(analysis: Analysis) -> Iterator[str]:
     """A sentence on the cells without a result, if there are any."""
     statuses = analysis.statuses
-    if parts := [f"{statuses[kind]:,} {kind}" for kind in ("failed", "skipped") if statuses[kind]]:
+    if parts := [f"{n:,} {status_words(s)}" for s, n in sorted(statuses.items()) if s != "ok"]:
+        names = dict.fromkeys(r.job.method.name for r in analysis.results if not r.complete)
         yield (
-            f"Of {count(statuses.total(), 'cell')}, {listing(parts)}. Means cover the splits that "
-            "succeeded, and a job with a gap takes no part in a comparison."
+            f"Of {count(statuses.total(), 'cell')}, {listing(parts)}. The scores of "
+            f"{listing(names, 5)} are marked *: means cover the splits that succeeded, and a job "
+            "with a gap takes no part in a comparison."
         )
 
 
@@ -102,7 +108,7 @@ def _one_job(analysis: Ranking) -> Finding:
         detail += f" ({level(analysis.alpha)} interval {low} to {high})"
     if (guess := result.guessing(metric.name)) is not None:
         detail += f"; guessing scores {number(guess, metric)}"
-    score = f"{metric.label} {number(result.score, metric)}"
+    score = f"{metric.label} {number(result.score, metric)}{'' if result.complete else '*'}"
     return Finding(f"{subject} scores {score} with {using}.", [f"{detail}."])
 
 
@@ -130,15 +136,7 @@ def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
     if decision.test is None:
         return Finding(f"{lead}.", ["These splits allow no test of the difference.", scope])
 
-    tested = {name: f"{name} ({p_phrase(p)})" for name, p in decision.leader_p_values.items()}
-    details = []
-    if beaten := listing((tested[name] for name in decision.beaten), 5):
-        details.append(f"{best.method} is better than {beaten}.")
-    if rivals := listing((tested[name] for name in decision.not_beaten), 5, "or"):
-        details.append(
-            f"{best.method} was not shown to be better than {rivals}. "
-            "That does not show that they perform alike."
-        )
+    details = list(_leads(decision))
     test = "paired t-test" if decision.test == "paired_t" else "corrected paired t-test"
     details.append(f"The p-values are from the {test} over splits, with Holm's correction. {scope}")
     if missing := listing(comparison.dropped_methods):
@@ -146,18 +144,40 @@ def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
     return Finding(lead + ("." if decision.differ else ", but no difference was shown."), details)
 
 
+def _leads(decision: Decision) -> Iterator[str]:
+    """What the tests of the leader against each other method showed."""
+    best = decision.leaders[0]
+    tested = {name: f"{name} ({p_phrase(p)})" for name, p in decision.leader_p_values.items()}
+    if beaten := listing((tested[name] for name in decision.beaten), 5):
+        yield f"{best} is better than {beaten}."
+    if rivals := listing((tested[name] for name in decision.not_beaten), 5, "or"):
+        yield (
+            f"{best} was not shown to be better than {rivals}. "
+            "That does not show that they perform alike."
+        )
+
+
 def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
     (name,), scores = analysis.sources, comparison.scores
     variants = count(len(analysis.ranking.score_table[scores.columns].dropna()), "variant")
     metric = analysis.metric(analysis.score_metrics[0])
-    means = [f"{method} {number(value, metric)}" for method, value in scores.iloc[0].items()]
+    means = [
+        f"{starred(method, analysis.ranking.incomplete)} {number(value, metric)}"
+        for method, value in scores.iloc[0].items()
+    ]
+    details = [
+        "Variants of one data set are not independent, and one data set is too few for "
+        "Friedman's test. This order describes them and claims nothing more."
+    ]
+    if analysis.decision.test:
+        details = [
+            *_leads(analysis.decision),
+            "The p-values are from the paired t-test over draws, of each draw's mean over the "
+            "variants, with Holm's correction. They say nothing of one variant, or of other data.",
+        ]
     return Finding(
         f"Mean {measure(analysis)} over {variants} of {name}, best first: {listing(means, 4)}.",
-        [
-            "Variants of one data set are not independent, and one data set is too few for "
-            "Friedman's test. This order describes them and claims nothing more.",
-            *left_out(comparison),
-        ],
+        [*details, *left_out(comparison)],
     )
 
 

@@ -9,7 +9,7 @@ from benchbed.analysis.conditions import Level
 from benchbed.report.document import Chart, Entry, Table
 from benchbed.report.sections.comparison import marks_note, rank_entries
 from benchbed.report.sections.scores import marked, marked_note
-from benchbed.report.wording import listing, number, p_number, score_label
+from benchbed.report.wording import gap_note, listing, number, p_number, score_label, starred
 from benchbed.results.labels import DOWNSTREAM, SIZE
 
 Captioned = TypeVar("Captioned", Table, Chart | None, Table | None)
@@ -23,9 +23,10 @@ def measure(analysis: Analysis) -> str:
     return score_label(analysis) + f" ({over})" * bool(over)
 
 
-def pooled(block: Captioned, analysis: Analysis) -> Captioned:
+def pooled(block: Captioned, analysis: Analysis, apart_from: str = "") -> Captioned:
     """With a caption that says what its numbers are pooled over, if anything."""
-    if block is None or not (over := [_OVER[key] for key in analysis.decision.pooled_over]):
+    over = [_OVER[key] for key in analysis.decision.pooled_over if key != apart_from]
+    if block is None or not over:
         return block
     return replace(block, caption=f"{block.caption} Each number is the {' and the '.join(over)}.")
 
@@ -74,8 +75,10 @@ def levels_tables(analysis: Analysis) -> Iterator[Table]:
         overall = analysis.ranking.comparison
         ranked = (method for column in columns.values() for method in column)
         methods = dict.fromkeys([*(overall.mean_ranks if overall else ()), *ranked])
+        incomplete = {method for ranking in tested for method in ranking.incomplete}
         rows: list[list[Entry | str]] = [
-            [method, *(column.get(method, "") for column in columns.values())] for method in methods
+            [starred(method, incomplete), *(column.get(method, "") for column in columns.values())]
+            for method in methods
         ]
         decisions = [ranking.decision for ranking in tested if ranking.decision.test]
         if by_rank:
@@ -93,6 +96,7 @@ def levels_tables(analysis: Analysis) -> Iterator[Table]:
             caption += " Each column is tested by itself."
         for other in analysis.decision.pooled_over.keys() - {key}:
             caption += f" A score is the {_OVER[other]}."
+        caption += gap_note(methods, incomplete)
         header = [f"k = {name}" if name.isdigit() else name for name in columns]
         yield Table(
             f"{'ranks' if by_rank else 'scores'}-by-{key}", caption, ["Method", *header], rows

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from benchbed.analysis.messages import Message
 from benchbed.report.document import Entry, Table
 from benchbed.report.wording import count, listing
+from benchbed.results.study import status_words
 
 
 def where(message: Message) -> str:
-    return f"{listing(message.cells, 3)} ({count(message.cells.total(), 'split')})"
+    splits = count(sum(map(len, message.splits.values())), "split")
+    return f"{listing(message.methods, 4)} on {listing(message.splits, 3)} ({splits})"
 
 
 def full_text(message: Message) -> str:
@@ -17,10 +19,10 @@ def full_text(message: Message) -> str:
 
 def messages_table(messages: Sequence[Message], limit: int = 200) -> Table:
     rows = [
-        (Entry(m.kind, gap=m.kind != "warning"), m.method, where(m), full_text(m)) for m in messages
+        (Entry(f"{status_words(m.kind)}: {where(m)}", gap=m.kind != "warning"), full_text(m))
+        for m in messages
     ]
     caption = "Each distinct message once. results.csv has the status and reason of every cell."
     if len(rows) > limit:
         caption += f" {len(rows) - limit:,} more messages are not shown."
-    header = ("Kind", "Method", "Where", "Message")
-    return Table("problems", caption, header, rows[:limit], text_columns=range(4))
+    return Table("problems", caption, ("Where", "Message"), rows[:limit], text_columns=(0, 1))

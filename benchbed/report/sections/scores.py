@@ -1,6 +1,6 @@
 """Tables of metrics by method and data set."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from benchbed.analysis.decision import Decision
@@ -8,15 +8,26 @@ from benchbed.analysis.jobs import JobResult, mean_over
 from benchbed.analysis.ranking import Ranking, Scores
 from benchbed.report.document import Entry, Table
 from benchbed.report.sections.comparison import marks_note, rank_entries
-from benchbed.report.wording import capital, count, describe, level, mean_count, number, score_label
+from benchbed.report.wording import (
+    GAP_NOTE,
+    capital,
+    count,
+    describe,
+    level,
+    mean_count,
+    number,
+    score_label,
+)
+from benchbed.results.study import status_words
 
 _TESTS = {"paired_t": "paired t-test", "corrected_paired_t": "corrected paired t-test"}
+_MAX_PARAMETER_COLUMNS = 4
 
 
 def entry(result: JobResult | None, name: str, spread: bool = True) -> Entry:
     """Empty where the metric does not apply; marked where splits are missing."""
     if result is not None and not result.cells:
-        return Entry(min(result.statuses, default="not run"), gap=True)
+        return Entry(status_words(min(result.statuses, default="not run")), gap=True)
     if result is None or name not in result.means:
         return Entry("")
     text = number(result.means[name], result.metric(name)) + ("" if result.complete else "*")
@@ -31,7 +42,7 @@ def glossary(analysis: Scores, names: Iterable[str]) -> str:
 
 def _gap_note(results: Iterable[JobResult]) -> str:
     partial = any(result.cells and not result.complete for result in results)
-    return " * Some splits failed or were skipped." if partial else ""
+    return GAP_NOTE if partial else ""
 
 
 def _tests(analysis: Scores) -> Mapping[str, Decision]:
@@ -53,6 +64,19 @@ def marked_note(tests: Iterable[Decision]) -> str:
         f" † Worse than the best at level {tests[0].alpha:g} by the {' or '.join(names)} over "
         "splits, with Holm's correction over all pairs."
     )
+
+
+def dataset_columns(analysis: Scores) -> tuple[list[str], dict[str, list[str]]]:
+    """Headings, and each data set's cells under them: its name, and each swept parameter."""
+    variants = {result.dataset: result.job.dataset for result in analysis.results}
+    keys = list(dict.fromkeys(key for variant in variants.values() for key in variant.swept))
+    if len(keys) > _MAX_PARAMETER_COLUMNS:
+        return ["Data set"], {label: [label] for label in variants}
+    cells = {
+        label: [variant.name, *(str(variant.swept.get(key, "")) for key in keys)]
+        for label, variant in variants.items()
+    }
+    return ["Data set", *keys], cells
 
 
 def dataset_table(analysis: Scores, dataset: str, *kinds: str) -> Table:
@@ -91,6 +115,7 @@ def metric_table(analysis: Scores, name: str | None, spread: bool = True) -> Tab
     ]
     rows: list[list[Entry | str]] = []
     tests = _tests(analysis) if name is None else {}
+    headings, labels = dataset_columns(analysis)
     for dataset, results in analysis.by_dataset.items():
         metric = analysis.metric(name or analysis.score_metric[dataset])
         if all(r.cells and metric.name not in r.means for r in results.values()):
@@ -103,9 +128,11 @@ def metric_table(analysis: Scores, name: str | None, spread: bool = True) -> Tab
         ranked = name is None or metric.kind != "cost"
         if ranked and (best := number(analysis.best(dataset, metric.name), metric)):
             row = [replace(cell, strong=cell.text == best) for cell in row]
-        label = dataset if metric.name == names[0] else f"{dataset} ({metric.label})"
-        rows.append([label, *row, number(analysis.guessing(dataset, metric.name), metric)])
-    header = ["Data set", *methods, "guessing"]
+        label, *settings = labels[dataset]
+        label += "" if metric.name == names[0] else f" ({metric.label})"
+        guess = number(analysis.guessing(dataset, metric.name), metric)
+        rows.append([label, *settings, *row, guess])
+    header = [*headings, *methods, "guessing"]
     if not any(row[-1] for row in rows):
         header, rows = header[:-1], [row[:-1] for row in rows]
 
@@ -117,7 +144,8 @@ def metric_table(analysis: Scores, name: str | None, spread: bool = True) -> Tab
     if any(cell.strong for cell in cells):
         caption += " Bold marks the best mean as printed, not a significant lead."
     caption += marked_note(tests.values())
-    return Table(name or "scores", caption + _gap_note(analysis.results), header, rows)
+    caption += _gap_note(analysis.results)
+    return Table(name or "scores", caption, header, rows, n_labels=len(headings))
 
 
 def sources_table(analysis: Scores) -> Table:
@@ -157,36 +185,46 @@ def methods_table(analysis: Ranking, *kinds: str) -> Table:
     if ranked and ranked.dropped_methods:
         caption += " A method with no rank lacks data sets, so its means compare with no other."
     if not all(result.complete for result in analysis.results):
-        caption += " * Some splits failed or were skipped, so these means cover less."
+        caption += GAP_NOTE
     header = ["Method", *["Rank"] * bool(ranks), *(capital(metric.label) for metric in metrics)]
     return Table("methods", caption, header, rows)
 
 
 def jobs_table(analysis: Scores) -> Table:
-    rows = [(r.dataset, r.method, entry(r, r.score_metric)) for r in analysis.results]
+    rows = [(r, [entry(r, r.score_metric)]) for r in analysis.results]
     caption = f"{capital(score_label(analysis))} of every job.{_gap_note(analysis.results)}"
-    return Table("jobs", caption, ("Data set", "Method", "Score"), rows, text_columns=(0, 1))
+    return _by_job(analysis, "jobs", caption, ["Score"], rows)
+
+
+def _by_job(
+    analysis: Scores,
+    name: str,
+    caption: str,
+    header: Sequence[str],
+    rows: Iterable[tuple[JobResult, Sequence[Entry | str]]],
+) -> Table:
+    headings, labels = dataset_columns(analysis)
+    cells = [[*labels[result.dataset], result.method, *row] for result, row in rows]
+    at = len(headings)
+    return Table(name, caption, [*headings, "Method", *header], cells, (0, at), n_labels=at + 1)
 
 
 def intervals_table(analysis: Scores) -> Table | None:
-    rows: list[list[Entry | str]] = []
+    rows: list[tuple[JobResult, list[Entry | str]]] = []
     for result in analysis.scored:
         name = result.score_metric
         if (interval := result.interval(name, analysis.alpha)) is not None:
             ends = (number(end, result.metric(name)) for end in interval)
-            rows.append([result.dataset, result.method, entry(result, name, spread=False), *ends])
+            rows.append((result, [entry(result, name, spread=False), *ends]))
     if not rows:
         return None
-    return Table(
-        "intervals",
+    caption = (
         f"{level(analysis.alpha)} intervals for the mean {score_label(analysis)}. Splits of one "
         "table share rows, so they get Nadeau and Bengio's correction; fresh draws need none."
-        + _gap_note(analysis.results),
-        ("Data set", "Method", "Mean", "Low", "High"),
-        rows,
-        text_columns=(0, 1),
-        folded="Confidence intervals",
+        + _gap_note(analysis.results)
     )
+    table = _by_job(analysis, "intervals", caption, ("Mean", "Low", "High"), rows)
+    return replace(table, folded="Confidence intervals")
 
 
 def top_k_table(analysis: Scores) -> Table | None:
