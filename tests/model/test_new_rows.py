@@ -80,6 +80,7 @@ SAME = {
     "the limit itself": respelled("<0.6", "0.6"),
     "a blank line": respelled("good\n", "good\n\n"),
     "an empty row": respelled("good\n", "good\n,,,,,,,\n"),
+    "a row of units": respelled("quality\n", "quality\n,,%,,-,kg,[mg/l],\n"),
     "a title": "Customers, new\n\n" + BASE,
     "footnotes": BASE + "Source: our shops, 2024\n* provisional,,,,,,,\nEnd\n",
     "totals": BASE + "Total,,,,1,145.3,,\n",
@@ -125,6 +126,12 @@ def test_a_last_row_with_little_in_it_is_a_case(read):
     assert len(read(BASE + "C9,,,,,,,\n")[0]) == 3
     rows = [f"{quality},2024-08-18,16%,yes,1,65.7,1" for quality in ("good", "good", "average")]
     assert len(read("\n".join([f"quality,{HEADER[3:-8]}", *rows]))[0]) == 3
+
+
+def test_dates_are_read_where_training_had_a_spreadsheets_day_numbers(fit):
+    frame = customers()[["kg", "y"]].assign(t0=45_300 + np.arange(N) * 3 % 200)
+    found = Model(fit(frame)).encode(pd.DataFrame({"kg": [70], "t0": "18 Aug 2024"}), [])
+    assert found[0, 1] == 45522
 
 
 def test_fractions_in_training_may_be_percentages_later(fit):

@@ -1,5 +1,6 @@
 """Reading a column by its schema. Training rows and new rows both come this way."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,10 @@ def read_column(
         return Cells(pd.Series(labels.array.take(distinct.places)), unread[distinct.places])
     if column.kind == "number":
         values, unread = read_number(column, distinct, Parsed.of(distinct.text), notation)
+        were_serials = dates.SERIALS[0] <= column.low <= column.high <= dates.SERIALS[1]
+        if were_serials and dates.are_dates(distinct.where(unread)):
+            days, unread = _read_time(replace(column, kind="date"), distinct)
+            values = days + dates.SERIAL_OF_1970
     else:
         values, unread = _read_time(column, distinct)
     return expanded(Reading(values, unread), distinct)

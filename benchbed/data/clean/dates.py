@@ -14,7 +14,7 @@ _FIELDS = r"^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b"
 _HAS_FIELDS = _FIELDS.replace("(", "(?:")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 #: A spreadsheet's day numbers, from 1954 to 2064.
-SERIALS = (20_000, 60_000)
+SERIALS, SERIAL_OF_1970 = (20_000, 60_000), 25_569
 #: Each reading of `_FIELDS`, as the places of the year, the month and the day.
 _READINGS = {"day first": (4, 3, 1), "month first": (4, 1, 3), "year first": (1, 3, 4)}
 #: Forms that pandas would misread or refuse. A spreadsheet writes January 2024 as Jan-24.

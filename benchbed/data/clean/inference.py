@@ -32,6 +32,11 @@ from benchbed.data.schema import Column
 CODE_NAME = re.compile(
     r"(.* )?((?<!of )code|(zip|post|postal|area)code|zip ?5?|fips|icd ?\d*|naics|isco ?\d*|drg)"
 )
+#: The names of a spreadsheet's day numbers. The second will do for a column that the user keeps.
+_DATE_NAME = re.compile(r"\b(date|datetime|dob|datum|fecha)\b")
+_MAY_BE_DATE_NAME = re.compile(
+    r"\b(day|time\w*|start|end|sign ?up|birth\w*|born|visit|seen|at|on|\w+ed)$"
+)
 #: What each note says, with its columns for the braces.
 _NOTES = {
     "named": "Read {} as missing, by dataset.missing.",
@@ -230,7 +235,7 @@ class Inference:
             return self._read(
                 replace(column, kind="label", levels=levels, aliases=()), cells, distinct
             )
-        if not (use.is_quantity or use.is_target) and _are_date_numbers(name, values):
+        if not (use.is_quantity or use.is_target) and _are_date_numbers(name, values, use):
             return replace(column, kind="date"), dates.from_numbers(cells.to_numpy())
         if (
             is_free
@@ -328,12 +333,13 @@ def _are_padded_codes(name: str, digits: pd.Series, n_cells: int, use: Use) -> b
     return bool(widths.nunique() == 1 and is_code_like and 2 < len(digits) <= n_cells / 4)
 
 
-def _are_date_numbers(name: str, values: np.ndarray) -> bool:
+def _are_date_numbers(name: str, values: np.ndarray, use: Use) -> bool:
     """Such as 20240131; or under a name that says so, a spreadsheet's day numbers."""
     if not len(values):
         return False
     if dates.SERIALS[0] <= values.min() <= values.max() <= dates.SERIALS[1]:
-        return not {"date", "datetime", "dob"}.isdisjoint(name.split())
+        is_kept = use.keeps_spellings and use.is_literal
+        return bool(_DATE_NAME.search(name) or (is_kept and _MAY_BE_DATE_NAME.search(name)))
     in_range = 19000101 <= values.min() <= values.max() <= 21001231 and (values % 1 == 0).all()
     return bool(in_range and not dates.from_numbers(np.unique(values)).hasnans)
 

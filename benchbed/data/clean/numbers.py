@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from benchbed.data.clean.distinct import Distinct
 from benchbed.data.clean.missing import coded
 from benchbed.data.clean.notation import Notation
-from benchbed.data.read.cells import SYMBOL, Numbers, folded, listed, read_numbers
+from benchbed.data.read.cells import SYMBOL, UNIT, Numbers, folded, listed, read_numbers
 from benchbed.data.schema import Column
 from benchbed.errors import UserError
 
@@ -29,10 +29,6 @@ _SIGN = re.compile(r"[*†‡]+|\+")
 #: Eurostat's letters, a laboratory's high and low, a letter in brackets, or an ordinal's ending.
 _FLAG = re.compile(r"[bcdefnprsuz]{1,3}|[HL]|HH|LL|[(\[]\w[)\]]|st|th")
 _BELOW_DETECTION = re.compile(r"< ?(l?lo[dq]|dl|mdl)|bdl|blq|bql", re.IGNORECASE)
-_UNIT = re.compile(
-    r"[$€£¥₹%]|usd|eur|gbp|chf|[kmcµμnd]?[gml]|lb|oz|ft|inch|[kmgt]b|°[cf]|[mµμn]?(g|mol)/[dm]?l"
-    r"|sec|min|hour|hr|day|week|wk|month|year|yr"
-)
 #: Such as the diagnosis V45, the ticket PC 17599 or the seat 12A.
 _CODE = re.compile(r"[A-Z][A-Za-z./ -]{0,11}\d.*|\d+[A-Z]")
 
@@ -258,7 +254,7 @@ def _is_on_scale(parsed: Parsed, unit: str) -> bool:
     """Whether a unit that some cells add is that of the bare numbers too."""
     values = np.fmin(parsed.numbers.point, parsed.numbers.comma)
     low, high = np.percentile(values[parsed.is_bare], [5, 95]) if parsed.is_bare.any() else (0, 0)
-    is_unit = _UNIT.fullmatch(_singular(unit)) and unit != "m"
+    is_unit = UNIT.fullmatch(_singular(unit)) and unit != "m"
     return bool(is_unit and low <= np.median(values[parsed.suffixes == unit]) <= high)
 
 
@@ -267,7 +263,7 @@ def _check_units(column: Column, cells: Distinct, parsed: Parsed, unread: np.nda
     units = np.where(parsed.suffixes != "", parsed.suffixes, parsed.symbols)
     others = _tally(units, cells.counts * unread)
     known = [
-        unit for unit in others if _UNIT.fullmatch(_singular(unit)) and len(unit) > unit.isupper()
+        unit for unit in others if UNIT.fullmatch(_singular(unit)) and len(unit) > unit.isupper()
     ]
     if sum(others[unit] for unit in known) > max(2, cells.counts.sum() / 50):
         examples = [

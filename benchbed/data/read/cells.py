@@ -39,6 +39,11 @@ UNCOMPUTED = "=(no stored result)"
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 SYMBOL = r"[$€£¥₹%]|USD|EUR|GBP|CHF"
+#: Common units, in lower case and the singular.
+UNIT = re.compile(
+    r"[$€£¥₹%]|usd|eur|gbp|chf|[kmcµμnd]?[gml]|lb|oz|ft|inch|[kmgt]b|°[cf]|[mµμn]?(g|mol)/[dm]?l"
+    r"|sec|min|hour|hr|day|week|wk|month|year|yr"
+)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 DATE = re.compile(

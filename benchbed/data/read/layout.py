@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchbed.data.notes import quoting
-from benchbed.data.read.cells import DATE, folded, listed, read_numbers, trimmed
+from benchbed.data.read.cells import DATE, UNIT, folded, listed, read_numbers, trimmed
 from benchbed.data.read.grid import Grid, Row
 from benchbed.data.read.packing import equals
 from benchbed.data.read.source import Source
@@ -23,6 +23,7 @@ _TOTAL = re.compile(
     r"((grand )?total(s|e|es)?|totaal|sum(me|a|ma)?|somme|gesamt|mean|average|mittelwert|moyenne)"
     r" ?([:(].*)?"
 )
+_UNIT_CELL = re.compile(rf"[-=]+|[(\[]\D+[)\]]|(?:{UNIT.pattern})s?")
 #: How a title or footnote starts, and a label or an identifier does not.
 _PROSE = re.compile(r"[*#†(]|\S+:(\s|$)|\S+ \S+ \S")
 
@@ -118,7 +119,14 @@ def _extra_headers(body: list[Row], width: int, source: Source) -> int:
     tagged = (n for n, row in enumerate(body[:2], 1) if _IMPORT_ID.match("".join(row.filled[:1])))
     # A row that is named as the target shows that the cases are in columns.
     is_named = body and source.count_names(body[0].cells[:1])
-    return max([0 if is_named else _word_rows(body, width), *tagged])
+    # Units, or dashes in their place, need no rows below to show what they are.
+    cells = [folded(cell) for cell in body[0].filled] if len(body) > 1 else []
+    has_units = (
+        len(cells) > 1
+        and all(map(_UNIT_CELL.fullmatch, cells))
+        and not _recurs(body[0], body[1:SAMPLE])
+    )
+    return max([0 if is_named else _word_rows(body, width), has_units, *tagged])
 
 
 def _word_rows(body: list[Row], width: int) -> int:
