@@ -19,6 +19,8 @@ class Column:
     decimal: str | None = None
     #: Of dates such as 01/02/2024: "day first", "month first" or "year first".
     date_form: str = ""
+    #: Whether a time is read as on the local clock, and not as UTC.
+    is_local: bool = False
     #: The codes for a missing cell, named or inferred.
     missing: Sequence[str] = ()
     #: Empty where there are too many to compare their spellings.

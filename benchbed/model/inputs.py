@@ -158,5 +158,5 @@ def _calendar_part(name: str, table: TableSchema) -> tuple[Column | None, str]:
     if name not in table.columns and source in table.columns and table[source].kind == "date":
         for part in PARTS:
             if name == part_name(source, part):
-                return table[source], part
+                return replace(table[source], is_local=True), part
     return None, ""

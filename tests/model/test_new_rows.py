@@ -134,6 +134,16 @@ def test_dates_are_read_where_training_had_a_spreadsheets_day_numbers(fit):
     assert found[0, 1] == 45522
 
 
+def test_a_weekday_is_that_of_the_local_clock_in_training_and_later(fit):
+    frame = customers()[["signup", "kg", "y"]]
+    local = frame.assign(signup=frame["signup"].dt.tz_localize("Asia/Tokyo"))
+    dataset = to_dataset(local, "y", order=False)
+    assert dataset.X["signup (weekday)"].tolist() == frame["signup"].dt.day_name().tolist()
+    model = from_bytes(to_bytes(fit(dataset)))
+    assert model.features == ["kg", "signup"]
+    np.testing.assert_array_equal(model.encode(local, []), model.encode(frame, []))
+
+
 def test_fractions_in_training_may_be_percentages_later(fit):
     frame = customers()[["kg", "y"]].assign(share=np.linspace(0.01, 0.4, N).round(3))
     found = Model(fit(frame)).encode(pd.DataFrame({"kg": 70, "share": ["16%", "0.2"]}), [])

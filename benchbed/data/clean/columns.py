@@ -79,5 +79,5 @@ def _read_time(column: Column, cells: Distinct) -> Reading:
         numbers = read_numbers(cells.text).point
         if (is_number := np.abs(numbers) < HUGE).any():
             text = text.mask(is_number & ~is_missing, dates.from_numbers(numbers).fillna(""))
-        values = dates.read_days(text, column.date_form)
+        values = dates.read_days(text, column.date_form, column.is_local)
     return Reading(values, np.isnan(values) & ~is_missing)

@@ -48,11 +48,12 @@ def as_days(column: pd.Series, is_needed: bool = False) -> pd.Series:
     """Days since 1970; NaN where a cell is no date.
 
     If day and month cannot be told apart, all are NaN, or a column that `is_needed` is refused.
+    Such a column is a feature, in UTC. Others are on the local clock, for their weekday and hour.
     """
     codes, cells = pd.factorize(column, use_na_sentinel=False)
     text = from_numbers(cells.to_numpy()) if column.dtype.kind == "f" else pd.Series(cells)
     try:
-        days = read_days(text.astype("str").fillna("").rename(column.name))
+        days = read_days(text.astype("str").fillna("").rename(column.name), is_local=not is_needed)
     except UserError:
         if is_needed:
             raise
@@ -74,8 +75,10 @@ def fit_form(cells: pd.Series) -> str:
     return _likeliest(_readings(cells.drop_duplicates())) or ""
 
 
-def read_days(cells: pd.Series, usual_form: str = "") -> np.ndarray:
+def read_days(cells: pd.Series, usual_form: str = "", is_local: bool = False) -> np.ndarray:
     """Of different cells. Where they fit several forms, `usual_form` decides."""
+    if is_local:
+        cells = cells.str.replace(r"(:\d\d(?:[.,]\d+)?) ?[-+]\d\d:?\d\d$", r"\1", regex=True)
     readings = _readings(cells.mask(cells.str.match(_CLOCK.pattern), ""))
     if (form := usual_form if usual_form in readings else _likeliest(readings)) is None:
         example = cells[cells.str.contains(_HAS_FIELDS)].iloc[0]

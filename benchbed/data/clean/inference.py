@@ -171,10 +171,11 @@ class Inference:
         is_marked = filled & ~parsed.is_bare
         if is_marked.any() and (use.is_literal or use.is_label):
             return None
-        if not is_marked.any() and (parsed.numbers.point[filled] % 1 == 0).all():
+        values = parsed.numbers.point[filled]
+        if not is_marked.any() and (np.floor(values) == values).all():
             digits = pd.Series(cells.where(filled), dtype="str")
             if digits.str.isdecimal().all():
-                if (parsed.numbers.point[filled] >= HUGE).any():
+                if (values >= HUGE).any():
                     return None
                 if _are_padded_codes(column.name, digits, cells.counts[filled].sum(), use):
                     if not use.is_label:

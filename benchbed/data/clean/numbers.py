@@ -134,7 +134,7 @@ def _by_decimal_mark(
     """
     point = np.where(np.isnan(numbers.point), numbers.comma, numbers.point)
     comma = np.where(np.isnan(numbers.comma), numbers.point, numbers.comma)
-    if not (differ := among & (np.abs(point - comma) > 0)).any():
+    if not (differ := among & (point != comma) & numbers.present).any():
         return point
     shown = numbers.marks(among)
     mark = notation.given or (min(shown) if len(shown) == 1 else None if shown else notation.shown)

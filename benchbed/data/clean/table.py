@@ -71,7 +71,11 @@ def typed_table(
 def typed_frame(frame: pd.DataFrame, notation: Notation | None = None) -> pd.DataFrame:
     """With columns of nothing but numbers as float64, and the rest as text. Names are distinct."""
     inference = Inference(with_decimal_shown(frame, notation or Notation()), None, is_wide=True)
-    return _fitted(frame, inference, dict.fromkeys(frame.columns, _LITERAL), {})[0]
+    frame = _with_floats(frame.reset_index(drop=True))
+    others = frame.select_dtypes(exclude="float64").items()
+    return with_columns(
+        frame, {name: inference.fit(cells, _LITERAL, {})[1] for name, cells in others}
+    )
 
 
 def typed_if_possible(frame: pd.DataFrame, notation: Notation | None) -> pd.DataFrame:

@@ -29,7 +29,7 @@ def packed(batches: Iterable[pa.RecordBatch], names: list[str], decimal: str | N
             decimal = decimal or decimal_shown(first.columns)
         for j, cells in enumerate(part.columns):
             values = plain_numbers(cells, decimal) if n_rows else None
-            if values is not None and (decimal or not (values % 1 > 0).any()):
+            if values is not None and (decimal or not (np.floor(values) < values).any()):
                 numbers[j] += _gap(numbers[j], n_rows)
                 numbers[j] += values.data
                 chunks[j].append(len(values))
@@ -85,8 +85,13 @@ def unpacked_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column
     text, numbers = column.flatten()
     numbers = pc.if_else(pc.is_nan(numbers), None, numbers)
-    digits = pc.cast(pc.cast(numbers, pa.int64(), safe=False), pa.string())
-    written = pc.if_else(pc.equal(pc.floor(numbers), numbers), digits, pc.cast(numbers, "string"))
+    whole = pc.cast(numbers, pa.int64(), safe=False)
+    digits = pc.cast(whole, pa.string())
+    written = pc.if_else(
+        pc.equal(pc.cast(whole, pa.float64(), safe=False), numbers),
+        digits,
+        pc.cast(numbers, "string"),
+    )
     return pc.coalesce(text, pc.replace_substring(written, ".", column.type[1].name))
 
 

@@ -48,10 +48,10 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> np.ndarray | N
     if decimal is None and 0 < _count(cells, ".") < len(cells) - cells.null_count:
         return None
     start = values[:1000]
-    if not (np.abs(start - np.round(start)) > 0).any():
+    if not (np.floor(start) < start).any():
         # Leading zeros and very many digits suggest codes.
         is_padded = pc.and_(pc.starts_with(cells, "0"), pa.array(values >= 1))
-        if pc.any(is_padded).as_py() or (np.abs(values) >= HUGE).any():
+        if pc.any(is_padded).as_py() or (np.isfinite(values) & (np.abs(values) >= HUGE)).any():
             return None
     return values
 
