@@ -46,12 +46,12 @@ def cost(path: Path) -> tuple[float, float, float, float]:
     from benchbed.data.reading import load_table
 
     start = time.process_time()
-    frame = load_table(str(path), names=["y"]).frame
+    loaded = load_table(str(path), names=["y"])
     read = time.process_time() - start
-    to_dataset(frame, "y")
+    to_dataset(loaded.frame, "y", notation=loaded.notation)
     checked = time.process_time() - start
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    del frame
+    del loaded
     start = time.process_time()
     pd.read_csv(path)
     return read, checked, time.process_time() - start, megabytes

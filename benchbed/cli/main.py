@@ -30,7 +30,7 @@ subcommands:
   report DIR...          rebuild a report, or merge several folders  [out=DIR] [stats.*]
                          beside stored rivals  [leaderboard=recovery|matched|own] [store=FILE.csv]
                          for a paper  [text_width=8.5cm] [names.NAME=TEXT] [label_prefix=tab:]
-  predict DIR NEW.csv    apply the model in a result folder to new rows  [out=FILE.csv] [at=TIME]
+  predict DIR NEW.csv    apply a folder's model to new rows  [out=FILE.csv] [id=COLUMN] [at=TIME]
   validate DIR NEW.csv   score that model on new rows that hold the outcome  [out=FILE.csv]
   compare SCORES.csv     test a table of data sets by methods  [out=DIR] [lower_is_better=true]
   track DIR...           send result folders to MLflow  [tracking.uri=URI]

@@ -95,7 +95,7 @@ def _as_csv(predictions: pd.DataFrame, out: Path | None = None) -> bytes:
     """Compressed, if the name of `out` says so."""
     text = predictions.select_dtypes(exclude=["number", "bool"])
     table = predictions.assign(**{name: cells.map(as_plain_text) for name, cells in text.items()})
-    options = {"method": _COMPRESSIONS.get(out.suffix.lower())} if out else {"method": None}
+    options = {"method": _COMPRESSIONS.get(out.suffix.lower()) if out else None}
     if out and options["method"] == "zip":
         options["archive_name"] = out.stem.removesuffix(".csv") + ".csv"
     content = io.BytesIO()

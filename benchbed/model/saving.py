@@ -120,7 +120,7 @@ def may_hold_rows(data: bytes) -> bool:
             with zipfile.ZipFile(io.BytesIO(archive.read(_ESTIMATOR))) as estimator:
                 module = json.loads(estimator.read("schema.json"))["__module__"]
             return not module.startswith(_ROW_FREE_MODULES)
-        kinds = set[str]()
+        kinds = set[object]()
         json.loads(archive.read(_DESCRIPTION), object_hook=lambda part: kinds.add(part.get("type")))
     return not kinds.isdisjoint(step.__name__ for step in (s.Kernel, s.Nearest))
 

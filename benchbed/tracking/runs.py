@@ -88,7 +88,7 @@ def folder_runs(study: Study, folder: Path, log_rows: bool = False) -> list[Run]
                 tags,
                 {name: rows[labels] for name, rows in tables.items()}
                 | model_artifacts(
-                    None if job in withheld else job.explanation and job.explanation.model
+                    job.explanation.model if job.explanation and job not in withheld else None
                 ),
             )
         )

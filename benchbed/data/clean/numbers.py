@@ -23,6 +23,7 @@ _MARKED = (
     r"^(?P<limit>[<>≤≥]=?|[~≈])?\s*(?P<number>[^\pL<>≤≥~≈]*\d(?:[eE][-+]?\d+)?(?:\s?[%€])?)"
     r"\s?(?P<suffix>[\pL°*†‡+(\[]\S{0,11})?$"
 )
+_CURRENCIES = (("$", "USD"), ("€", "EUR"), ("£", "GBP"))
 _MULTIPLIERS = {"k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "B": 1e9, "bn": 1e9}
 #: A footnote's sign, or "and more". Neither can be a unit.
 _SIGN = re.compile(r"[*†‡]+|\+")
@@ -105,13 +106,9 @@ def _factors(column: Column, parsed: Parsed, counts: np.ndarray) -> np.ndarray:
                 factor = 1e6 if is_million else _MULTIPLIERS.get(suffix, np.nan)
         factors[cells] = factor
     if re.fullmatch(SYMBOL, column.unit):
-        factors[~np.isin(_as_signs(parsed.symbols), ["", _as_signs(column.unit)])] = np.nan
+        same = next((pair for pair in _CURRENCIES if column.unit in pair), (column.unit,))
+        factors[~np.isin(parsed.symbols, ["", *same])] = np.nan
     return factors if column.reads_marks else np.where(parsed.has_limit, np.nan, factors)
-
-
-def _as_signs(symbols: np.ndarray | str) -> np.ndarray:
-    signs = {"USD": "$", "EUR": "€", "GBP": "£"}
-    return np.select([np.equal(symbols, code) for code in signs], list(signs.values()), symbols)
 
 
 def _is_unit_of(column: Column, suffix: str) -> bool:

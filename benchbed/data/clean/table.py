@@ -148,10 +148,8 @@ def _with_floats(frame: pd.DataFrame) -> pd.DataFrame:
     dtypes, changed = frame.dtypes.to_dict(), {}
     others = [name for name, each in dtypes.items() if each.kind in "iuf" and each != "float64"]
     for names, values in number_blocks(frame[others]):
-        for name, column, is_huge in zip(
-            names, values.T, (abs(values) >= HUGE).any(0), strict=True
-        ):
-            if dtypes[name].kind == "f" or not is_huge:
+        for name, column in zip(names, values.T, strict=True):
+            if dtypes[name].kind == "f" or not (np.abs(column) >= HUGE).any():
                 changed[name] = column
     return with_columns(frame, changed)
 

@@ -42,7 +42,7 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
     source.limits.check(columns=width)
     # Small blocks stay in the processor's cache, but each costs some work for every column.
     size = max(2**17, 2000 * width)
-    text = map(tidied, blocks(size))
+    text: Iterator[str] = map(tidied, blocks(size))
     if source.is_new and width > 1:
         # Arrow would read an empty line as a row of empty cells, which may be a case.
         text = (re.sub(r"(?m)^\n", " \n", block) for block in text)
