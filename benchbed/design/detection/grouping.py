@@ -142,7 +142,13 @@ def are_separate(table: Table, source: Source) -> bool:
 def _tested(table: Table, source: Source) -> Source:
     rows = table.whole_groups(source.values)
     model = Exchangeable(dense(source.values[rows]))
-    return source._replace(evidence=table.regression(rows, source).evidence(model))
+    regression = table.regression(rows, source)
+    # Only a column's values have an order that features could follow smoothly.
+    places = np.random.default_rng(0).permutation(len(model.sizes))
+    codes = model.codes if source.basis in ("column", "runs") else places[model.codes]
+    alike = likeness.intraclass_correlations(regression.columns, codes)
+    is_marked = np.sum(alike > _MARKED) >= max(3, len(alike) / 4)
+    return source._replace(evidence=regression.evidence(model), is_marked=bool(is_marked))
 
 
 def _is_rough(table: Table, source: Source) -> bool:

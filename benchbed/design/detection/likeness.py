@@ -90,12 +90,9 @@ def clusters(columns: np.ndarray) -> np.ndarray | None:
     if points.shape[1] < 2:
         return None
     near = np.argsort(np.sum((points - points[0]) ** 2, axis=1))[:PART_ROWS]
-    codes, height, silhouette = _best_cut(points[near])
-    if (
-        silhouette < _SILHOUETTE
-        or silhouette < _best_cut(_unclustered(points[near], rng))[2] + _EXCESS
-    ):
+    if (cut := _best_cut(points[near], rng)) is None:
         return None
+    codes, height = cut
     if len(points) == len(near):
         return np.asarray(codes[np.argsort(near)])
     parts = kmeans2(points, len(points) // PART_ROWS + 1, minit="++", seed=rng)[1]
@@ -144,25 +141,34 @@ def _tree(points: np.ndarray) -> np.ndarray:
     return np.asarray(linkage(distances.round(5), "average"))
 
 
-def _best_cut(points: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """The clusters by average linkage that have the best silhouette, their height, and that."""
+def _best_cut(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float] | None:
+    """The clusters by average linkage, and their height, whose silhouette most exceeds that of as
+    many in a table that has none. That is the idea of the gap statistic."""
     tree, n_rows = _tree(points), len(points)
-
-    def cut(count: float) -> tuple[np.ndarray, float, float]:
-        height = tree[n_rows - int(count) - 1 : n_rows - int(count) + 1, 2].mean()
-        codes = fcluster(tree, height, "distance") - 1
-        return codes, height, _silhouette(points, codes)
-
-    counts = np.geomspace(8, 0.7 * n_rows, 10)
-    best = max(counts, key=lambda count: cut(count)[2])
-    finer = np.unique((best * np.geomspace(0.7, 1.4, 9)).clip(8, 0.7 * n_rows).astype(int))
+    counts = np.geomspace(8, 0.7 * n_rows, 9)
+    own = np.array([_cut(points, tree, count)[2] for count in counts])
+    if own.max() < _SILHOUETTE:
+        return None
+    others = _unclustered(points, rng)
+    reference = _tree(others)
+    by_chance = np.array([_cut(others, reference, count)[2] for count in counts])
+    finer = counts[np.argmax(own - by_chance)] * np.geomspace(0.7, 1.4, 9)
     # Groups are apart where the tree's heights leap.
-    leap = (
-        n_rows
-        - 1
-        - np.argmax(tree[1:, 2][: n_rows - 8] / (tree[:-1, 2][: n_rows - 8] + 0.1 * tree[-8, 2]))
-    )
-    return max(map(cut, [*finer, leap]), key=lambda each: each[2])
+    heights = tree[:-6, 2]
+    leap = n_rows - 1 - np.argmax(heights[1:] / (heights[:-1] + 0.1 * heights[-1] + 1e-12))
+    finer = np.unique(np.append(finer, leap).clip(8, 0.7 * n_rows).astype(int))
+    cuts = [_cut(points, tree, count) for count in finer]
+    excess = [each[2] for each in cuts] - np.interp(finer, counts, by_chance)
+    codes, height, silhouette = cuts[int(np.argmax(excess))]
+    return (codes, height) if silhouette >= _SILHOUETTE and excess.max() >= _EXCESS else None
+
+
+def _cut(points: np.ndarray, tree: np.ndarray, count: float) -> tuple[np.ndarray, float, float]:
+    """Into about `count` clusters: their codes, the height, and the silhouette."""
+    merges = len(points) - int(count)
+    height = tree[merges - 1 : merges + 1, 2].mean()
+    codes = fcluster(tree, height, "distance") - 1
+    return codes, height, _silhouette(points, codes)
 
 
 def _silhouette(points: np.ndarray, codes: np.ndarray) -> float:

@@ -10,6 +10,8 @@ from benchbed.design.detection.table import FEWEST, GAINS, ROWS, Source, Table, 
 
 #: With no clock, a group is a series of its own only if it has this many rows on average.
 _LONG_GROUP = 30
+#: A few features that correlate so from row to row mark a time series.
+_SLOW = 0.85
 
 
 def by_time(
@@ -33,7 +35,7 @@ def beyond_order(table: Table, source: Source, ranks: np.ndarray) -> Source | No
     regression = table.regression(rows, source)
     whiten = regression.fit(Serial(), regression.output(Serial())).errors.whiten
     evidence = regression.given(whiten).evidence(Exchangeable(dense(source.values[rows])))
-    return source if source._replace(evidence=evidence).is_shown else None
+    return source if source._replace(evidence=evidence, is_marked=False).is_shown else None
 
 
 def _tested(table: Table, source: Source, groups: np.ndarray | None) -> Iterator[Source]:
@@ -54,13 +56,17 @@ def _tested(table: Table, source: Source, groups: np.ndarray | None) -> Iterator
         regression = table.regression(rows)
         if groups is not None:
             regression = regression.given(Exchangeable(dense(groups[rows])).demeaned)
-        drifts = lag_correlations(regression.filtered(table.beyond_target(rows))).max()
+        drifts = lag_correlations(regression.filtered(table.beyond_target(rows)))
+        source = source._replace(is_marked=groups is None and np.sum(drifts > _SLOW) >= 3)
         targets = standardised(regression.filtered(regression.targets))
         if groups is None and is_dated:
             yield source._replace(evidence=regression.evidence(Serial()))
-        elif drifts > max(0.3, 4 / np.sqrt(len(rows))) or _wanders(targets, table.is_discrete):
+        elif drifts.max() > max(0.3, 4 / np.sqrt(len(rows))) or _wanders(
+            targets, table.is_discrete
+        ):
             evidence = regression.evidence(Serial())
-            if evidence.gain > GAINS["position"] and evidence.correlation > 0.2:
+            gain = evidence.direct_gain if source.is_marked else evidence.gain
+            if gain > GAINS["position"] and evidence.correlation > 0.2:
                 yield source._replace(evidence=evidence)
 
 

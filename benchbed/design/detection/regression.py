@@ -106,6 +106,8 @@ class Evidence(NamedTuple):
     #: Twice the log likelihood ratio against independent errors, after the terms' penalties.
     gain: float = 0.0
     correlation: float = 0.0
+    #: The same with the terms held fixed, so that no column may stand in for the dependence.
+    direct_gain: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +140,8 @@ class Regression:
         if max(residuals.var(), left / (whole + 1e-12)) < _NOISELESS:
             return Evidence()
         gain = self.fit(Independent(), output).criterion - criterion
-        return Evidence(float(gain), float(errors.correlation))
+        direct = _deviance(residuals, Errors(np.asarray)) - _deviance(residuals, errors)
+        return Evidence(float(gain), float(errors.correlation), direct)
 
     def fit(self, model: ErrorModel, output: int = 0) -> SparseFit:
         """Lines and broken lines first. Then products and curves, of the whole fit too."""

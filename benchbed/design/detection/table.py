@@ -47,10 +47,14 @@ class Source(NamedTuple):
     #: The name of the identifier or the clock, or the position of the column.
     name: str | int | None = None
     evidence: Evidence = Evidence()
+    #: Whether the features show these groups, or this order, by themselves.
+    is_marked: bool = False
 
     @property
     def is_shown(self) -> bool:
-        gain, correlation = self.evidence
+        gain, correlation, direct_gain = self.evidence
+        if self.is_marked:
+            return direct_gain > GAINS[self.basis] and correlation >= LOWEST_CORRELATION / 2
         return gain > GAINS[self.basis] and correlation >= LOWEST_CORRELATION
 
 
