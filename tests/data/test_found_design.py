@@ -121,7 +121,7 @@ def daily(seed, persistence):
     return frame.assign(when=days, y=2 * frame["heat"] ** 2 + errors)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_errors_that_are_correlated_in_time_give_an_order_with_or_without_a_date(seed):
     series = daily(seed, 0.8)
     mixed = series.sample(frac=1, random_state=0)
@@ -149,7 +149,7 @@ def test_units_that_are_followed_in_time_get_both_groups_and_an_order():
     assert decided(to_dataset(series, "y")) == [("groups", "identifier"), ("order", "clock")]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_independent_rows_get_no_design_however_the_file_is_sorted(seed):
     frame, rng = daily(seed, 0), np.random.default_rng(seed)
     frame = frame.assign(kind=rng.choice(list("abcd"), 300), age=rng.integers(20, 60, 300))
@@ -238,6 +238,14 @@ def test_an_event_beside_its_follow_up_time_is_a_censored_time_too():
     assert (data.target, data.y["event"].tolist()) == ("time", events.tolist())
     assert to_dataset(frame, "died", drop="time").task == "binary"
     assert to_dataset(trial("tenure", "churn")[0], "churn").task == "binary"
+
+
+def test_the_date_on_which_follow_up_ended_is_no_order_and_offers_no_feature():
+    frame = trial("days", "died")[0].assign(days=lambda each: (400 * each["days"]).round())
+    start = pd.Timestamp(2020, 1, 1) + pd.to_timedelta(np.arange(200) % 90, "D")
+    frame = frame.assign(first=start, second=start + pd.to_timedelta(frame["days"], "D"))
+    for data in to_dataset(frame, "days"), to_dataset(frame.drop(columns="died"), "days"):
+        assert (data.order, list(data.X)) == (None, ["x", "entry", "first (weekday)"])
 
 
 def test_a_flag_whose_meaning_is_in_doubt_is_refused_with_the_key():

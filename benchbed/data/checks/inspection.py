@@ -91,6 +91,13 @@ class Inspection:
         dates = {str(column.name): as_dates(column) for column in dated[:_MOST_DATES]}
         for name in list(self._telling_dates({n: d for n, d in dates.items() if n in unused})):
             del dates[name]
+        y, family = self.outcome.y, self.outcome.family
+        if not family.has_classes:
+            length = y["time"] if family.is_censored else y
+            for name in set(dependence.end_dates(dates, length, family.is_censored)) - {
+                self.uses.order
+            }:
+                del dates[name]
         if "calendar" not in self.uses.declined:
             self._add_calendar({name: each for name, each in dates.items() if name in unused})
         return dates

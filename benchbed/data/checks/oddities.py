@@ -18,7 +18,7 @@ def note_extremes(y: np.ndarray, target: str, notes: list[str]) -> None:
     if high > low and len(far):
         note = (
             f"'{target}' has {len(far):,} extreme value(s), which will dominate R². Look for a "
-            "typing slip or a row of totals; if they are real, consider dataset.task=positive."
+            "typing slip or a row of totals; if they are real, consider predicting the logarithm."
         )
         notes.append(quoting(note, f"such as {max(far, key=abs):g}, beside a median of {middle:g}"))
 

@@ -47,27 +47,28 @@ def _tested(table: Table, source: Source, groups: np.ndarray | None) -> Iterator
         return
     # A run of rows shows a short memory, and evenly spaced rows a slow drift.
     samples = [series[-ROWS:]]
-    if groups is not None:
-        along = series[np.argsort(groups[series], kind="stable")[-ROWS:]]
-        samples = [along, *samples] if is_dated else [along]
-    elif len(series) > 2 * ROWS:
+    if groups is None and len(series) > 2 * ROWS:
         samples.append(series[:: len(series) // ROWS])
+    # Each group, or each level of a label, may have a series of its own.
+    for units in table.absorbed[:1] if groups is None else [groups]:
+        along = series[np.argsort(units[series], kind="stable")[-ROWS:]]
+        samples = [along, *samples] if is_dated else [along]
     for rows in samples:
         regression = table.regression(rows)
         if groups is not None:
             regression = regression.given(Exchangeable(dense(groups[rows])).demeaned)
         drifts = lag_correlations(regression.filtered(table.beyond_target(rows)))
-        source = source._replace(is_marked=groups is None and np.sum(drifts > _SLOW) >= 3)
         targets = standardised(regression.filtered(regression.targets))
-        if groups is None and is_dated:
-            yield source._replace(evidence=regression.evidence(Serial()))
-        elif drifts.max() > max(0.3, 4 / np.sqrt(len(rows))) or _wanders(
-            targets, table.is_discrete
-        ):
-            evidence = regression.evidence(Serial())
-            gain = evidence.direct_gain if source.is_marked else evidence.gain
-            if gain > GAINS["position"] and evidence.correlation > 0.2:
-                yield source._replace(evidence=evidence)
+        is_plain = groups is None and is_dated
+        may_drift = drifts.max() > max(0.3, 4 / np.sqrt(len(rows)))
+        if not (is_plain or may_drift or _wanders(targets, table.is_discrete)):
+            continue
+        evidence = regression.evidence(Serial())
+        # A curve that the fit missed, of a slow feature, lasts too. It is seldom as large.
+        is_marked = groups is None and np.sum(drifts > _SLOW) >= 3 and evidence.correlation > 0.3
+        gain = evidence.direct_gain if is_marked else evidence.gain
+        if is_plain or (gain > GAINS["position"] and evidence.correlation > 0.2):
+            yield source._replace(evidence=evidence, is_marked=bool(is_marked))
 
 
 def _wanders(targets: np.ndarray, is_discrete: bool) -> bool:
