@@ -272,3 +272,44 @@ def test_baseline_fields_reach_every_row_of_their_unit(keys, own_row):
     assert data.X["age"].tolist() == (30 + unit[frame["y"].notna()]).tolist()
     assert data.X["at_exit"].count() == 40
     assert to_dataset(frame, "y", baseline=False, **keys).X.count().get("age", 0) <= 40
+
+
+def odd_table(seed):
+    """Columns of many kinds, with gaps, ties and runs, in a table of any small size."""
+    rng = np.random.default_rng(seed)
+    n = rng.choice([3, 12, 25, 40, 150, 260])
+    unit = np.sort(rng.integers(max(n // rng.integers(2, 9), 2), size=n))
+    days = pd.Timestamp(2020, 1, 1) + pd.to_timedelta(
+        rng.integers(rng.choice([2, 900]), size=n), "D"
+    )
+    pool = {
+        "number": rng.normal(size=n) * 10.0 ** rng.choice([0, 150, -150]),
+        "walk": rng.normal(size=n).cumsum(),
+        "rare": rng.random(n) < 0.03,
+        "flag": rng.integers(2, size=n),
+        "stepped": rng.normal(size=n)[unit % n],
+        "count": rng.poisson(3, n),
+        "text": [f"t{each}" for each in unit],
+        "patient": unit,
+        "year": 1990 + unit,
+        "date": days.strftime("%Y-%m-%d"),
+        "time": rng.exponential(size=n).round(1),
+        "died": rng.random(n) < 0.5,
+    }
+    frame = pd.DataFrame(pool)[rng.permutation(list(pool))[: rng.integers(2, 13)]]
+    frame = frame.mask(rng.random(frame.shape) < rng.choice([0, 0, 0.1, 0.9], frame.shape[1]))
+    return frame.iloc[np.arange(n).repeat(rng.choice([1, 1, 2]))]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seeds", [range(15), pytest.param(range(15, 120), marks=pytest.mark.slow)])
+def test_any_table_is_read_or_refused_and_loses_no_row_that_has_its_target(seeds):
+    for seed in seeds:
+        frame = odd_table(seed)
+        try:
+            data = to_dataset(frame, frame.columns[0])
+        except UserError:
+            continue
+        needed = [data.target, *filter(None, [data.design_names.get("event")])]
+        assert len(data.y) == len(frame.dropna(subset=needed)), seed
+        assert all(each.sentence in data.notes for each in data.decisions)

@@ -29,7 +29,7 @@ _REPLICATE = r"[-_./ ](\w{1,3}|[A-Za-z]+\d{1,2})$"
 _CYCLE = 53
 #: A text column of this many levels could be taken for the groups, so the scores' scope is said.
 _MANY_LEVELS = 20
-_MOST = 6
+_MOST, _AT_AN_END = 6, 200
 
 
 class Identifier(NamedTuple):
@@ -43,9 +43,14 @@ def names_a_unit(column: pd.Series) -> bool:
     return is_code and bool(_UNIT.fullmatch(words_of(str(column.name))))
 
 
+def _describing(table: pd.DataFrame) -> pd.Index:
+    """In a wide table, the columns that describe the rows stand at either end."""
+    return table.columns.delete(slice(_AT_AN_END, -_AT_AN_END))
+
+
 def unit_column(table: pd.DataFrame, target: str = "") -> str | None:
     """The first column that is named as an identifier, and repeats."""
-    for name in table.columns[: 10 * _MOST].drop(target, errors="ignore"):
+    for name in _describing(table).drop(target, errors="ignore"):
         if (is_id_name(name) or names_a_unit(table[name])) and table[name].iloc[
             :5000
         ].dropna().duplicated().any():
@@ -60,7 +65,7 @@ def identifiers(
     candidates = [
         table[name]
         for table in tables
-        for name in table
+        for name in _describing(table)
         if flags.get(name) in IDENTIFIERS
         or (_UNIT.fullmatch(words_of(name)) and names_a_unit(table[name]))
     ]
@@ -99,7 +104,7 @@ def clocks(dates: Mapping[str, pd.Series], *tables: pd.DataFrame) -> dict[str, n
         if not re.search("birth|born|dob", words_of(name))
     }
     for table in tables:
-        for name in table:
+        for name in _describing(table):
             if (
                 name in dates
                 or not _CLOCK.fullmatch(words := words_of(name))

@@ -64,7 +64,7 @@ def spans_groups(table: Table, label: Source, groups: np.ndarray) -> bool:
 def _screened(table: Table) -> list[tuple[int, bool]]:
     """Columns whose values repeat, the likeliest first, and whether other features follow each."""
     rows = table.sample(min(10 * ROWS, 1_000_000 // len(table.owners)))
-    others = np.arange(len(table.owners))[:: len(table.owners) // 30 + 1]
+    others = np.arange(len(table.owners))[:: len(table.owners) // min(30, 200_000 // len(rows)) + 1]
     values, found = None, []
     for j in table.used.tolist():
         sizes = np.bincount(codes := _codes_of(table.X[rows, j]))
