@@ -6,10 +6,12 @@ The columns are real and correlated: scikit-learn's breast cancer table. A treat
 confounder, which acts through a curve. Both are covariates. The regression is given the two
 findings, of which one is straight and one bends, so no selection is run. `--borderline` measures
 what selection does: a weak finding counts only in the draws in which its interval excludes 0.
+It also measures a bend that is too slight for the rows to show.
 """
 
 import argparse
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,9 +37,11 @@ LOADINGS = np.array([0.0, 1.0, -0.5])
 
 
 class Draw:
-    def __init__(self, family: str, design: str, seed: int, slope: float = 0.6) -> None:
+    def __init__(
+        self, family: str, design: str, seed: int, slope: float = 0.6, is_slight: bool = False
+    ) -> None:
         rng = np.random.default_rng([seed, DESIGNS.index(design)])
-        self.family, self.slope, self.design = family, slope, {}
+        self.family, self.slope, self.is_slight, self.design = family, slope, is_slight, {}
         X = pd.DataFrame(np.asarray(TABLE)[rng.permutation(569)[:N_ROWS]], columns=list(COLUMNS))
         # What the rows share beside their columns, and normal scores of each row's own noise.
         self.shared, noise = np.zeros(N_ROWS), rng.normal(size=N_ROWS)
@@ -54,11 +58,16 @@ class Draw:
         elif design == "weights":
             self.design["weights"] = np.exp(0.4 * X["bent"] + 0.5 * rng.normal(size=N_ROWS))
         X["treated"] = (rng.random(N_ROWS) < expit(1.2 * _bump(X["confounder"]))) * 1.0
-        self.X, y = X, self._outcome(self.predictor(X), stats.norm.cdf(noise), rng)
+        self.X = X
+        y = self._outcome(self.predictor(), stats.norm.cdf(noise), rng)
         self.dataset = Dataset(X, y, family, adjust=["treated", "confounder"], **self.design)
 
-    def predictor(self, X: pd.DataFrame) -> np.ndarray:
-        curves = 0.7 * _bump(X["confounder"]) + 1.6 * np.logaddexp(0, 3 * X["bent"]) / 3
+    def predictor(self, **given: float) -> np.ndarray:
+        X = dict(zip(self.X, self.X.to_numpy().T, strict=True)) | given
+        bent = (
+            0.9 * np.tanh(X["bent"]) if self.is_slight else 1.6 * np.logaddexp(0, 3 * X["bent"]) / 3
+        )
+        curves = 0.7 * _bump(X["confounder"]) + bent
         return np.asarray(curves + self.slope * X["straight"] - 0.8 * X["treated"] + self.shared)
 
     def _outcome(self, eta: np.ndarray, u: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -84,7 +93,7 @@ class Draw:
 
     def truth(self, feature: str, start: float, end: float) -> float:
         """On the link's scale. Of three classes, for the second."""
-        ends = [self.predictor(self.X.assign(**{feature: value})) for value in (start, end)]
+        ends = [self.predictor(**{feature: value}) for value in (start, end)]
         if self.family == "multiclass":
             ends = [softmax(np.outer(each, LOADINGS), axis=1)[:, 1] for each in ends]
             ends = [logit(np.average(each, weights=self.design.get("weights"))) for each in ends]
@@ -108,7 +117,7 @@ class Draw:
             }
 
 
-def _bump(x: pd.Series) -> pd.Series:
+def _bump(x: Any) -> Any:
     return 2.5 * np.exp(-((x - 0.6) ** 2)) - 1
 
 
@@ -138,6 +147,9 @@ def main() -> None:
             rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
             rows = rows[rows["column"] == "straight"]
             print(f"shown in {rows['is_clear'].mean():.0%}:", summary(rows[rows["is_clear"]]))
+        draws = (Draw("binary", "plain", seed, is_slight=True) for seed in seeds)
+        rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
+        print("a slight bend:", summary(rows[rows["column"] == "bent"]))
         return
     print("Coverage and bias | | confounder | straight | bent | treated")
     for family in options.families.split(","):

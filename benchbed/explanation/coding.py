@@ -20,12 +20,18 @@ _SMOOTHNESS = 0.35
 _CURVE_POINTS, _MAX_LEVELS = 9, 256
 
 
-def outlier_cut(sizes: np.ndarray, factor: float) -> float:
-    """`factor` times the 90% point of `sizes`, or further out if they are merely long-tailed."""
+def outlier_cut(deviations: np.ndarray, factor: float) -> float:
+    """`factor` times the 90% point of their sizes, or further out if they have one long tail.
+
+    Such a tail is part of the mean.
+    """
+    sizes = np.abs(deviations)
     cut = factor * float(np.quantile(sizes, 0.9))
-    while np.sum((sizes > cut / 1.5) & (sizes <= cut)) > max(2, len(sizes) / 200):
+    while True:
+        signs = np.sign(deviations[(sizes > cut / 2) & (sizes <= cut)])
+        if abs(signs.sum()) <= max(2, len(signs) / 2):
+            return cut or np.inf
         cut *= 1.5
-    return cut or np.inf
 
 
 class Coding(ABC):
@@ -97,8 +103,10 @@ class Number(Coding):
         values = column[known] if known.any() else np.zeros(1)
         unit = float(binary_unit(values))
         self.median = float(np.quantile(values, 0.5, method="lower"))
-        distances = np.abs(values / unit - self.median / unit)
-        self._limit = unit * outlier_cut(distances[distances > 0], 6) if distances.any() else np.inf
+        deviations = values / unit - self.median / unit
+        self._limit = (
+            unit * outlier_cut(deviations[deviations != 0], 6) if deviations.any() else np.inf
+        )
         usual = self._is_usual(column)
         self._marked = [(~known).any(), (known & ~usual).any()]
         values, own = (column[usual], weights[usual]) if usual.any() else (values, np.ones(1))
@@ -106,6 +114,7 @@ class Number(Coding):
         self.is_discrete = len(distinct) <= 2
         self._unit = float(binary_unit(values))
         self._spread = float((np.ptp if self.is_discrete else np.std)(values / self._unit)) or 1.0
+        self.mean = float(np.average(values / self._unit, weights=own) * self._unit)
         self._place(values, own, distinct)
         if min(known.sum(), (~known).sum()) >= min(MIN_MISSING, len(column) / 10):
             self.grid = np.union1d(self.grid, [self.median, np.nan])

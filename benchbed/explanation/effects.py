@@ -19,7 +19,7 @@ _SPARE_GROUPS = 3
 #: A column's range is narrowed if the others leave less of its variance than this, and its curve
 #: would span more than this share of the rows' own predictions.
 _LEAST_FREE, _WIDEST_SPAN = 0.1, 0.8
-_CURVE_LEVELS, _PAIR_POINTS, _SUBGROUPS = 24, 9, 6
+_CURVE_LEVELS, _PAIR_POINTS, _SUBGROUPS, _MOST_PROFILED = 24, 9, 6, 5
 #: A log ratio is clipped here, so that the ratio is a finite number.
 _MAX_LOG = 300.0
 
@@ -83,6 +83,8 @@ class Effects:
         )
         grid = self._narrowed(feature, self._grid(feature, effects), factor)
         links = self.margins.links([{feature: value} for value in grid], scope)
+        if factor < 1:  # Each row then moves from where it is.
+            links = links - self.margins.links([{feature: float(np.nanmedian(grid))}], scope)
         output = 0 if lead.label is None else self.outcome.names.index(lead.label)
         known = links.at((~np.isnan(grid), output))
         direction, turn = ("", []) if isinstance(coding, Levels) else self._course(known)
@@ -99,7 +101,7 @@ class Effects:
         curve = EffectCurve(
             points,
             self._shares(feature, grid).tolist(),
-            *self._bands(feature, links, scope),
+            *self._bands(links, feature if factor == 1 else None, scope),
             output,
             turn or [points.index(lead.start), points.index(lead.end)],
             any(e.end is None and e.is_clear and e.scope == lead.scope for e in effects),
@@ -162,8 +164,11 @@ class Effects:
         scope: Scope,
     ) -> list[Effect]:
         coding, measure = self.basis.coding(feature), self.outcome.task.measure
-        *logs, p_values = self.margins.intervals(changes)
-        sizes = np.array(logs)
+        found = np.array(self.margins.intervals(changes))
+        separated = [self._separated(feature, start, end) for start, end in pairs]
+        for k in np.flatnonzero(separated)[:_MOST_PROFILED]:
+            found[:, k] = self.margins.profiled(changes.at(k))
+        sizes, p_values = found[:3], found[3]
         with np.errstate(over="ignore"):
             is_ratio = measure != "difference"
             sizes = (
@@ -183,7 +188,7 @@ class Effects:
                 scope=scope,
                 label=label,
                 shape="" if coding.is_discrete or np.isnan(end) else shape,
-                separated=self._separated(feature, start, end),
+                separated=separated[k],
             )
             for k, (start, end) in enumerate(pairs)
             for output, label in enumerate(labels)
@@ -280,7 +285,7 @@ class Effects:
     def _narrowed(self, feature: int, values: np.ndarray, factor: float) -> np.ndarray:
         coding = self.basis.coding(feature)
         if factor < 1 and isinstance(coding, Number):
-            return coding.median + factor * (values - coding.median)
+            return coding.mean + factor * (values - coding.mean)
         return values
 
     def _cuts(self, feature: int) -> list[float]:
@@ -320,9 +325,11 @@ class Effects:
         places = np.searchsorted(known[:-1] / 2 + known[1:] / 2, column)
         return np.where(np.isnan(column), len(known), places)
 
-    def _bands(self, feature: int, links: Linear, scope: Scope) -> Iterator[list[list[float]]]:
+    def _bands(
+        self, links: Linear, feature: int | None, scope: Scope
+    ) -> Iterator[list[list[float]]]:
         ends = self.margins.intervals(links)[:3]
-        middle, low, high = (self.margins.shifted(feature, each, scope) for each in ends)
+        middle, low, high = (self.margins.shifted(each, feature, scope) for each in ends)
         level = 1.96 * self.margins.overall_error
         low, high = middle - np.hypot(middle - low, level), middle + np.hypot(high - middle, level)
         return (self.outcome.in_user_units(each).T.tolist() for each in (middle, low, high))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc
 
-from benchbed.design import as_ranks, cluster_sums
+from benchbed.design import as_ranks
 from benchbed.explanation.coding import outlier_cut
 from benchbed.explanation.dependence import stretches
 from benchbed.explanation.outcome import Outcome
@@ -25,7 +25,7 @@ _CASES_PER_SLOPE, _CASES_PER_LEVEL, _FREE_LEVELS = 2.5, 10, 12
 _OUTLIER = 3.0
 #: By whether it is a covariate's: how many times its likeliest variance a bend gets. What
 #: predicts best would flatten a curve by its standard error, and leave some confounding.
-_UNDERSMOOTHING = {False: 5, True: 25}
+_UNDERSMOOTHING = {False: 5, True: 100}
 _ROUNDS, _SMOOTHING_STEPS = 12, 20
 #: More clusters than this need no small-sample correction.
 _MANY_CLUSTERS = 400
@@ -82,7 +82,7 @@ class Regression:
     @cached_property
     def inverse(self) -> np.ndarray:
         """Of the information. Coefficients run through each output in turn."""
-        return np.linalg.inv(self.glm.information)
+        return inverse_of(self.glm.information)
 
     def refit(self, terms: Sequence[Term], retune: bool = True) -> "Regression":
         """With other terms, starting from this fit. `retune` revises the smoothing and outliers."""
@@ -120,10 +120,10 @@ class Regression:
 
     def wald_test(self, terms: Sequence[Term]) -> Test:
         at = self.positions(terms)
-        precision = np.linalg.inv(self.dispersion * self.inverse[np.ix_(at, at)])
+        precision = inverse_of(self.dispersion * self.inverse[np.ix_(at, at)])
         values, rows = self.glm.coefficients.T.ravel()[at], self.inverse[at]
         rank = len(at) // self.n_outputs * max(self.n_outputs - 1, 1)
-        inflation = np.sum(precision * (rows @ self._meat @ rows.T)) / rank
+        inflation = np.sum(precision * (rows @ self._meat @ rows.T)) / max(rank, 1)
         return self._test(values @ precision @ values / max(inflation, self._least_inflation), rank)
 
     def score_test(self, columns: np.ndarray) -> Test:
@@ -165,7 +165,7 @@ class Regression:
         for residuals, precisions, solver in zip(*self.working, self._solvers, strict=True):
             weighted = precisions[:, None] * columns
             left = columns - self.X @ (solver @ (self.X.T @ weighted))
-            parts = cluster_sums(residuals[:, None] * left, self._clusters)
+            parts = self._by_unit(residuals[:, None] * left)
             parts = (parts - parts.mean(axis=0)) * np.sqrt(len(parts) / max(len(parts) - 1, 1))
             yield residuals @ columns, left, weighted, parts
 
@@ -193,6 +193,19 @@ class Regression:
             clusters = stretches(design, self.working[0])
         return None if clusters is None or not np.ptp(clusters) else as_ranks(clusters)
 
+    def _by_unit(self, per_row: np.ndarray) -> np.ndarray:
+        if self._clusters is None:
+            return per_row
+        order, starts = self._runs
+        return np.asarray(np.add.reduceat(per_row[order], starts))
+
+    @cached_property
+    def _runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows by cluster, and where each cluster starts among them."""
+        assert self._clusters is not None
+        sizes = np.bincount(self._clusters)
+        return np.argsort(self._clusters, kind="stable"), sizes.cumsum() - sizes
+
     @cached_property
     def _dof(self) -> float:
         if self._clusters is not None:
@@ -207,7 +220,7 @@ class Regression:
         return [self._solver(precisions) for precisions in self.working[1]]
 
     def _solver(self, precisions: np.ndarray) -> np.ndarray:
-        return np.linalg.inv((self.X.T * precisions) @ self.X + np.diag(self.ridge))
+        return inverse_of((self.X.T * precisions) @ self.X + np.diag(self.ridge))
 
     @cached_property
     def _row_leverage(self) -> np.ndarray:
@@ -217,7 +230,7 @@ class Regression:
     @cached_property
     def _unit_scores(self) -> np.ndarray:
         if self._clusters is not None:
-            return cluster_sums(self.glm.scores, self._clusters)
+            return self._by_unit(self.glm.scores)
         # HC2, and HC3 under uneven weights, where a few rows hold much of the variance.
         power = 1.0 if np.ptp(self.basis.weights) else 0.5
         return np.asarray(self.glm.scores / (1 - self._row_leverage.clip(0, 0.9)[:, None]) ** power)
@@ -229,17 +242,16 @@ class Regression:
     @cached_property
     def _cluster_information(self) -> np.ndarray:
         """(clusters, columns, columns), in a linear model with the outputs' mean precisions."""
-        assert self._clusters is not None
-        order = np.argsort(self._clusters, kind="stable")
+        order, starts = self._runs
         rooted = (self.X * np.sqrt(self.working[1].mean(axis=0))[:, None])[order]
-        blocks = np.split(rooted, np.bincount(self._clusters).cumsum()[:-1])
+        blocks = np.split(rooted, starts[1:])
         return np.array([block.T @ block for block in blocks])
 
     def _cluster_leverage(self, gradients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The share of each cluster's variance that its residuals hide (clusters, contrasts), and
         the effective number of clusters less that share."""
         information = self._cluster_information
-        solver = np.linalg.inv(information.sum(axis=0) + np.diag(self.ridge))
+        solver = inverse_of(information.sum(axis=0) + np.diag(self.ridge))
         solved = solver @ gradients.reshape(-1, len(solver)).T
         pulls = information @ solved
         variance, hidden = (
@@ -250,6 +262,11 @@ class Regression:
         shares = variance / (variance.sum(axis=0) + 1e-300)
         dof = np.sum(shares * (1 - leverage), axis=0) / (np.sum(shares**2, axis=0) + 1e-300)
         return leverage, dof.clip(1, self._dof)
+
+
+def inverse_of(information: np.ndarray) -> np.ndarray:
+    """Also where a perfect fit makes the ridge vanish beside it."""
+    return np.linalg.inv(information + 1e-12 * np.diag(information.diagonal()))
 
 
 def fit(
@@ -333,14 +350,14 @@ def _ridge(
 
 def _dispersion(glm: GLM, y: np.ndarray, weights: np.ndarray, ridge: np.ndarray) -> float:
     slopes, curvatures = glm.loss.derivatives(glm.outputs, y, weights)
-    dof = len(ridge) - ridge @ np.linalg.inv(glm.information).diagonal()
+    dof = len(ridge) - ridge @ inverse_of(glm.information).diagonal()
     pearson = (weights @ slopes**2) / (weights @ curvatures)
     return max(float(pearson * len(y) / max(len(y) - dof, 0.5)), 1e-10)
 
 
 def _trust(glm: GLM, y: np.ndarray) -> np.ndarray:
     sizes = np.sqrt(glm.loss.per_row(glm.outputs, y).clip(0))
-    cut = max(outlier_cut(sizes, _OUTLIER), 1e-4)
+    cut = max(outlier_cut(sizes * np.sign(glm.loss.derivatives(glm.outputs, y)[0]), _OUTLIER), 1e-4)
     return np.asarray(np.maximum(sizes / cut, 1) ** -4.0)
 
 
@@ -351,11 +368,11 @@ def _smoothed(fitted: Regression, pools: Sequence[Sequence[Term]]) -> dict[Term,
     information = glm.information - np.diag(ridge)
     pull = glm.information @ glm.coefficients.T.ravel()
     # At least this much, or a bend that the rows barely show would be taken as known to be 0.
-    least = scale / (fitted.working[1].sum(axis=1).mean() + 1e-9)
+    least = 0.25 * scale / (fitted.working[1].sum(axis=1).mean() + 1e-9)
     most = (_FLAT_SD if fitted.outcome.task.measure == "difference" else _PRIOR_SD) ** 2
     places = [fitted.positions(pool) for pool in pools]
     for _ in range(_SMOOTHING_STEPS if pools else 0):
-        inverse, before = np.linalg.inv(information + np.diag(ridge)), ridge.copy()
+        inverse, before = inverse_of(information + np.diag(ridge)), ridge.copy()
         coefficients = inverse @ pull
         for pool, at in zip(pools, places, strict=True):
             dof = max(np.sum(1 - ridge[at] * inverse[at, at]), 1e-9)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from benchbed.design import at_rows, cluster_sums
-from benchbed.explanation.fitting import Regression
+from benchbed.explanation.fitting import Regression, inverse_of
 from benchbed.model_selection import Split
 from benchbed.outcomes import Loss
 from benchbed.outcomes.glm import fit_glm
@@ -66,7 +66,7 @@ def _expected(
         return loss.expected(outputs if loss.n_outputs > 1 else outputs[:, 0] + offset)
 
     found = [predict(whole.loss, whole.coefficients, slice(None))]
-    flat, inverse = whole.coefficients.T.ravel(), np.linalg.inv(whole.information)
+    flat, inverse = whole.coefficients.T.ravel(), inverse_of(whole.information)
     n_refits = _WORK / (len(flat) ** 2 * (len(train) + 10 * len(flat)))
     for rank, at in enumerate(dropped):
         kept = np.setdiff1d(np.arange(X.shape[1]), at)

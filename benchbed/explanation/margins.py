@@ -1,21 +1,21 @@
 """What the regression expects when chosen features are set in every row (standardisation)."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, softmax, stdtr, stdtrit
+from scipy.optimize import brentq
+from scipy.special import chdtrc, chdtri, expit, logit, softmax, stdtr, stdtrit
 
 from benchbed.design import cluster_sums
 from benchbed.explanation.fitting import Regression
+from benchbed.explanation.terms import Setting
+from benchbed.outcomes.glm import fit_glm
 from benchbed.results.explanation import COVERAGE, Scope
 
 #: Averages are over evenly spaced rows, as many as this many operations allow, within these ends.
 _WORK, _LEAST_ROWS, _MOST_ROWS = 2e7, 1000, 20_000
-
-#: A value for each of some features.
-Setting = Mapping[int, float]
+_FURTHEST_LOG_RATIO = 8.0
 
 
 class Linear(NamedTuple):
@@ -85,6 +85,32 @@ class Margins:
             values, values - half, values + half, 2 * stdtr(dof, -abs(values) / errors)
         )
 
+    def profiled(self, contrast: Linear) -> Intervals:
+        """For one contrast under separation, where Wald's interval and test are far too weak.
+
+        The p-value and the end nearer to 0 are those of the likelihood ratio, if it applies.
+        """
+        wald, regression = self.intervals(contrast), self.regression
+        design, glm, outcome = regression.basis.data.design, regression.glm, self._outcome
+        if regression.n_outputs > 1 or design.clusters is not None or design.weights is not None:
+            return wald
+        gradient, estimate = contrast.gradients.ravel(), contrast.values.item()
+        along = regression.X @ gradient / (gradient @ gradient)
+        X = regression.X - np.outer(along, gradient)
+
+        def statistic(value: float) -> float:
+            offset = value * along + (0 if outcome.offset is None else outcome.offset)
+            held = fit_glm(glm.loss, X, outcome.y, regression.weights, offset, regression.ridge)
+            return max(2 * (glm.log_likelihood - held.log_likelihood), 0.0)
+
+        needed, far = chdtri(1, 1 - COVERAGE), -np.sign(estimate) * _FURTHEST_LOG_RATIO
+        if not statistic(estimate) < needed < statistic(far):
+            return wald
+        end = brentq(lambda value: statistic(value) - needed, estimate, far, xtol=1e-6)
+        ends = (wald.low.item(), end) if estimate < 0 else (end, wald.high.item())
+        found = estimate, *ends, chdtrc(1, statistic(0))
+        return Intervals(*(np.full(contrast.values.shape, each) for each in found))
+
     def means(self, setting: Setting, scope: Scope = "overall") -> np.ndarray:
         """(outputs,)."""
         means = self._mean_of(self._design(setting, scope) @ self._coefficients)
@@ -94,15 +120,18 @@ class Margins:
     def overall(self) -> np.ndarray:
         return self.means({})
 
-    def shifted(self, feature: int, links: np.ndarray, scope: Scope) -> np.ndarray:
-        """The means (points, outputs) at these links of a feature. They rise with the links."""
+    def shifted(self, links: np.ndarray, feature: int | None, scope: Scope) -> np.ndarray:
+        """The means (points, outputs) at these links of a feature. They rise with the links.
+
+        With no feature, the links are added to each row as it is.
+        """
         if self.regression.n_outputs > 1:
             return np.asarray(expit(links + self._observed_log_odds.values))
         if not self._outcome.task.is_censored:  # Chances are those of the whole population.
             links = links / self._scale
         spans = self.regression.spans
         own = [spans[t] for t in spans if t.features == (feature,) and t.scope == scope]
-        part = self._X[:, np.r_[*own]] @ self._coefficients[np.r_[*own]]
+        part = self._X[:, np.r_[0, *own]] @ self._coefficients[np.r_[0, *own]]
         rest = self._X @ self._coefficients - (part - self._weights @ part)
         return np.array([self._mean_of(rest + link) for link in links])
 
@@ -139,11 +168,7 @@ class Margins:
                 continue
             if term.scope != "overall" and term.scope != self._scope(term.features[0], scope):
                 continue
-            values = {
-                j: np.array([setting[j]]) if j in setting else basis.data.values[self._rows, j]
-                for j in term.features
-            }
-            columns = basis.evaluate(term, values)[:, : span.stop - span.start]
+            columns = basis.evaluate(term, setting, self._rows)[:, : span.stop - span.start]
             if term.scope == "within":  # Less the mean of the row's group.
                 whole = basis.columns(term._replace(scope="overall"))[self._rows]
                 columns = columns - whole + self._X[:, span]

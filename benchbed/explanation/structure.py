@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchbed.explanation.dependence import likeliest_period
-from benchbed.explanation.fitting import SMOOTH, Regression, Test, fit
+from benchbed.explanation.fitting import SMOOTH, Regression, Test, fit, inverse_of
 from benchbed.explanation.frailty import group_scale
 from benchbed.explanation.outcome import Outcome
 from benchbed.explanation.terms import Basis, Term
@@ -78,7 +78,8 @@ def find_structure(
 ) -> Structure:
     """`findings` come most important first, and the method found `interactions` among them."""
     basis, covariates = start.basis, list(start.basis.data.design.covariates)
-    regression, copies = _without_copies(start.refit(lines(basis, [*covariates, *findings])))
+    terms = with_bends(basis, lines(basis, [*covariates, *findings]), covariates)
+    regression, copies = _without_copies(start.refit(terms))
     levels = _interaction_levels([j for j in findings if j not in copies], covariates, interactions)
     for number in range(_ROUNDS):
         tests = dict([*_single_tests(regression), *_time_tests(regression)])
@@ -86,17 +87,18 @@ def find_structure(
         for features in [each for each in levels if each not in held and not copies.keys() & each]:
             term, test = _interaction_test(regression, features)
             if test.p_value < levels[features]:
-                tests[term] = test
+                tests[term] = test._replace(gain=test.gain - _STEP_COST / 2)
             elif number and test.p_value > 0.2:  # It is hopeless, and trying again is expensive.
                 del levels[features]
         if not (added := _best(regression, tests)):
             break
         scoped = (regression.scoped(t) if len(t.features) == 1 else [t] for t in added)
         regression = regression.refit(list(dict.fromkeys(chain(regression.terms, *scoped))))
+    regression = _with_steps_placed(regression)
     kept = [term for term in regression.terms if _is_needed(regression, term)]
     curved = {term.features[0] for term in kept if term.kind in ("bend", "step")}
     terms = with_bends(basis, kept, covariates)
-    regression = regression if terms == regression.terms else regression.refit(terms)
+    regression = regression if set(terms) == set(regression.terms) else regression.refit(terms)
     return Structure(regression, curved, copies, group_scale(regression))
 
 
@@ -209,7 +211,7 @@ def _likeliest_step(regression: Regression, feature: int) -> Term | None:
     spans = [span for term, span in regression.spans.items() if term.features == (feature,)]
     own, ridge = regression.X[:, np.r_[0, *spans]], regression.ridge[np.r_[0, *spans]]
     residuals, precisions = regression.working[0], regression.working[1].mean(axis=0)
-    solver = np.linalg.inv((own.T * precisions) @ own + np.diag(ridge))
+    solver = inverse_of((own.T * precisions) @ own + np.diag(ridge))
     sums = np.cumsum((precisions[:, None] * own)[order], axis=0)[places]
     variances = sums[:, 0] - np.sum(sums @ solver * sums, axis=1)
     scores = np.sum(np.cumsum(residuals[:, order], axis=1)[:, places] ** 2, axis=0)
@@ -217,6 +219,19 @@ def _likeliest_step(regression: Regression, feature: int) -> Term | None:
         return None
     best = places[np.argmax(scores / np.maximum(variances, 1e-6 * precisions.sum()))]
     return Term("step", (feature,), float(column[order[best]]))
+
+
+def _with_steps_placed(regression: Regression) -> Regression:
+    """Each step was placed while other terms were missing, so its place is sought again."""
+    for old in dict.fromkeys(Term(*term[:3]) for term in regression.terms if term.kind == "step"):
+        without = regression.refit([t for t in regression.terms if t[:3] != old[:3]], retune=False)
+        if (new := _likeliest_step(without, old.features[0])) and new != old:
+            moved = without.refit(
+                list(dict.fromkeys([*without.terms, *without.scoped(new)])), False
+            )
+            if moved.glm.log_likelihood > regression.glm.log_likelihood:
+                regression = moved
+    return regression
 
 
 def _best(regression: Regression, tests: dict[Term, Test]) -> list[Term]:
@@ -244,11 +259,14 @@ def _best(regression: Regression, tests: dict[Term, Test]) -> list[Term]:
 
 
 def _is_needed(regression: Regression, term: Term) -> bool:
-    """A later term may have made an earlier one needless."""
+    """A later term may have made an earlier one needless. A covariate's bend was never tested."""
     if term.kind == "line":
         return True
     if term.kind in SMOOTH:
-        return regression.dof(term) > 0.8
+        is_given = any(regression.basis.data.adjusted[j] for j in term.features)
+        return (
+            regression.wald_test([term]).p_value < 0.05 if is_given else regression.dof(term) > 0.8
+        )
     return regression.wald_test([term]).p_value < 0.05
 
 

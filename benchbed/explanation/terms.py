@@ -21,6 +21,9 @@ _HARMONICS = 3
 #: The key of the order's coding, among those of the features.
 _TIME = -1
 
+#: A value for each of some features.
+Setting = Mapping[int, float]
+
 
 class Term(NamedTuple):
     #: `line`: a slope, or levels. `bend`: a spline beside it. `step`: being above `at`. `product`:
@@ -64,7 +67,7 @@ class Basis:
         if not term.features:
             columns = self._in_time(term)
         elif term.scope == "overall":
-            columns = self.evaluate(term, {j: self.data.values[:, j] for j in term.features})
+            columns = self.evaluate(term)
         else:
             whole = self.columns(term._replace(scope="overall"))
             columns = self.group_means(whole)
@@ -87,21 +90,34 @@ class Basis:
             self.codings[_TIME] = Number(time, self.weights, min(self.cases, len(np.unique(time))))
         return np.hstack([self.codings[_TIME].line(time), self.codings[_TIME].bends(time)])
 
-    def evaluate(self, term: Term, values: Mapping[int, np.ndarray]) -> np.ndarray:
-        """Overall, at values of its features, of which each has one for every row or for all."""
-        coding, own = self.coding(term.features[0]), values[term.features[0]]
+    def evaluate(
+        self, term: Term, setting: Setting | None = None, rows: slice = slice(None)
+    ) -> np.ndarray:
+        """Overall, in those rows, with some features set. One row stands for all if all are set."""
+        setting, feature = setting or {}, term.features[0]
+        if len(term.features) > 1:
+            return reduce(
+                _row_products, (self._factor(term, j, setting, rows) for j in term.features)
+            )
+        own = (
+            np.array([setting[feature]]) if feature in setting else self.data.values[rows, feature]
+        )
+        coding = self.coding(feature)
         if term.kind == "step":
             assert isinstance(coding, Number)
             return coding.step(own, term.at)
-        if len(term.features) == 1:
-            return coding.bends(own) if term.kind == "bend" else coding.line(own)
-        n_bends = 0 if term.kind == "product" else 2 if len(term.features) == 2 else 1
-        return reduce(_row_products, (self._factor(j, values[j], n_bends) for j in term.features))
+        return coding.bends(own) if term.kind == "bend" else coding.line(own)
 
-    def _factor(self, feature: int, values: np.ndarray, n_bends: int) -> np.ndarray:
-        coding = self.coding(feature)
-        line = coding.line(values)[:, : 1 if isinstance(coding, Number) else _MAX_FACTORS]
-        return np.hstack([line, coding.bends(values)[:, :n_bends]]) if n_bends else line
+    def _factor(self, term: Term, feature: int, setting: Setting, rows: slice) -> np.ndarray:
+        def first(kind: Literal["line", "bend"], count: int) -> np.ndarray:
+            own = Term(kind, (feature,))
+            columns = self.evaluate(own, setting) if feature in setting else self.columns(own)[rows]
+            return columns[:, :count]
+
+        line = first("line", 1 if isinstance(self.coding(feature), Number) else _MAX_FACTORS)
+        if term.kind == "product":
+            return line
+        return np.hstack([line, first("bend", 2 if len(term.features) == 2 else 1)])
 
     def between_share(self, feature: int) -> float:
         """Of the variance of its line, the share that lies between groups."""

@@ -44,6 +44,7 @@ def fit_glm(
     y, weights = loss.encode(y), np.ones(len(X)) if weights is None else weights
     ridges = np.tile(np.broadcast_to(ridge, X.shape[1]), loss.n_outputs)
 
+    @np.errstate(all="ignore")  # A step that goes far too far is halved.
     def at(flat: np.ndarray, loss: Loss) -> tuple[float, np.ndarray, Loss]:
         outputs = X @ flat.reshape(-1, X.shape[1]).T
         outputs = (
