@@ -4,7 +4,7 @@ READY := .venv/.ready
 INSTALLED := .venv/.installed
 MIRROR := ../shared/data
 
-.PHONY: setup demo test test-slow test-slurm lint test-install bench
+.PHONY: setup demo test test-slow test-slurm test-dask lint test-install bench
 
 setup: $(READY)
 
@@ -14,7 +14,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 $(READY): $(INSTALLED)
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,slurm,rivals]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,slurm,dask,rivals]"
 	if [ -d $(MIRROR) ]; then $(BIN)/benchbed fetch data_dir=$(MIRROR); fi
 	touch $@
 
@@ -31,6 +31,10 @@ test-slow: $(READY)
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 test-slurm: $(READY)
 	$(BIN)/pytest -q -m slurm
+
+# Needs root and iproute2: the cluster gets a network of its own, with loopback alone.
+test-dask: $(READY)
+	unshare -n sh -c 'ip link set lo up && exec $(BIN)/pytest -q -m dask'
 
 lint: $(READY)
 	$(BIN)/ruff check .

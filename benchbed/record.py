@@ -55,4 +55,8 @@ class Record:
     #: Whether the method has a `predict` of its own.
     predicts: bool = True
     seconds: float
+    #: None in a record of an earlier format.
+    cpu_seconds: float | None = None
+    #: Of its process, where the system tells it.
+    peak_memory_mb: float | None = None
     warnings: list[str]

@@ -36,10 +36,11 @@ def prepare_study(
     metrics: Mapping[str, Metric],
     note: Callable[[str], None],
     data_dir: str | None = None,
+    time_limit: float | None = None,
 ) -> Runner:
     """Bad input raises UserError here, before anything is fitted or written."""
     check_jobs(specs)
-    runner = Runner(make_plan(specs), store, data_dir, metrics)
+    runner = Runner(make_plan(specs), store, data_dir, metrics, time_limit)
     runner.inspect_data()
     names = {job.dataset.label: job.spec.dataset.name for job in runner.plan}
     notes = [f"{names[label]}: {n}" for label, said in runner.notes.items() for n in said]

@@ -118,7 +118,8 @@ def write_page() -> None:
 
 
 def run_in_cpu_time(words: Sequence[str]) -> int:
-    with patch("benchbed.loading.calls.time", SimpleNamespace(perf_counter=time.process_time)):
+    clock = SimpleNamespace(perf_counter=time.process_time, process_time=time.process_time)
+    with patch("benchbed.loading.calls.time", clock):
         return main([*words, "n_jobs=1"])
 
 

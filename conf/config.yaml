@@ -13,6 +13,7 @@ tuning:
   budget: 0
 metrics: []
 n_jobs: null
+time_limit: null
 out: null
 cache_dir: outputs/cache
 data_dir: null

@@ -69,7 +69,7 @@ class Outcome:
     @property
     def findings(self):
         """What must not depend on how the cells came to be computed."""
-        return self.results.drop(columns=["fit_seconds", "reused"])
+        return self.results.drop(columns=["fit_seconds", "cpu_seconds", "peak_memory_mb", "reused"])
 
 
 class Workspace:

@@ -71,7 +71,11 @@ def test_the_notebook_and_the_command_give_one_table(table, quick):
     options = {"protocol": "kfold", "downstream": "knn"}
     found = compare({"one": SelectKBest(k=1)}, pd.read_csv("data.csv"), "y", **options)
     assert list(found) == [*stored, "selected"]
-    same = stored.select_dtypes("number").dropna(axis=1).drop(columns=["fit_seconds"])
+    same = (
+        stored.select_dtypes("number")
+        .dropna(axis=1)
+        .drop(columns=["fit_seconds", "cpu_seconds", "peak_memory_mb"])
+    )
     assert "accuracy" in same
     pd.testing.assert_frame_equal(found[same.columns], same, check_dtype=False)
 

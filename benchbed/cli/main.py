@@ -44,6 +44,7 @@ settings, as key=value:
   tuning.budget               the number of trials for each method that has a method.search
   metrics, stats.metric       further scores, such as [f1_macro,mine.py]; the one compared
   seed, n_jobs, device        device is auto, cpu or cuda
+  time_limit                  seconds for one fit; a cell past it has the status timeout
   out, cache_dir, data_dir    this command's files; finished cells; a local mirror of data sets
   tracking.uri                MLflow's store (default sqlite:///mlflow.db), or none
 """
@@ -88,7 +89,7 @@ def program() -> NoReturn:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns the exit status: 1 if a cell failed, 2 for bad input, 130 if interrupted."""
+    """The exit status: 1 if a cell failed or timed out, 2 for bad input, 130 if interrupted."""
     words = list(sys.argv[1:] if argv is None else argv)
     # Cells run side by side, one core each. These must be set before NumPy is imported.
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))

@@ -17,6 +17,9 @@ from benchbed.secrets import hide_in_message
 _REFRESH_SECONDS = 0.1
 #: Where there is no terminal to draw on, a line this often.
 _LOG_SECONDS = 60
+_KINDS = {kind: kind for kind in ("fitted", "reused", "skipped", "failed")} | {
+    "timeout": "timed out"
+}
 
 
 class _Bar:
@@ -125,8 +128,9 @@ class Display:
             self.console.print(hide_in_message(text), style=style, soft_wrap=True)
 
     def _tally(self) -> str:
-        kinds = ("fitted", "reused", "skipped", "failed")
-        counted = ", ".join(f"{self.counts[kind]} {kind}" for kind in kinds if self.counts[kind])
+        counted = ", ".join(
+            f"{self.counts[k]} {text}" for k, text in _KINDS.items() if self.counts[k]
+        )
         return f"{self.counts.total()} of {self.n_cells} cells: {counted or 'none yet'}."
 
 

@@ -2,21 +2,19 @@
 
 import argparse
 import dataclasses
-import functools
 import os
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import yaml
-from joblib import cpu_count
 
 from benchbed.cli.output import make_console, save_and_show
 from benchbed.cli.tracker import Tracker
 from benchbed.config.command import Command, read_command
 from benchbed.config.composer import Composer, open_composer
-from benchbed.config.hydra_keys import environment, read_launcher
+from benchbed.config.hydra_keys import environment
 from benchbed.config.jobs import check_cells
 from benchbed.config.settings import as_path, nest, out_folder
 from benchbed.errors import UserError, unknown
@@ -71,24 +69,23 @@ def _describe(command: Command, composer: Composer, info: str | None, cfg: str |
 
 def _run(command: Command, words: Sequence[str], note: Note) -> int:
     # Imported late, so that a mistyped key is answered before scikit-learn has loaded.
+    from benchbed.cli.launch import read_launch
     from benchbed.cli.progress import Display
-    from benchbed.execution.pool import run_on_cores
     from benchbed.run_study import run_study
 
     settings, experiment = command.settings, command.experiment
-    launcher, n_jobs = _launcher(command, note)
-    cores = min(cpu_count(), n_jobs) if (n_jobs or 0) > 0 else cpu_count()
+    launcher = read_launch(command, note)
     console, log, tracking = make_console(), make_console(stderr=True), settings["tracking"]
     name = tracking["experiment"] or experiment.name
-    with Tracker(tracking["uri"], name, tracking["log_rows"], warm_up=cores > 1) as tracker:
-        runner = _prepare(command, on_this_machine=launcher is None, note=note)
+    with Tracker(
+        tracking["uri"], name, tracking["log_rows"], warm_up=launcher.cores > 1
+    ) as tracker:
+        runner = _prepare(command, on_this_machine=launcher.is_local, note=note)
         check_cells(runner.n_cells())
         check_writable(as_path(settings["cache_dir"]), "cache_dir")
         with ResultFolder(out_folder(settings["out"]), _inputs(command)) as folder:
-            execute: Any = functools.partial(run_on_cores, cores=cores)
-            if launcher is not None:
-                execute = functools.partial(launcher.execute, out=folder.path, n_jobs=n_jobs)
-            with Display(log, runner.plan, runner.n_cells()) as display:
+            display = Display(log, runner.plan, runner.n_cells())
+            with launcher.open(folder.path) as execute, display:
                 finished = run_study(runner, execute, display.observe)
             for failure in finished.failures:
                 note(f"Failed: {failure}")
@@ -103,25 +100,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
             )
             save_and_show(study, folder, console)
             tracker.send(folder.path, console, log)
-    return 1 if display.counts["failed"] or finished.failures else 0
-
-
-def _launcher(command: Command, note: Note) -> tuple[Any, Any]:
-    """None where benchbed's own workers do the work, and the number of cores asked for."""
-    from benchbed.execution.slurm import LAUNCHERS, Launcher
-
-    (name, keys), n_jobs = read_launcher(command.hydra), command.settings["n_jobs"]
-    if name in LAUNCHERS:
-        return Launcher(name, keys), n_jobs
-    if name == "joblib" and "n_jobs" in keys:
-        if type(asked := keys.pop("n_jobs")) is not int or asked == 0:
-            raise UserError(f"hydra.launcher.n_jobs is a number of cores, not {asked!r}.")
-        asked = asked if asked > 0 else max(1, cpu_count() + 1 + asked)
-        n_jobs = min(asked, n_jobs) if (n_jobs or 0) > 0 else asked
-    if keys or name not in ("basic", "joblib"):
-        unused = f", without hydra.launcher.{', .'.join(keys)}" if keys else ""
-        note(f"Note: benchbed's workers run the jobs on this machine in place of {name}{unused}.")
-    return None, n_jobs
+    return 1 if display.counts["failed"] or display.counts["timeout"] or finished.failures else 0
 
 
 def _prepare(command: Command, on_this_machine: bool, note: Note) -> "Runner":
@@ -146,6 +125,7 @@ def _prepare(command: Command, on_this_machine: bool, note: Note) -> "Runner":
         metrics,
         note=lambda text: note(f"Note on {text}"),
         data_dir=str(as_path(mirror).resolve()) if mirror else None,
+        time_limit=settings["time_limit"],
     )
     _note_unaffected_methods(command, note)
     return runner

@@ -12,6 +12,7 @@ LAUNCHERS = {
     "submitit_slurm": "SlurmLauncher",
     "submitit_local": "LocalLauncher",
     "joblib": "JoblibLauncher",
+    "dask": "DaskLauncher",
 }
 _KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.mode", "hydra.job.name", "hydra.job.env_copy")
 _SECTIONS = ("hydra.sweeper.params.", "hydra.launcher.", "hydra.job.env_set.")
@@ -44,10 +45,12 @@ def section(keys: Mapping[str, Any], prefix: str) -> dict[str, Any]:
 
 
 def environment(keys: Mapping[str, Any]) -> dict[str, str]:
-    """The variables to set. Those of `env_copy` reach every worker as it is."""
-    if missing := [name for name in keys.get("hydra.job.env_copy", ()) if name not in os.environ]:
+    """The variables that every fit must see."""
+    copied = keys.get("hydra.job.env_copy", ())
+    if missing := [name for name in copied if name not in os.environ]:
         raise UserError(f"hydra.job.env_copy names {missing[0]}, which is not set. Export it.")
-    return {name: str(value) for name, value in section(keys, "hydra.job.env_set.").items()}
+    given = {name: str(value) for name, value in section(keys, "hydra.job.env_set.").items()}
+    return {name: os.environ[name] for name in copied} | given
 
 
 def read_launcher(keys: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

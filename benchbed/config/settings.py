@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import sys
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +17,7 @@ from benchbed.errors import UserError, unknown
 from benchbed.results.labels import flatten
 
 MAX_REFERENCES = 1000
+MAX_SECONDS = 10_000_000
 
 
 def read_settings(
@@ -44,6 +46,14 @@ def check_settings(settings: dict[str, Any]) -> dict[str, Any]:
     n_jobs = settings.get("n_jobs")
     if n_jobs is not None and (type(n_jobs) is not int or not (n_jobs >= 1 or n_jobs == -1)):
         raise UserError(f"n_jobs is a number of cores, or -1 for all, not {n_jobs!r}.")
+    if (limit := settings.get("time_limit")) is not None:
+        if type(limit) not in (int, float) or not 0 < limit <= MAX_SECONDS:
+            raise UserError(
+                f"time_limit is a number of seconds, above 0 and at most {MAX_SECONDS:,}, "
+                f"not {limit!r}."
+            )
+        if sys.platform == "win32":
+            raise UserError("time_limit needs a timer that Windows lacks. Remove it.")
     if "cache_dir" in settings and not settings["cache_dir"]:
         raise UserError("cache_dir needs a folder. For a run that reuses nothing, name a new one.")
     for key, value in flatten(settings).items():

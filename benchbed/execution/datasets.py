@@ -33,7 +33,7 @@ class Loader:
     def load(self, spec: JobSpec, repeat: int) -> tuple[Dataset, Encoded]:
         extra: dict[str, Any] = {"data_dir": self.data_dir} if _takes(spec, "data_dir") else {}
         memory = self._tables
-        if _takes(spec, "seed"):
+        if self.is_generator(spec):
             extra["seed"] = derive_seed(spec.seed, spec.dataset.name, "draw", repeat)
             memory = self._last_draw
         call = dict(spec.dataset.call)
@@ -58,10 +58,18 @@ class Loader:
             memory[viewed] = dataset, Protocol(spec).ordering(data)
         return memory[viewed]
 
+    def is_generator(self, spec: JobSpec) -> bool:
+        return _takes(spec, "seed")
+
+    def name(self, spec: JobSpec, repeat: int) -> str:
+        """The same for two jobs and repeats only if `load` gives them the same data."""
+        draw = repeat if self.is_generator(spec) else None
+        return digest(spec.dataset.to_config(), spec.protocol.call, spec.seed, draw)
+
     def describe(self, spec: JobSpec, protocol: Protocol) -> tuple[DatasetInfo, int]:
         """What a report needs to know, and the number of splits in a repeat."""
         dataset, data = self.load(spec, repeat=0)
-        generated = _takes(spec, "seed")
+        generated = self.is_generator(spec)
         per_repeat, overlap, notes = protocol.survey(data, one_draw=not generated)
         # A generator may choose other true features in each draw.
         steady = not generated or protocol.repeats == 1 or _same_roles(data, self.load(spec, 1)[1])

@@ -19,7 +19,7 @@ from benchbed.estimators.building import check_suits, fits_plain_form, make_esti
 from benchbed.estimators.reading import Selection, read_selection
 from benchbed.estimators.routing import accepted_by_fit, fit_routed
 from benchbed.execution.spec import Config, MethodSpec
-from benchbed.loading.calls import plugin_call
+from benchbed.loading.calls import peak_memory_mb, plugin_call
 from benchbed.model import FittedModel
 from benchbed.model.predictions import CrossValidated
 from benchbed.model_selection import Split
@@ -84,6 +84,8 @@ def request_for(
 @dataclass
 class _Effort:
     seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    peak_memory_mb: float | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -96,7 +98,8 @@ def _watch(seed: int) -> Iterator[_Effort]:
         warnings.simplefilter("ignore", ResourceWarning)
         with plugin_call() as call:
             yield effort
-        effort.seconds = call.seconds
+        effort.seconds, effort.cpu_seconds = call.seconds, call.cpu_seconds
+        effort.peak_memory_mb = peak_memory_mb()
     effort.warnings = list(dict.fromkeys(str(warning.message) for warning in caught))
 
 
@@ -265,6 +268,7 @@ class Fit:
                 warnings.warn(f"It was fitted on {self.schema.task.plain_form}.", stacklevel=1)
         y, censored = data.y[test], self.schema.task.is_censored
         tested = data.design.rows(test)
+        borrowed = float(getattr(self.estimator, "borrowed_seconds_", 0.0))
         record = Record(
             task=self.schema.task,
             features=self.schema.features,
@@ -288,7 +292,9 @@ class Fit:
             extras=found.extras,
             tuned=found.tuned,
             predicts=self.predicts,
-            seconds=effort.seconds + float(getattr(self.estimator, "borrowed_seconds_", 0.0)),
+            seconds=effort.seconds + borrowed,
+            cpu_seconds=effort.cpu_seconds + borrowed,
+            peak_memory_mb=effort.peak_memory_mb,
             warnings=effort.warnings,
         )
         return _warned(self._with_cross_validated(record), afterwards)
@@ -320,6 +326,7 @@ def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Re
     with _watch(requests[0].seed) as effort:
         estimators[0].fit_many(estimators, arguments)
     effort.seconds /= len(fits)
+    effort.cpu_seconds /= len(fits)
     return [(fit, fit.record(effort)) for fit in fits]
 
 

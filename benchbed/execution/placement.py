@@ -8,6 +8,7 @@ from typing import Any
 from benchbed.devices import resolve_device
 from benchbed.estimators.building import make_estimator, set_context
 from benchbed.execution.runner import Runner
+from benchbed.execution.spec import JobSpec
 
 
 @dataclass
@@ -39,6 +40,14 @@ def place(runner: Runner, jobs: Iterable[int]) -> Placement:
         if device != "cpu" or any(name.startswith(("cuda", "gpu")) for name in own | others):
             placement.on_gpu.add(job)
     return placement
+
+
+def possible_devices(spec: JobSpec) -> list[str]:
+    """Those that `place` may choose for a job, on a machine that is not yet known."""
+    estimators = map(make_estimator, (spec.method.call, spec.downstream.call))
+    if not any("auto" in _devices_of(each) for each in estimators):
+        return ["cpu"]
+    return ["cpu", "cuda"] if spec.device == "auto" else [spec.device]
 
 
 def _devices_of(estimator: Any) -> set[str]:

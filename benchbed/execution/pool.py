@@ -53,7 +53,7 @@ def run_on_cores(
         if batch[0].job in placement.on_gpu:
             on_gpu.append(batch)
         else:
-            bundles[runner.plan[batch[0].job].dataset.label, batch[0].data_key].append(batch)
+            bundles[runner.plan[batch[0].job].dataset.label, batch[0].splits[0]].append(batch)
     workers = min(cores, len(batches) - len(on_gpu) + bool(on_gpu))
     runner.steps.threads = cores // max(1, workers)
     with closing(run_in_workers(runner.run, bundles.values(), workers, on_gpu)) as all_news:
@@ -61,6 +61,6 @@ def run_on_cores(
             if isinstance(news, Done):
                 yield from zip(news.task, news.result, strict=True)
             elif isinstance(news, Died):
-                yield from ((task, task.unfinished("failed", news.cause)) for task in news.task)
+                yield from ((task, task.unfinished(news.status, news.cause)) for task in news.task)
             else:
                 yield news

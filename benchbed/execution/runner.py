@@ -1,5 +1,6 @@
 """Running tasks. For a cell: load and split the data, take the steps of a fit, and score it."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from benchbed.execution.plan import PlannedJob
 from benchbed.execution.protocol import Protocol, suited_protocol
 from benchbed.execution.spec import PluginSpec
 from benchbed.execution.steps import Outcome, Steps, Wanted
+from benchbed.loading.calls import time_limit
 from benchbed.loading.fingerprint import versions
 from benchbed.loading.targets import describe, targets_in
 from benchbed.metrics import Metric
@@ -43,9 +45,9 @@ class JobTask(ABC):
         """Its result if it raises, or its worker is lost."""
 
     @property
-    def data_key(self) -> object:
-        """Tasks of one data set with equal keys read the same draw of it."""
-        return None
+    @abstractmethod
+    def splits(self) -> Sequence[int]:
+        """Those of its job whose data it reads."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ class CellTask(JobTask):
         return Cell(self.split, status, reason)
 
     @property
-    def data_key(self) -> int:
-        return self.split
+    def splits(self) -> Sequence[int]:
+        return [self.split]
 
 
 @dataclass
@@ -77,6 +79,8 @@ class Runner:
     data_dir: str | None = None
     #: The user's metrics, by name.
     metrics: Mapping[str, Metric] = field(default_factory=dict)
+    #: Seconds for one fit. A fit past it ends its process, so only workers may run the tasks.
+    time_limit: float | None = None
 
     def __post_init__(self) -> None:
         self.loader, self.steps = Loader(self.data_dir), Steps(self.store)
@@ -87,6 +91,12 @@ class Runner:
         self._protocols: dict[str, tuple[Protocol, int]] = {}
         #: By job, "cpu" or "cuda": where it runs on this machine. The executor fills it.
         self.devices: dict[int, str] = {}
+
+    def using(self, store: Store | MemoryStore, may_fit: bool = True) -> Self:
+        """A copy with another store."""
+        other = copy.copy(self)
+        other.store, other.steps = store, replace(self.steps, store=store, may_fit=may_fit)
+        return other
 
     def inspect_data(self) -> None:
         """Load and split each data set once, so that bad input stops the command before any fit."""
@@ -113,6 +123,9 @@ class Runner:
         protocol, per_repeat = self._protocols[self.plan[job].dataset.label]
         return protocol.repeats * per_repeat
 
+    def repeat_and_part(self, job: int, split: int) -> tuple[int, int]:
+        return divmod(split, self._protocols[self.plan[job].dataset.label][1])
+
     def n_cells(self) -> int:
         return sum(map(self.n_splits, range(len(self.plan))))
 
@@ -137,8 +150,9 @@ class Runner:
         """
         results = {}
         try:
-            for task, result in batch[0].run(self, batch):
-                results[task] = result
+            with time_limit(self.time_limit and self.time_limit * len(batch)):
+                for task, result in batch[0].run(self, batch):
+                    results[task] = result
         except StorageError:
             raise
         except (Exception, SystemExit) as error:
@@ -149,15 +163,18 @@ class Runner:
 
     def request(self, task: CellTask) -> Wanted:
         spec = self.plan[task.job].spec
-        protocol, per_repeat = self._protocols[self.plan[task.job].dataset.label]
-        repeat, part = divmod(task.split, per_repeat)
+        protocol, _ = self._protocols[self.plan[task.job].dataset.label]
+        repeat, part = self.repeat_and_part(task.job, task.split)
         _, data = self.loader.load(spec, repeat)
         seed = derive_seed(spec.seed, spec.dataset.name, "fit", task.split)
         split, device = protocol.split(data, repeat, part), self.devices.get(task.job, spec.device)
         return fit.request_for(spec.method, data, split, seed, device, task.source_selected)
 
     def score(self, task: CellTask, outcome: Outcome) -> Cell:
-        key, record, reused = outcome
+        key, record, reused, seconds = outcome
+        if self.time_limit is not None and seconds > self.time_limit:
+            # Also if it comes from the cache, so that the cache never changes a result.
+            return Cell(task.split, "timeout", f"Its fit took {seconds:.3g} s, past time_limit.")
         job, names = self.plan[task.job], record.features
         features = self.datasets[job.dataset.label].features
         if set(features) != set(names):

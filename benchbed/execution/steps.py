@@ -28,6 +28,22 @@ class Outcome(NamedTuple):
     key: str
     record: Record
     reused: bool
+    #: Of the longest of its fits, tuning's included.
+    longest_seconds: float = 0.0
+
+
+class NotCached(BaseException):
+    """A fit is needed where none may be made. It is no error, so no handler of errors takes it."""
+
+
+class _Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float | None
+    peak_memory_mb: float | None
+
+    @classmethod
+    def of(cls, record: Record) -> "_Cost":
+        return cls(record.seconds, record.cpu_seconds, record.peak_memory_mb)
 
 
 @dataclass
@@ -35,25 +51,33 @@ class Steps:
     store: Store | MemoryStore
     #: The cores that one fit may use.
     threads: int = 1
+    #: If not, a record that the store lacks raises `NotCached`.
+    may_fit: bool = True
     _code: dict[tuple[str, ...], str] = field(default_factory=dict)
 
     def run(self, spec: JobSpec, wanted: Sequence[Wanted]) -> Iterator[tuple[int, Outcome]]:
         """Each outcome with its position in `wanted`, the stored ones first."""
         trial_fits = tuning.FOLDS * spec.tuning.budget if spec.method.search else 0
         with progress.part(0, share := trial_fits / (trial_fits + 1)):
-            searches = [self.tune(spec, *each) for each in progress.steps(wanted)]
+            searches = [self._search(spec, *each) for each in progress.steps(wanted)]
         tuned = [
             (replace(request, chosen=search.chosen), top_k)
-            for (request, top_k), search in zip(wanted, searches, strict=True)
+            for (request, top_k), (search, _) in zip(wanted, searches, strict=True)
         ]
         with progress.part(share, 1):
             for at, outcome in self._outcomes(spec, tuned):
-                yield at, outcome._replace(record=searches[at].added_to(outcome.record))
+                yield at, _with_tuning(outcome, *searches[at])
 
     def tune(self, spec: JobSpec, request: fit.Request, top_k: int | None) -> tuning.Search:
         """On folds of the training rows, each scored as the request itself will be."""
+        return self._search(spec, request, top_k)[0]
+
+    def _search(
+        self, spec: JobSpec, request: fit.Request, top_k: int | None
+    ) -> tuple[tuning.Search, list[_Cost]]:
+        costs: list[_Cost] = []
         if not spec.method.search:
-            return tuning.Search()
+            return tuning.Search(), costs
         data, rows = request.data, request.split.train
         folds = inner_folds(data.y[rows], data.design.rows(rows), tuning.FOLDS, request.seed)
 
@@ -61,21 +85,23 @@ class Steps:
             inner = Split(rows[fold.train], rows[fold.test])
             trial = replace(request, split=inner, chosen=chosen)
             [(_, outcome)] = self._outcomes(spec, [(trial, top_k)])
+            costs.append(_Cost.of(outcome.record))
             return outcome.record
 
         defaults, budget = parameters_of(request.call), spec.tuning.budget
-        return tuning.search(spec.method.search, budget, defaults, folds, evaluate, request.seed)
+        search = tuning.search(spec.method.search, budget, defaults, folds, evaluate, request.seed)
+        return search, costs
 
     def fingerprint(self, config: object) -> str:
         """Of the code that fits, and of the targets in `config`."""
         targets = (fit.__name__, *targets_in(config))
         if targets not in self._code:
-            self._code[targets] = fingerprint(targets) if isinstance(self.store, Store) else ""
+            self._code[targets] = fingerprint(targets) if self.store.outlives_command else ""
         return self._code[targets]
 
     def check_code(self, config: object) -> None:
         """Before a result is stored under `fingerprint(config)`."""
-        if isinstance(self.store, Store):
+        if self.store.outlives_command:
             check_unchanged([fit.__name__, *targets_in(config)])
 
     def _outcomes(self, spec: JobSpec, wanted: Sequence[Wanted]) -> Iterator[tuple[int, Outcome]]:
@@ -87,6 +113,8 @@ class Steps:
             else:
                 yield at, self._finish(spec, wanted[at], Outcome(key, record, reused=True))
         if missing:
+            if not self.may_fit:
+                raise NotCached
             call = wanted[0][0].call
             warm_up(call, make_estimator(call))
         fits = fit.fit_methods([wanted[at][0] for at in missing], self.threads)
@@ -111,6 +139,8 @@ class Steps:
         key = digest(method.key, top_k, self._key(request))
         if method.reused and (stored := self.store.load(key)) is not None:
             return Outcome(key, stored, reused=True)
+        if not self.may_fit:
+            raise NotCached
         record = fit.predict_downstream(record, request, self.threads)
         self.check_code(call)
         self.store.save(key, record)
@@ -134,6 +164,16 @@ class Steps:
             request.given,
             request.as_predictor,
         )
+
+
+def _with_tuning(outcome: Outcome, search: tuning.Search, trials: Sequence[_Cost]) -> Outcome:
+    seconds, cpu_seconds, memory = zip(_Cost.of(outcome.record), *trials, strict=True)
+    record = replace(
+        search.added_to(outcome.record),
+        cpu_seconds=None if None in cpu_seconds else sum(cpu_seconds),
+        peak_memory_mb=None if None in memory else max(memory),
+    )
+    return outcome._replace(record=record, longest_seconds=max(seconds))
 
 
 def _lacks_predictions(spec: JobSpec, record: Record, top_k: int | None) -> bool:

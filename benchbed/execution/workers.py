@@ -21,9 +21,10 @@ from threadpoolctl import threadpool_limits
 from benchbed import progress
 from benchbed.errors import UserError
 from benchbed.execution import processes
-from benchbed.loading.calls import ending_forks
+from benchbed.loading.calls import TIME_LIMIT, ending_forks, time_limit
 from benchbed.loading.targets import describe
 from benchbed.loading.transfer import pack, unpack
+from benchbed.results.study import Status
 
 _HEARTBEAT_SECONDS = 0.25
 #: The most that Windows waits on in one call, with room for its Ctrl-C event.
@@ -57,6 +58,7 @@ class Done:
 class Died:
     task: Any
     cause: str
+    status: Status = "failed"
 
 
 def start_method() -> str:
@@ -76,14 +78,16 @@ def start_method() -> str:
 class Worker:
     """A process that applies one function to the tasks that it is sent, one at a time."""
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        context: Any = multiprocessing.get_context(method := start_method())
+    def __init__(self, function: Callable[[Any], Any] | bytes) -> None:
+        """`function` may have been packed by another process."""
+        method = "spawn" if isinstance(function, bytes) else start_method()
+        context: Any = multiprocessing.get_context(method)
         self.pipe, far_pipe = context.Pipe()
         self._control, far_control = context.Pipe()
         self.task: Any = None
         self._task_id = 0
         self._supervised = processes.ADOPTS_ORPHANS
-        work = function if method == "fork" else pack(function)
+        work = function if method == "fork" or isinstance(function, bytes) else pack(function)
         arguments = work, far_pipe, far_control if self._supervised else None, os.getpid()
         self._process = context.Process(target=_serve, args=arguments)
         self._process.start()
@@ -102,11 +106,17 @@ class Worker:
         except OSError:  # How Windows says that the other end is closed.
             return True
 
+    def wait_for_news(self) -> bool:
+        """For at most a heartbeat."""
+        if not self.has_news():
+            _wait_for_any([self.pipe])
+        return self.has_news()
+
     def receive(self) -> Notice | Advance | Done | Died:
         """Waits for news of the last task sent. A UserError in the worker is raised here."""
         while True:
-            while not self.has_news():
-                _wait_for_any([self.pipe])
+            while not self.wait_for_news():
+                pass
             try:
                 if not self.pipe.poll():
                     break
@@ -125,6 +135,8 @@ class Worker:
         if self._supervised:
             with suppress(EOFError, OSError):
                 code = self._control.recv() if self._control.poll() else code
+        if -code == getattr(signal, "SIGALRM", None):
+            return Died(self.task, "A fit ran past time_limit, and was stopped.", "timeout")
         return Died(self.task, _cause_of_death(code))
 
     def stop(self) -> None:
@@ -195,13 +207,13 @@ def run_in_workers(
 
 def map_on_cores(function: Callable[[Any], Any], items: Sequence[Any], cores: int) -> list[Any]:
     """For a task that has several fits: their results, or UserError if any fails."""
-    if cores == 1:
+    if cores == 1 and TIME_LIMIT.get() is None:  # A fit past the limit ends its process.
         try:
             return [function(item) for item in progress.steps(items)]
         except (Exception, SystemExit) as error:
             raise UserError(describe(error)) from error
     results, shares = {}, dict.fromkeys(range(len(items)), 0.0)
-    work = functools.partial(_apply_to_item, function, items)
+    work = functools.partial(_apply_to_item, function, items, TIME_LIMIT.get())
     with closing(run_in_workers(work, [list(shares)], min(cores, len(items)))) as all_news:
         for news in all_news:
             if isinstance(news, Died):
@@ -216,9 +228,12 @@ def map_on_cores(function: Callable[[Any], Any], items: Sequence[Any], cores: in
     return [results[index] for index in range(len(items))]
 
 
-def _apply_to_item(function: Callable[[Any], Any], items: Sequence[Any], index: int) -> Any:
+def _apply_to_item(
+    function: Callable[[Any], Any], items: Sequence[Any], limit: float | None, index: int
+) -> Any:
     """A forked worker inherits the items, so only a position is sent to it."""
-    return function(items[index])
+    with time_limit(limit):
+        return function(items[index])
 
 
 def _wait_for_any(pipes: Sequence[Connection]) -> None:

@@ -69,7 +69,11 @@ class ExplanationTask(JobTask):
         return Explained(status, reason)
 
     @property
-    def _splits(self) -> list[int]:
+    def splits(self) -> Sequence[int]:
+        return [0, *self._tested_splits]
+
+    @property
+    def _tested_splits(self) -> list[int]:
         return [each.split for each in self.tested]
 
     def _explain(self, runner: Runner) -> Explained:
@@ -91,7 +95,7 @@ class ExplanationTask(JobTask):
         explanation, model = explainer.explain(fit_each)
         if chosen and explanation.saved:
             metrics = runner.metrics.values()
-            saved = with_split_scores(explanation.saved, self._splits, chosen, metrics)
+            saved = with_split_scores(explanation.saved, self._tested_splits, chosen, metrics)
             explanation = replace(explanation, saved=saved)
         if data.covariate_names and self.tested:
             explanation = self._with_covariates_alone(explanation, runner, fit_each)
@@ -105,11 +109,11 @@ class ExplanationTask(JobTask):
         """With the scores of the reference on the covariates alone, in the job's splits."""
         score = partial(_score_covariates_alone, runner, _reference(runner, self.job))
         try:
-            scores = fit_each("Fitting the covariates alone", score, self._splits)
+            scores = fit_each("Fitting the covariates alone", score, self._tested_splits)
         except UserError as error:
             note = f"The covariates alone could not be scored. {error}"
             return replace(explanation, notes=[*explanation.notes, note])
-        by_split = dict(zip(map(str, self._splits), scores, strict=True))
+        by_split = dict(zip(map(str, self._tested_splits), scores, strict=True))
         return replace(explanation, adjusted_alone=by_split)
 
 

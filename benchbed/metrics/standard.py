@@ -125,6 +125,14 @@ _ALL = (
         description="The mean Poisson deviance of the test rows' counts.",
         formula=prediction.poisson_deviance,
     ),
+    Metric(
+        "cpu_seconds", "CPU seconds per fit", "context", True, POSITIVE,
+        formula=lambda record: record.cpu_seconds,
+    ),
+    Metric(
+        "peak_memory_mb", "peak memory (MB)", "context", True, POSITIVE,
+        formula=lambda record: record.peak_memory_mb,
+    ),
 )  # fmt: skip
 STANDARD = {metric.name: metric for metric in _ALL}
 

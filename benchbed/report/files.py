@@ -125,6 +125,7 @@ def _means(result: JobResult, metrics: Iterable[str]) -> dict[str, Any]:
         "n_ok": result.statuses["ok"],
         "n_failed": result.statuses["failed"],
         "n_skipped": result.statuses["skipped"],
+        "n_timeout": result.statuses["timeout"],
         **{f"n_{status}": n for status, n in result.gaps.items()},
         **{metric: result.means.get(metric) for metric in (*metrics, "stability")},
     }

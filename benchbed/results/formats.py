@@ -68,6 +68,8 @@ _KEYS: Mapping[type, str] = {
 #: The keys that format 3 adds, each with the stored value that an earlier file is read as having.
 _ADDED: Mapping[type, Stored] = {
     Record: {
+        "cpu_seconds": None,
+        "peak_memory_mb": None,
         "exposure": None,
         "cv_rows": None,
         "cv_predictions": None,

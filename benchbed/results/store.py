@@ -6,7 +6,7 @@ import json
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from benchbed.errors import UserError
 from benchbed.record import Record
@@ -39,6 +39,8 @@ def read_packed(path: Path) -> Any:
 @dataclass(frozen=True)
 class Store:
     folder: Path
+    #: Whether a later command may read it, so that its keys must cover the code.
+    outlives_command: ClassVar[bool] = True
 
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / f"{key}.json.gz"
@@ -83,5 +85,11 @@ class Store:
 class MemoryStore(dict[str, Any]):
     """For a comparison that writes nothing."""
 
-    load = load_explanation = dict.get
+    outlives_command: ClassVar[bool] = False
     save = save_explanation = dict.__setitem__
+
+    def load(self, key: str) -> Record | None:
+        return self.get(key)
+
+    def load_explanation(self, key: str) -> Explanation | None:
+        return self.get(key)

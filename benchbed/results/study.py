@@ -15,7 +15,7 @@ from benchbed.outcomes import Family
 from benchbed.results.explanation import Explanation
 from benchbed.tasks import as_task
 
-Status = Literal["ok", "failed", "skipped"]
+Status = Literal["ok", "failed", "skipped", "timeout"]
 
 
 def status_words(status: str) -> str:

@@ -115,7 +115,7 @@ def test_a_sweep_with_a_lost_job_resumes_to_the_local_results(slurm, cluster):
     resumed = pd.read_csv("resumed/results.csv")
     assert 4 <= resumed["reused"].sum() < 12
     local = slurm.run(*SWEEP, "cache_dir=local")
-    pd.testing.assert_frame_equal(resumed.drop(columns=["fit_seconds", "reused"]), local.findings)
+    pd.testing.assert_frame_equal(resumed[local.findings.columns], local.findings)
     assert slurm.run(*SWEEP).results["reused"].all()
 
 

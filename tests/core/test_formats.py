@@ -18,6 +18,7 @@ from benchbed.results.formats import RECORD_FORMAT, STUDY_FORMAT
 from benchbed.results.store import Store, read_packed, write_packed
 
 SAMPLES = sorted((Path(__file__).parent / "formats").iterdir())
+COSTS = ("fit_seconds", "cpu_seconds", "peak_memory_mb")
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 
 
@@ -42,7 +43,7 @@ def test_a_record_gives_the_metrics_that_it_gave(sample):
     for cell in cells:
         metrics = measure(Store(sample / "cache").load(cell.record))[0]
         # A tuned cell's time includes its trials, which are records of their own.
-        stored = {k: v for k, v in cell.metrics.items() if k != "fit_seconds" or not cell.tuned}
+        stored = {k: v for k, v in cell.metrics.items() if k not in COSTS or not cell.tuned}
         assert {name: metrics[name] for name in stored} == pytest.approx(stored)
 
 

@@ -1,10 +1,11 @@
 import os
+import signal
 import sys  # noqa: F401 (for the endings below)
 import time
 
 import pytest
 
-from benchbed.loading.calls import plugin_call
+from benchbed.loading.calls import plugin_call, time_limit
 
 
 @pytest.fixture
@@ -30,6 +31,20 @@ def test_compiling_a_kernel_is_not_timed(clock):
         assert njit(lambda x: double(x))(2) == 4
         clock[0] += 1
     assert call.seconds == 1 < 100 < clock[0]
+
+
+def test_the_limits_timer_runs_only_while_the_fit_is_timed(clock):
+    def left():
+        return signal.getitimer(signal.ITIMER_REAL)[0]
+
+    with time_limit(1000), plugin_call() as call:
+        clock[0] += 400
+        call.pause()  # As Numba's compiler does.
+        assert left() == 0
+        clock[0] += 5000
+        call.resume()
+        assert left() == pytest.approx(600, abs=60)
+    assert left() == 0
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ def test_results_have_the_promised_columns_and_keep_failures(make, tmp_path):
         "method,dataset,split,status,reused,n_features,n_selected,fit_seconds,accuracy,"
         "balanced_accuracy,auc,r2,rmse,fdr,recall,null_rate,top_p,top_k,baseline,n_train,n_test,"
         "spearman,set_fdr,set_recall,set_size,set_power,average_precision,log_loss,brier,"
-        "c_index,integrated_brier,poisson_deviance,tuned,reason"
+        "c_index,integrated_brier,poisson_deviance,"
+        "cpu_seconds,peak_memory_mb,tuned,reason"
     )
     assert (ok["n_features"], ok["n_test"], ok["r2"], ok["fdr"]) == ("6", "60", "", "")
     assert (failed["status"], failed["accuracy"]) == ("failed", "")
