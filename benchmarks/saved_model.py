@@ -143,7 +143,7 @@ def saved(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(FINAL))
-    parser.add_argument("--repeats", type=int, default=4)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--model", default="best", help="as dataset.model")
     args = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -14,9 +14,11 @@ from benchbed.record import Record
 from benchbed.results.explanation import ModelKind
 from benchbed.scaling import binary_unit
 
-#: A smaller model is clearly worse if its loss is higher by this many standard errors, but always
-#: by the first of these shares of the loss of guessing, and never by more than the second.
-_STANDARD_ERRORS, _MARGINS = 1.0, (0.005, 0.02)
+#: A smaller model is clearly worse if its loss is higher by a standard error, kept between these
+#: shares of the loss of guessing. Without the second, few rows would excuse any model.
+_MARGINS = (0.01, 0.02)
+#: A finding whose probability is this far below 1 is charged in full for its luck.
+_FULL_DOUBT = 0.05
 #: The parameters by which a stack's cross-validated loss flatters it against guessing.
 _STACK_PARAMETERS = 2
 #: A panel has a third of the candidates up to this many, or else twice as many as the findings.
@@ -73,10 +75,17 @@ class ModelChoice:
 
 
 def _selection_luck(record: Record, n_candidates: int) -> float:
-    """The selection saw every fold. Choosing k of p by luck gains about 2k log(p / k)."""
+    """The selection saw every fold. Each of k features, picked from p, gains up to 2 log(p / k).
+
+    A finding that is all but certain owes less to luck, apart from the pick of its lead.
+    """
     if not (k := len(record.selected or ())):
         return 0.0 if record.adjusted else -2.0 * _STACK_PARAMETERS
-    return float(2 * k * np.log(n_candidates / k))
+    doubts, sizes = np.ones(k), np.ones(k)
+    if record.sets and record.set_probabilities and len(record.sets) == k:
+        doubts = np.minimum((1 - np.array(record.set_probabilities)) / _FULL_DOUBT, 1)
+        sizes = np.array([len(each) for each in record.sets])
+    return float(2 * np.sum(doubts * np.log(n_candidates / k) + np.log(sizes)))
 
 
 def is_clearly_worse(data: Encoded, smaller: Record, larger: Record, luck: float) -> bool:
@@ -98,7 +107,7 @@ def is_clearly_worse(data: Encoded, smaller: Record, larger: Record, luck: float
     error = np.linalg.norm(deviations) / len(rows)
     gap += noise * np.expm1(min(luck / larger.n_train, 50))
     margins = np.multiply(_MARGINS, np.mean(weights * guessed) if unit is None else unit)
-    return bool(gap > np.clip(_STANDARD_ERRORS * error, *margins))
+    return bool(gap > np.clip(error, *margins))
 
 
 def _expected(record: Record | None, rows: np.ndarray) -> np.ndarray | None:
