@@ -46,20 +46,25 @@ class ExplanationTask(JobTask):
     key: str
     #: The job's splits that have test rows.
     tested: tuple[TestedSplit, ...] = field(compare=False, repr=False)
+    #: Without the reference, no model can be chosen.
+    has_reference: bool
 
     @classmethod
     def of(cls, runner: Runner, index: int, study: Study) -> Self:
         """`study` holds the finished cells of the plan's job at `index`."""
         spec, job = runner.plan[index].spec, study.jobs[index]
         dataset, data = runner.loader.load(spec, repeat=0)
+        reference = study.references[job.dataset.label]
+        has_reference = all(cell.status == "ok" for cell in reference.cells)
         key = digest(
             runner.steps.fingerprint([{"_target_": __name__}, spec.dataset.call]),
-            repr([spec.to_config(), dataset.target, data.schema]),
+            repr([spec.to_config(), dataset.target, data.schema, has_reference]),
+            [dataset.design_names, dataset.event_labels],
             [runner.code(index), runner.code(_reference(runner, index))],
             [data.digest, *(cell.record for cell in job.cells)],
             [(name, each.code) for name, each in runner.metrics.items()],
         )
-        return cls(index, key, _tested_splits(runner, job, study.references[job.dataset.label]))
+        return cls(index, key, _tested_splits(runner, job, reference), has_reference)
 
     @classmethod
     def run(cls, runner: Runner, batch: Sequence[Self]) -> Iterator[tuple[Self, Explained]]:
@@ -85,6 +90,10 @@ class ExplanationTask(JobTask):
             with progress.stage(stage):
                 return map_on_cores(function, items, 1 if device == "cuda" else cores)
 
+        notes = []
+        if spec.dataset.chooses_model and not self.has_reference:
+            spec = replace(spec, dataset=replace(spec.dataset, model="findings"))
+            notes = ["The reference did not finish, so the saved model is that of the findings."]
         records, chosen = [each.method for each in self.tested], []
         if spec.dataset.chooses_model and self.tested:
             choose = partial(choose_in_split, runner, self.job)
@@ -93,6 +102,7 @@ class ExplanationTask(JobTask):
         held_out = pooled_tests(records, data.schema)
         explainer = Explainer(Procedure(spec, device, 1), dataset, data, held_out, cores)
         explanation, model = explainer.explain(fit_each)
+        explanation = replace(explanation, notes=[*explanation.notes, *notes])
         if chosen and explanation.saved:
             metrics = runner.metrics.values()
             saved = with_split_scores(explanation.saved, self._tested_splits, chosen, metrics)

@@ -55,7 +55,10 @@ class Intervals:
 
     @classmethod
     def unfitted(cls, schema: Schema) -> Self:
-        return cls(math.nan, stabiliser=schema.task.stabiliser, is_discrete=schema.task.is_discrete)
+        family = schema.task
+        unfitted = cls(math.nan, stabiliser=family.stabiliser, is_discrete=family.is_discrete)
+        # A new row's exposure may be any, so the training counts show no limit but 0.
+        return replace(unfitted, lowest=0.0) if schema.table.exposure else unfitted
 
     def fit(
         self, held_out: Predictions, y: np.ndarray, n_rows: int, weights: Weights = None
@@ -67,7 +70,8 @@ class Intervals:
         def quantile(values: np.ndarray, share: float) -> float:
             return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
-        lowest, highest = _limits(y, len(y) / n_rows)
+        is_known = math.isfinite(self.lowest)
+        lowest, highest = (self.lowest, self.highest) if is_known else _limits(y, len(y) / n_rows)
         forward = _STABILISERS[self.stabiliser][0]
         places = forward(held_out.values.clip(lowest, highest))
         errors, fitted = forward(y) - places, replace(self, lowest=lowest, highest=highest)

@@ -80,6 +80,13 @@ class Member:
         return list(self.first)
 
 
+class Trials(NamedTuple):
+    #: (settings, new rows, outputs)
+    scores: np.ndarray
+    #: What gave them, if `fit` would make the same of those rows.
+    member: Member | None = None
+
+
 class Learner(ABC):
     name: ClassVar[str]
 
@@ -87,8 +94,8 @@ class Learner(ABC):
         return True
 
     @abstractmethod
-    def trials(self, train: Sample, new: np.ndarray) -> np.ndarray:
-        """(settings, new rows, outputs): the scores at each of its settings."""
+    def trials(self, train: Sample, new: np.ndarray) -> Trials:
+        """Its scores for the `new` rows, at each of its settings."""
 
     @abstractmethod
     def fit(self, train: Sample, setting: int) -> Member: ...
@@ -106,12 +113,12 @@ class Ridge(Learner):
     _penalties = np.logspace(5, -5, 21)
     #: Of a table with more rows and columns than this, the most relevant columns are used.
     _max_rank = 1500
-    _max_cells = 20_000_000
+    _max_rows, _max_cells = 100_000, 20_000_000
 
-    def trials(self, train: Sample, new: np.ndarray) -> np.ndarray:
+    def trials(self, train: Sample, new: np.ndarray) -> Trials:
         columns, models = self._fits(train, slice(None))
         inputs = s.run(columns, new)
-        return np.array([model(inputs) for model in models])
+        return Trials(np.array([model(inputs) for model in models]))
 
     def fit(self, train: Sample, setting: int) -> Member:
         columns, [model] = self._fits(train, slice(setting, setting + 1))
@@ -119,7 +126,9 @@ class Ridge(Learner):
 
     def _fits(self, train: Sample, settings: slice) -> tuple[list[s.Step], list[s.Linear]]:
         n_columns = train.problem.X.shape[1]
-        train = train.at_most(max(self._max_cells // n_columns, self._max_rank))
+        train = train.at_most(
+            int(np.clip(self._max_cells / n_columns, self._max_rank, self._max_rows))
+        )
         columns = ridge_columns(train.problem)
         if len(train.values) > self._max_rank < n_columns:
             curves = np.arange(n_columns, s.run(columns, train.problem.X[:1]).shape[1])
@@ -135,7 +144,7 @@ class RidgeGLM(Ridge):
     """By the family's likelihood, where that has one output and is not a sum of squares."""
 
     _penalties = np.logspace(4, -2, 9)
-    _max_cells = 2_000_000
+    _max_rows, _max_cells = 30_000, 2_000_000
 
     def misfit(self, scores: np.ndarray, validation: Sample) -> float:
         problem, weights = validation.problem, validation.problem.design.weights
@@ -166,7 +175,7 @@ class RandomFeatures(Learner):
     def suits(self, sample: Sample) -> bool:
         return sample.problem.X.shape[1] <= self._max_columns
 
-    def trials(self, train: Sample, new: np.ndarray) -> np.ndarray:
+    def trials(self, train: Sample, new: np.ndarray) -> Trials:
         train = train.at_most(self._tuning_rows)
         scores = []
         for gamma in self._gammas:
@@ -174,7 +183,7 @@ class RandomFeatures(Learner):
             inputs = s.run(features, new)
             models = _ridge_path(s.run(features, train.problem.X), train, self._penalties)
             scores += [model(inputs) for model in models]
-        return np.array(scores)
+        return Trials(np.array(scores))
 
     def fit(self, train: Sample, setting: int) -> Member:
         train, (width, penalty) = (
@@ -219,8 +228,8 @@ class ExtraTrees(Learner):
     _tuning_trees, _final_trees = 25, 120
     _max_rows = 15_000
 
-    def trials(self, train: Sample, new: np.ndarray) -> np.ndarray:
-        return self.grow(train, self._tuning_trees).scores(new)[None]
+    def trials(self, train: Sample, new: np.ndarray) -> Trials:
+        return Trials(self.grow(train, self._tuning_trees).scores(new)[None])
 
     def fit(self, train: Sample, setting: int) -> Member:
         # On many rows few trees are steady, and each is large.
@@ -264,8 +273,9 @@ class Boosting(Learner):
         n_rows, n_outputs = sample.values.shape
         return n_outputs <= min(4 + n_rows / 2000, 10)
 
-    def trials(self, train: Sample, new: np.ndarray) -> np.ndarray:
-        return self.fit(train, 0).scores(new)[None]
+    def trials(self, train: Sample, new: np.ndarray) -> Trials:
+        member = self.fit(train, 0)
+        return Trials(member.scores(new)[None], member)
 
     def fit(self, train: Sample, setting: int) -> Member:
         train = train.at_most(self._max_rows)

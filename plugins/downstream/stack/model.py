@@ -13,6 +13,7 @@ from benchbed.plugins.downstream.stack.learners import (
     Learner,
     Member,
     Sample,
+    Trials,
     learners_for,
 )
 from benchbed.plugins.downstream.stack.weights import Stacked, stack
@@ -25,6 +26,7 @@ _ENOUGH_ROWS = 700
 #: A member with a smaller share is left out.
 _LEAST_SHARE = 0.08
 _RANKING_TREES = 25
+_FINAL_ROWS = 45_000
 
 
 class Stack:
@@ -46,7 +48,7 @@ class Stack:
         constants = np.vstack([constant for constant, _ in tried])
         settings, scores = [], []
         for k, learner in enumerate(learners):
-            trials = np.concatenate([each[k] for _, each in tried], axis=1)
+            trials = np.concatenate([each[k].scores for _, each in tried], axis=1)
             settings.append(int(np.argmin([learner.misfit(each, validation) for each in trials])))
             scores.append(trials[settings[-1]])
         kept = np.flatnonzero(_useful(stack(loss, constants, np.array(scores), y, weights)))
@@ -58,8 +60,11 @@ class Stack:
         link += s.probabilities(problem.n_classes)
         self.cross_validated = CrossValidated(rows, s.run(link, outputs))
         self._last = [s.Scale(1.0, _constant(problem, problem) + stacked.offsets), *link]
+        # A fold of a long table has rows enough, unless it lacks the latest or had its own panel.
+        is_enough = len(folds[0].train) >= _FINAL_ROWS and problem.design.order is None and not size
+        ready = [each.member if is_enough else None for each in tried[0][1]]
         self._members: list[tuple[float, Member]] = [
-            (float(weight), learners[k].fit(final, settings[k]))
+            (float(weight), ready[k] or learners[k].fit(final, settings[k]))
             for k, weight in zip(kept, stacked.weights, strict=True)
         ]
         #: By the learner's name, the largest first.
@@ -86,7 +91,7 @@ def _folds(problem: Problem) -> list[Split]:
 
 def _trials(
     sample: Sample, fold: Split, size: int | None, learners: Sequence[Learner]
-) -> tuple[np.ndarray, list[np.ndarray]]:
+) -> tuple[np.ndarray, list[Trials]]:
     """For the fold's validation rows: the best constant's outputs, and each learner's trials."""
     problem = sample.problem
     features, train = _panel(sample.rows(fold.train), size)
