@@ -14,8 +14,8 @@ from benchbed.errors import UserError
 from benchbed.model.intervals import Intervals
 from benchbed.model.predictions import Predictions, counted
 from benchbed.outcomes import Weights
-from benchbed.outcomes.censored import Cox
-from benchbed.survival import RiskSets, survival_curves
+from benchbed.outcomes.censored import Cox, censored
+from benchbed.survival import survival_curves
 
 #: What may be added to probabilities before their logarithm. Votes need more than a fitted curve.
 _FLOORS = (1e-9, 1e-4, 1e-2, 1e-1)
@@ -124,19 +124,20 @@ class Risks:
         return replace(self, slope=float(minimize_scalar(loss, bounds=_SLOPES).x / unit))
 
     def with_baseline(
-        self, origin: float, predicted: np.ndarray, y: np.ndarray, weights: Weights
+        self, origin: float, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray
     ) -> Self:
-        """Breslow's, from `predicted` values for the rows of `y`, less their own origin."""
-        horizon, risks, sets = float(y["time"].max()), self.slope * predicted, RiskSets(y, weights)
-        middles, jumps = _middles(horizon, _TIMES), sets.times[sets.events > 0]
+        """From `predicted` values for the rows of `y`, less their own origin."""
+        horizon, risks = float(y["time"].max()), self.slope * predicted
+        # With a first step at 0, rows that hold no event still give a baseline.
+        jumps = np.unique(np.append(0, y["time"][y["event"]]))
         jumps = np.unique(jumps[np.linspace(0, len(jumps) - 1, _JUMPS).round().astype(int)])
         return replace(
             self,
             origin=origin,
             horizon=horizon,
-            log_hazard=sets.log_hazard(risks, middles),
+            log_hazard=_log_baseline(risks, y, weights, _middles(horizon, _TIMES)),
             jump_times=jumps,
-            jump_log_hazards=sets.log_hazard(risks, jumps),
+            jump_log_hazards=_log_baseline(risks, y, weights, jumps),
         )
 
     def event_chances(self, risks: np.ndarray, at: float, notes: list[str]) -> np.ndarray:
@@ -177,6 +178,19 @@ CALIBRATIONS: dict[str, type[Calibration]] = {
     "regression": Intervals,
     "survival": Risks,
 }
+
+
+def _log_baseline(
+    risks: np.ndarray, y: np.ndarray, weights: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """Efron's cumulative hazard at `times`, since Breslow's is too low where many times are tied.
+
+    It is the events expected of a row of no weight and a risk of 0 that is censored then.
+    """
+    zeros = np.zeros(len(times))
+    rows = np.append(risks, zeros), np.append(y, censored(times, zeros)), np.append(weights, zeros)
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(Cox().derivatives(*rows)[1][len(y) :]))
 
 
 def _middles(horizon: float, count: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from benchbed.execution.spec import DatasetSpec
 from benchbed.explanation.model_choice import Candidate, ModelChoice, is_clearly_worse
 from benchbed.model import load
 from benchbed.model.saving import may_hold_rows
-from benchbed.model_selection import Split
+from benchbed.model_selection import Forward, Holdout, Split
 from benchbed.notebook import explain
 from benchbed.tasks import TASKS
 
@@ -137,18 +137,18 @@ def test_the_default_holds_no_row_and_the_findings_model_is_as_asked(quick):
     pd.testing.assert_series_equal(*scores)
 
 
-def first_column(X, y):
+def first_column(X, y, sample_weight=None):
     return np.arange(X.shape[1]) == 0
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "part"),
-    zip(
+    [*zip(
         TASKS.values(),
         ["groups", "weights", "order", "adjust", "exposure", "order", "weights"],
         strict=True,
-    ),
+    )],
 )
 def test_every_family_and_design_gets_the_columns_that_the_method_missed(family, part):
     rng = np.random.default_rng(0)
@@ -162,7 +162,8 @@ def test_every_family_and_design_gets_the_columns_that_the_method_missed(family,
         frame, keys = frame.assign(y=y["time"], ended=y["event"]), keys | {"event": "ended"}
     else:
         frame["y"] = rng.poisson(frame["part"] * np.exp(effect)) if part == "exposure" else y
-    answer = explain(frame[:240], "y", method=first_column, repeats=2, task=family, **keys)
+    keys["protocol"] = Forward(2) if part == "order" else Holdout(repeats=2)
+    answer = explain(frame[:240], "y", method=first_column, task=family, **keys)
     assert {"b", "c"} <= set(answer.saved.features)
     assert len(answer.saved.scores) == 2
     found = answer.predict(new := frame[240:])
