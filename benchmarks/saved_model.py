@@ -1,6 +1,7 @@
 """The saved model against three rivals: `python benchmarks/saved_model.py [TABLE ...]`.
 
-In each 70/30 split, the model that `explain` makes of the training rows predicts the test rows.
+In each 70/30 split, the model that the default command would save for the training rows predicts
+the test rows. It is calibrated on its own folds, which spares the command's splits.
 The score is AUC or R². The public data sets come from BENCHBED_DATA, or else are downloaded.
 """
 
@@ -26,7 +27,11 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels import datasets
 
 from benchbed.data import Dataset
-from benchbed.notebook import explain
+from benchbed.data.encoded import encode
+from benchbed.execution.spec import DatasetSpec, JobSpec, MethodSpec, built_in_option
+from benchbed.explanation.procedure import Procedure
+from benchbed.explanation.saved_model import final_model
+from benchbed.model.saving import from_bytes, to_bytes
 from benchbed.plugins.datasets import bundled, papers, standard
 from benchbed.plugins.datasets.hiv import hiv
 
@@ -131,13 +136,17 @@ def saved(
 ) -> tuple[float, str, int]:
     """Its score, its kind, and the columns that it needs."""
     training = replace(table, X=table.X.iloc[train], y=table.y[train], test_rows=None)
-    answer = explain(training, protocol="full", model=model)
-    found = answer.predict(table.X.iloc[test])
+    default, dataset = built_in_option("method"), DatasetSpec({}, "data", explain=True, model=model)
+    plugins = built_in_option("protocol"), built_in_option("downstream")
+    spec = JobSpec(MethodSpec(default.call, default.name), dataset, *plugins)
+    procedure = Procedure(spec, "cpu", threads=1)
+    fitted, described = final_model(procedure, *procedure.select(encode(training)), held_out=None)
+    found = from_bytes(to_bytes(fitted)).predict(table.X.iloc[test])
     if table.task == "regression":
         predicted = found["prediction"].to_numpy()
     else:
         predicted = found[[f"probability.{c}" for c in np.unique(table.y)]].to_numpy()
-    return score(table.y[test], predicted), answer.saved.kind, len(answer.saved.features)
+    return score(table.y[test], predicted), described.kind, len(described.features)
 
 
 def main() -> None:

@@ -144,11 +144,13 @@ def first_column(X, y, sample_weight=None):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "part"),
-    [*zip(
-        TASKS.values(),
-        ["groups", "weights", "order", "adjust", "exposure", "order", "weights"],
-        strict=True,
-    )],
+    [
+        *zip(
+            TASKS.values(),
+            ["groups", "weights", "order", "adjust", "exposure", "order", "weights"],
+            strict=True,
+        )
+    ],
 )
 def test_every_family_and_design_gets_the_columns_that_the_method_missed(family, part):
     rng = np.random.default_rng(0)
