@@ -27,7 +27,8 @@ _DRAWS, _MAX_ROWS = 400, 3000
 _LEAST_UNITS = 8
 #: The calibration table has up to so many groups, of at least so many rows.
 _GROUPS, _GROUP_ROWS = 10, 30
-_METRICS = [each for each in STANDARD.values() if each.kind == "prediction" and each.formula]
+#: Each class takes an AUC of its own, so more classes than this get fewer draws, down to a quarter.
+_MANY_CLASSES = 4
 #: The names of the figures that are no metric, with their labels and ideal values.
 CALIBRATION = {
     "calibration_slope": ("calibration slope", 1.0),
@@ -81,7 +82,8 @@ class Scored:
         if len(members) < _LEAST_UNITS:
             return [Figure(name, value, None, None) for name, value in estimates.items()]
         size = int(np.clip(_MAX_ROWS * len(members) / len(self.y), 30, None).clip(max=len(members)))
-        picks = rng.integers(len(members), size=(_DRAWS, size))
+        n_draws = _DRAWS / np.clip(len(self.schema.classes) / _MANY_CLASSES, 1, 4)
+        picks = rng.integers(len(members), size=(int(n_draws), size))
         draws = pd.DataFrame(
             self.rows(np.concatenate([members[k] for k in each]))._values() for each in picks
         )
@@ -106,8 +108,8 @@ class Scored:
             inputs = Inputs(self._record())
             found = {
                 each.name: inputs.apply(each.formula)
-                for each in _METRICS
-                if each.formula and each.task == self.schema.task.kind
+                for each in STANDARD.values()
+                if each.formula and each.kind == "prediction" and each.task == self.schema.task.kind
             } | dict(self._calibration())
         return {k: float(v) for k, v in found.items() if v is not None and np.isfinite(v)}
 
@@ -208,8 +210,8 @@ def _interval(
 ) -> tuple[float, float] | tuple[None, None]:
     """Each draw had this `share` of the rows. Draws that all agree show no uncertainty."""
     values = np.asarray([] if draws is None else draws, dtype=float)
-    values = values[np.isfinite(values)]
-    if len(values) < _DRAWS / 2 or not np.ptp(values):
+    is_known = np.isfinite(values)
+    if 2 * is_known.sum() <= len(values) or not np.ptp(values := values[is_known]):
         return None, None
     ends = np.quantile(values, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
     low, high = estimate + (ends - estimate) * np.sqrt(share)

@@ -64,7 +64,8 @@ def final_model(
         kind, record, fitted = choice.choose(Candidate("findings", record, method), is_own)
         assert fitted is not None
     else:
-        kind, fitted = "findings", procedure.findings_fit(method, record)
+        kind = "all_columns" if record.selected is None else "findings"
+        fitted = procedure.findings_fit(method, record)
     used = procedure.read(record)
     model = fitted.model(empty=not used).reading(used, data.values)
     some = np.arange(0, len(data.y), 1 + len(data.y) // ENOUGH_ROWS)

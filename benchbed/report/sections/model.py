@@ -11,6 +11,7 @@ from benchbed.metrics import Metric
 from benchbed.report.document import Entry, Table
 from benchbed.report.sections.answer import scope
 from benchbed.report.sections.scores import entry
+from benchbed.report.vocabulary import Vocabulary
 from benchbed.report.wording import capital, count, level, listing, number, percent
 from benchbed.results.explanation import ModelKind, SavedModel
 
@@ -60,7 +61,7 @@ def prediction_table(answer: Answer, result: JobResult) -> Table:
         columns["Adjusted only"] = [
             mean_and_spread(list(alone.get(each.name, {}).values()), each) for each in metrics
         ]
-        caption += f" Adjusted only is the reference on {listing(result.info.adjust)} alone."
+        caption += f" Adjusted only is the reference on {Vocabulary.of(answer).names(result.info.adjust)} alone."
     columns["Guessing"] = [Entry(number(result.guessing(each.name), each)) for each in metrics]
     labels = [capital(each.label) for each in metrics]
     rows = list(zip(labels, *columns.values(), strict=True))
@@ -93,7 +94,7 @@ def model_sentences(answer: Answer, result: JobResult, file: str, alpha: float) 
     if saved := _saved(answer):
         yield " ".join([saved_sentence(answer, alpha) or "", *_description(saved, result)])
         if 0 < len(saved.features) <= _NAMED_COLUMNS:
-            yield f"It needs {listing(saved.features, _NAMED_COLUMNS)}."
+            yield f"It needs {Vocabulary.of(answer).names(saved.features, _NAMED_COLUMNS)}."
         elif saved.features and saved.kind != "all_columns":
             yield "summary.json lists the columns that it needs."
     if file:
@@ -142,7 +143,7 @@ def reference_sentence(answer: Answer) -> str | None:
     if not (models := answer.reference_models):
         return None
     won = listing(f"{kind} in {count(n, 'split')}" for kind, n in models.items())
-    if _saved(answer) is None:  # An earlier release's reference, of other kinds of model.
+    if _saved(answer) is None:  # It may be an earlier release's, of other kinds of model.
         return f"The reference uses all columns. It was {won}."
     return (
         f"The reference uses all columns. It combines {_LEARNERS}, with shares chosen within "
