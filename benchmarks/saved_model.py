@@ -61,6 +61,7 @@ DEVELOPMENT: dict[str, Callable[[], Dataset]] = {
     "wine": bundled.wine,
     "progression": lambda: regression(load_diabetes(as_frame=True).frame, "target"),
     "ccard": lambda: regression(datasets.ccard.load_pandas().data, "INCOME", "INCOMESQ"),
+    "statecrime": lambda: regression(datasets.statecrime.load_pandas().data, "violent"),
 }
 #: These were run once those were fixed.
 FINAL: dict[str, Callable[[], Dataset]] = {
@@ -73,7 +74,7 @@ FINAL: dict[str, Callable[[], Dataset]] = {
     "hiv": partial(hiv, DATA),
     "housing": housing,
     "star98": star98,
-    "statecrime": lambda: regression(datasets.statecrime.load_pandas().data, "violent"),
+    "elnino": lambda: regression(datasets.elnino.load_pandas().data, "DEC", "YEAR", "OCT", "NOV"),
 }
 
 

@@ -61,7 +61,8 @@ def prediction_table(answer: Answer, result: JobResult) -> Table:
         columns["Adjusted only"] = [
             mean_and_spread(list(alone.get(each.name, {}).values()), each) for each in metrics
         ]
-        caption += f" Adjusted only is the reference on {Vocabulary.of(answer).names(result.info.adjust)} alone."
+        covariates = Vocabulary.of(answer).names(result.info.adjust)
+        caption += f" Adjusted only is the reference on {covariates} alone."
     columns["Guessing"] = [Entry(number(result.guessing(each.name), each)) for each in metrics]
     labels = [capital(each.label) for each in metrics]
     rows = list(zip(labels, *columns.values(), strict=True))

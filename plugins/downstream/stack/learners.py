@@ -159,7 +159,10 @@ class RidgeGLM(Ridge):
 
 
 class RandomFeatures(Learner):
-    """Kernel ridge regression by Rahimi and Recht's random Fourier features."""
+    """Kernel ridge regression, with a linear kernel and a Gaussian one.
+
+    The Gaussian is approximated by Rahimi and Recht's random Fourier features.
+    """
 
     name = "a kernel model"
     #: Gaussian kernels' coefficients, in units of 1 / (number of columns).
@@ -198,12 +201,14 @@ class RandomFeatures(Learner):
         rng, n_columns = np.random.default_rng(problem.seed), problem.X.shape[1]
         frequencies = rng.normal(0, np.sqrt(2 * gamma / n_columns), (n_columns, self._n_features))
         phases = rng.uniform(0, 2 * np.pi, self._n_features)
-        return [
+        waves = [
             s.Clip(-self._clip, self._clip),
             s.Linear(frequencies, phases),
             s.Apply("cos"),
             s.Scale(np.sqrt(2 / self._n_features)),
         ]
+        # Without the columns themselves, a trend would fall back to the mean beyond the rows.
+        return [s.Join([waves, [s.Scale(1 / np.sqrt(n_columns))]])]
 
 
 @dataclass(frozen=True, eq=False)
