@@ -69,8 +69,7 @@ def final_model(
     used = procedure.read(record)
     model = fitted.model(empty=not used).reading(used, data.values)
     some = np.arange(0, len(data.y), 1 + len(data.y) // ENOUGH_ROWS)
-    inner = _inner(record, data)
-    unseen = [each for each in (inner, held_out) if inner and each]
+    inner, tests = _inner(record, data), held_out
     if not used:
         guesses = model.predict_encoded(data.values[some], at_rows(data.design.exposure, some))
         held_out = HeldOut(guesses, data.y[some], some)
@@ -80,11 +79,24 @@ def final_model(
     is_stack = is_chosen and fitted is not method
     members = {name: share for name, share in record.tuned.items() if is_stack and name != "model"}
     saved = SavedModel(kind, [data.schema.features[j] for j in used], members, is_chosen)
-    if not unseen:
-        return model.with_baseline(data, some, None), saved
-    rows = np.concatenate([each.rows for each in unseen])
-    risks = pooled([each.predictions for each in unseen], data.schema.task).values
-    return model.with_baseline(data, rows, risks), saved
+    return _with_baseline(model, data, some, inner, tests), saved
+
+
+def _with_baseline(
+    model: FittedModel,
+    data: Encoded,
+    some: np.ndarray,
+    inner: HeldOut | None,
+    tests: HeldOut | None,
+) -> FittedModel:
+    """From cross-validated risks, if the model has any, or else from its own for `some` rows."""
+    if inner is None:
+        return model.with_baseline(data, some, None)
+    rows, risks = inner.rows, inner.predictions.values
+    if tests is not None:  # The splits' risks are centred. The inner folds show the model's level.
+        rows = np.append(rows, tests.rows)
+        risks = np.append(risks, tests.predictions.values + risks.mean())
+    return model.with_baseline(data, rows, risks)
 
 
 def _inner(record: Record, data: Encoded) -> HeldOut | None:

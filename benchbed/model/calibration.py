@@ -123,11 +123,10 @@ class Risks:
 
         return replace(self, slope=float(minimize_scalar(loss, bounds=_SLOPES).x / unit))
 
-    def with_baseline(
-        self, origin: float, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray
-    ) -> Self:
-        """From `predicted` values for the rows of `y`, less their own origin."""
-        horizon, risks = float(y["time"].max()), self.slope * predicted
+    def with_baseline(self, predicted: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
+        """From the values `predicted` for the rows of `y`."""
+        origin = float(np.average(predicted, weights=weights))
+        horizon, risks = float(y["time"].max()), self.slope * (predicted - origin)
         # With a first step at 0, rows that hold no event still give a baseline.
         jumps = np.unique(np.append(0, y["time"][y["event"]]))
         jumps = np.unique(jumps[np.linspace(0, len(jumps) - 1, _JUMPS).round().astype(int)])

@@ -68,19 +68,14 @@ class FittedModel:
     def with_baseline(self, data: Encoded, rows: np.ndarray, held_out: np.ndarray | None) -> Self:
         """For censored times, learn from these training rows what a risk means in time.
 
-        `held_out` are their risks, centred, by models that had not seen them. A flexible model's
-        own would be too sure. A row may come several times, and counts once.
+        `held_out` are their risks by models that had not seen them, at this one's level. A flexible
+        model's own would be too sure. A row may come several times, and counts once.
         """
         if not isinstance(risks := self.output, Risks):
             return self
-        distinct, place, repeats = np.unique(rows, return_inverse=True, return_counts=True)
-        own = self.predict_encoded(data.values[distinct]).values[place]
-        weights = data.design.row_weights(len(data.y))[rows] / repeats[place]
-        origin = float(np.average(own, weights=weights))
-        predicted = own - origin if held_out is None else held_out
-        return replace(
-            self, calibration=risks.with_baseline(origin, predicted, data.y[rows], weights)
-        )
+        predicted = self.predict_encoded(data.values[rows]).values if held_out is None else held_out
+        weights = data.design.row_weights(len(data.y))[rows] / np.bincount(rows)[rows]
+        return replace(self, calibration=risks.with_baseline(predicted, data.y[rows], weights))
 
     def reading(self, features: Sequence[int], values: np.ndarray) -> Self:
         """Need only `features`, since the predictor ignores the others. `values` trained it."""

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.model_selection import KFold
 
 from benchbed.analysis.validation import Scored
 from benchbed.data.assembly import to_dataset
@@ -173,7 +174,7 @@ def test_a_flexible_models_chances_hold_on_new_rows():
         signs = np.where(np.arange(n_rows) % 2, 1, -1)
         return frame.assign(x=signs * (frame["x"] + 4)).join(noise), frame["x"]
 
-    keys = {"event": "status", "event_value": 2, "repeats": 2}
+    keys = {"event": "status", "event_value": 2, "protocol": KFold(3, shuffle=True)}
     answer = explain(draw(400, 0)[0], "y", method=lambda X, y: np.ones(3, bool), **keys)
     new, x = draw(2000, 1)
     for at in 3, 25:
