@@ -7,14 +7,19 @@ from scipy import sparse
 
 #: With `exact`, at least this share of the errors' variance is taken to lie within groups.
 LOWEST_WITHIN = 0.01
+#: Otherwise a difference within a group has this share of its weight in a random-intercept model,
+#: but at least that of one between independent rows, and at most this many times that.
+WITHIN_TRUST, HIGHEST_WITHIN_WEIGHT = 0.5, 3.0
+#: That weight fades where the outcome varies within groups by less than this share of the errors.
+FULLY_VARYING = 0.15
 
 
 class GroupEffect:
     """Scales the rows, and lets a group's mean count for less by the design effect.
 
     `errors` are (outputs, rows) residuals, each with its (rows,) leverage. Differences within a
-    group count for no more than those between independent rows, since its rows may share more
-    than a level. With `exact` they count in full, for a later step that allows for the rest.
+    group count for less than in a random-intercept model, since its rows may share more than a
+    level. With `exact` they count in full, for a later step that allows for the rest.
     """
 
     def __init__(
@@ -44,9 +49,14 @@ class GroupEffect:
             between = (np.square(weighted).sum() - withins[-1] * (n_rows - len(sizes))) / left
             totals.append(withins[-1] + max(between - withins[-1], 0) / sizes.mean() + 1e-300)
         correlation = 1 - np.mean(withins) / np.mean(totals)
-        share = max(1 - correlation, LOWEST_WITHIN) if exact else 1
+        share = max(1 - correlation, LOWEST_WITHIN)
         # An outcome that is the same throughout a group says nothing about differences within it.
-        inside = np.sqrt(min(1, within(values * scale) / np.mean(totals) / share) / share)
+        varying = within(values * scale) / np.mean(totals)
+        if exact:
+            inside = np.sqrt(min(1, varying / share) / share)
+        else:
+            weight = np.clip(WITHIN_TRUST / share, 1, HIGHEST_WITHIN_WEIGHT)
+            inside = min(1, varying / FULLY_VARYING) * np.sqrt(weight)
         change = 1 / np.sqrt(1 + (counts - 1) * correlation) - inside
         #: (groups, rows) what takes each group's mean, and what adds it to the group's rows.
         self._gather = sparse.csc_array(members * scale)

@@ -77,3 +77,12 @@ def test_a_series_that_nobody_declared_is_allowed_for():
     y = X[:, 0] + lfilter([1], [1, -0.95], rng.normal(size=300))
     with pytest.warns(UserWarning, match="in time"):
         assert [*findings(X, y)] == [(0,)]
+
+
+def test_a_large_effect_of_the_groups_does_not_hide_one_within_them():
+    rng, group = np.random.default_rng(0), np.arange(320) // 8
+    X = rng.normal(size=(320, 8))
+    y = 0.6 * X[:, 0] + 2 * rng.normal(size=40)[group] + rng.normal(size=320)
+    found = findings(X, y, groups=group)
+    assert [*found] == [(0,)]
+    assert found[0,] > 0.99
