@@ -20,6 +20,8 @@ from benchbed.loading.targets import build
 from benchbed.tasks import censored
 
 DRAWS = 3
+#: These get one draw.
+SLOW = ("bart", "ebm", "lassonet")
 Outcome = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
@@ -32,6 +34,8 @@ class Example(NamedTuple):
     outcome: Outcome
     #: This many later columns are near copies of the true ones, and count as their originals.
     n_copies: int = 0
+    #: If given, each column is cut into this many levels of equal size.
+    n_levels: int = 0
 
     def draw(self, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """X, y, and for each column the true one that it is or copies, or -1."""
@@ -41,6 +45,8 @@ class Example(NamedTuple):
         originals[:end] = np.arange(end) % self.n_true
         copies = slice(self.n_true, end)
         X[:, copies] = X[:, originals[copies]] + 0.1 * X[:, copies]
+        if self.n_levels:
+            X = np.floor(self.n_levels * uniform(X.T)).T
         return X, self.outcome(X.T, rng), originals
 
 
@@ -63,6 +69,15 @@ def additive(x: np.ndarray) -> np.ndarray:
 
 def waves(x: np.ndarray) -> np.ndarray:
     return np.sin(5 * uniform(x[0])) * np.cos(5 * uniform(x[1])) ** 3
+
+
+def genotype_xor(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whether an odd number of three are heterozygous."""
+    return np.sum(x[:3] == 1, axis=0) % 2
+
+
+def logistic(x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.random(x.shape[1]) < expit(x[:5].sum(axis=0))
 
 
 def risk(x: np.ndarray) -> np.ndarray:
@@ -105,11 +120,17 @@ EXAMPLES = {
     "susie": [FEW],
     "ipss": [FRIEDMAN],
     "knockoffs": [LINEAR],
+    "multisurf": [Example("XOR of three genotypes", (500, 20), 3, genotype_xor, n_levels=3)],
+    "ebm": [FRIEDMAN._replace(shape=(500, 10))],
+    "bart": [FRIEDMAN._replace(shape=(250, 20))],
+    "dcrt": [FEW, Example("Sparse logistic", (300, 50), 5, logistic)],
+    "cfi": [FRIEDMAN._replace(shape=(500, 10))],
+    "loco": [FRIEDMAN._replace(shape=(500, 10))],
 }
 
 
 def trial(name: str, example: Example, seed: int, **settings: Any) -> tuple[float, ...]:
-    """`top_p`, recall, FDR and CPU seconds."""
+    """`top_p`, recall, FDR and CPU seconds. A method that only ranks has no recall or FDR."""
     X, y, originals = example.draw(seed)
     spec = MethodSpec.from_config({"name": name, **built_in_config(f"method/{name}")})
     model = build(spec.call).set_params(random_state=seed, **settings)
@@ -119,6 +140,8 @@ def trial(name: str, example: Example, seed: int, **settings: Any) -> tuple[floa
     seconds = time.process_time() - start
     # Ties go to the later columns, which are noise.
     best = originals[np.argsort(model.feature_importances_, kind="stable")[-example.n_true :]]
+    if not hasattr(model, "get_support"):
+        return len(set(best) - {-1}) / example.n_true, np.nan, np.nan, seconds
     chosen = originals[model.get_support()]
     top_p, recall = (len(set(each) - {-1}) / example.n_true for each in (best, chosen))
     return top_p, recall, np.sum(chosen < 0) / max(1, len(chosen)), seconds
@@ -131,8 +154,8 @@ if __name__ == "__main__":
     print("|---" * 7 + "|")
     for name in sys.argv[1:] or EXAMPLES:
         for example in EXAMPLES[name]:
-            draws = range(1 if name == "lassonet" else DRAWS)
+            draws = range(1 if name in SLOW else DRAWS)
             *shares, seconds = np.mean([trial(name, example, seed) for seed in draws], axis=0)
             cells = [f"`{name}`", example.text, "{:,} x {}".format(*example.shape)]
-            cells += [*(f"{share:.2f}" for share in shares), f"{seconds:.1f}"]
+            cells += [*(f"{share:.2f}".replace("nan", "") for share in shares), f"{seconds:.1f}"]
             print(f"| {' | '.join(cells)} |", flush=True)

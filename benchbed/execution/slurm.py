@@ -5,6 +5,7 @@ and a job that is killed costs only the cells that it had not finished.
 """
 
 import importlib.util
+import itertools
 import os
 import pickle
 import re
@@ -13,10 +14,11 @@ import subprocess
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from benchbed.devices import may_have_gpu
 from benchbed.errors import UserError, unknown
 from benchbed.execution.pool import Event
 from benchbed.execution.processes import kill_descendants
@@ -85,7 +87,8 @@ class Launcher:
             by_job[task.job].append(task)
         cores = self.settings.get("cpus_per_task", 1)
         command = None if self.on_slurm else os.getpid()
-        work = ArrayTask(folder, cores, n_jobs, command)
+        cards = {} if self.on_slurm else local_cards(by_job, self.settings.get("gpus_per_node"))
+        work = ArrayTask(folder, cores, n_jobs, command, cards)
         (folder / WORK).write_bytes(pack((runner, dict(by_job))))
         jobs = list(by_job)
         size = _max_array_size() if self.on_slurm else len(jobs)
@@ -148,6 +151,20 @@ class Launcher:
             for job in submitted:
                 if not job.done():
                     kill_descendants(int(job.job_id))
+
+
+def local_cards(jobs: Collection[int], per_job: int | None) -> dict[int, str | None]:
+    """Each job's CUDA_VISIBLE_DEVICES: the user's, or `per_job` of those cards in turn."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if per_job is None:
+        return dict.fromkeys(jobs, visible)
+    cards = visible.split(",") if visible else []
+    if visible is None and may_have_gpu():
+        import torch
+
+        cards = list(map(str, range(torch.cuda.device_count())))
+    turns = itertools.cycle(cards)
+    return {job: ",".join(itertools.islice(turns, min(per_job, len(cards)))) for job in jobs}
 
 
 def _array_id(submitted: Sequence[Any]) -> str:

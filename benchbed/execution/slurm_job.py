@@ -5,8 +5,9 @@ import pickle
 import signal
 import time
 import uuid
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,16 @@ class ArrayTask:
     n_jobs: int | None
     #: The id of the command's process, if it is on the same machine.
     command: int | None
+    #: On that machine, each job's CUDA_VISIBLE_DEVICES, or None to unset it. submitit sets its own.
+    cards: Mapping[int, str | None] = field(default_factory=dict)
 
     def __call__(self, job: int) -> None:
         import submitit
 
+        if job in self.cards:
+            os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+        if (cards := self.cards.get(job)) is not None:
+            os.environ["CUDA_VISIBLE_DEVICES"] = cards
         place = submitit.JobEnvironment()
         cores = min(int(os.environ.get("SLURM_CPUS_PER_TASK", self.cores)), cpu_count())
         if self.n_jobs is not None and self.n_jobs > 0:

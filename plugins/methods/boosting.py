@@ -27,6 +27,8 @@ PATIENCE = 20
 SHAP_ROWS = 1000
 #: LightGBM's own least rows in a leaf. A small table takes a tenth of its rows.
 LEAF_ROWS = 20
+#: Such leaves cannot hold a rare flag alone, so small trees with small leaves are tried too.
+SMALL_TREES = {"min_data_in_leaf": 3, "num_leaves": 8}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,7 +42,8 @@ class Boosting(NeedsRivalsExtra, RankedSelector, Predictor):
     learning_rate : float, default 0.1
     num_leaves : int, default 31
     min_data_in_leaf : int, optional
-        By default 20, or a tenth of the rows if that is fewer.
+        By default inner folds choose: 20 (or a tenth of the rows if that is fewer), or 3 in trees
+        of at most 8 leaves.
     feature_fraction, bagging_fraction : float, default 1
     lambda_l2 : float, default 0
     max_rounds : int, default 500
@@ -84,24 +87,37 @@ class Boosting(NeedsRivalsExtra, RankedSelector, Predictor):
         self.check_installed()
         columns = np.arange(problem.X.shape[1])
         with progress.part(0, 0.3):
-            *of_folds, of_all = self._fit_all(problem, columns)
+            of_folds = self._choose_trees(problem, columns)
+            of_all = self._refit(problem, columns, of_folds)
         fold_scores = [
             _mean_shap(booster, problem.rows(fold.train))
             for booster, fold in zip(of_folds, problem.folds(self.cv), strict=True)
         ]
         selected = self._choose(problem, _mean_shap(of_all, problem), fold_scores, self._losses)
         self._columns = columns_with(problem, selected)
-        self._booster = self._fit_all(problem, self._columns)[-1]
+        self._booster = self._refit(problem, self._columns, self._fit_folds(problem, self._columns))
 
-    def _fit_all(self, problem: Problem, columns: np.ndarray) -> list[Any]:
-        """A booster for each fold, and then one on all rows with their mean number of rounds."""
+    def _choose_trees(self, problem: Problem, columns: np.ndarray) -> list[Any]:
+        """Set `_trees` to the settings with the lowest validation loss, and return their fits."""
+        small = SMALL_TREES | {"num_leaves": min(self.num_leaves, SMALL_TREES["num_leaves"])}
+        tried = []
+        for trees in progress.steps([{}] if self.min_data_in_leaf else [{}, small]):
+            self._trees: dict[str, int] = trees
+            tried.append((trees, self._fit_folds(problem, columns)))
+        self._trees, boosters = min(tried, key=lambda each: sum(map(_loss, each[1])))
+        return boosters
+
+    def _fit_folds(self, problem: Problem, columns: np.ndarray) -> list[Any]:
         folds = problem.folds(self.cv)
-        boosters = [self._train(problem, columns, *fold) for fold in progress.steps(folds)]
-        rounds = max(1, round(np.mean([booster.best_iteration for booster in boosters])))
-        return [*boosters, self._train(problem, columns, np.arange(len(problem.y)), None, rounds)]
+        return [self._train(problem, columns, *fold) for fold in progress.steps(folds)]
+
+    def _refit(self, problem: Problem, columns: np.ndarray, of_folds: list[Any]) -> Any:
+        """On all rows, with the folds' mean number of rounds."""
+        rounds = max(1, round(np.mean([booster.best_iteration for booster in of_folds])))
+        return self._train(problem, columns, np.arange(len(problem.y)), None, rounds)
 
     def _losses(self, problem: Problem, columns: np.ndarray, fold: Split) -> list[float]:
-        return list(self._train(problem, columns, *fold).best_score["valid_0"].values())
+        return [_loss(self._train(problem, columns, *fold))]
 
     def _train(
         self,
@@ -135,6 +151,7 @@ class Boosting(NeedsRivalsExtra, RankedSelector, Predictor):
             "num_threads": 1,
             "seed": problem.seed,
             "verbosity": -1,
+            **self._trees,
         }
         validation = None if held is None else [dataset(held)]
         return lightgbm.train(settings, dataset(rows), rounds or self.max_rounds, validation)
@@ -163,6 +180,11 @@ class Boosting(NeedsRivalsExtra, RankedSelector, Predictor):
                     queue += [node["left_child"], node["right_child"]]
         trees = s.Trees(np.array(roots), *map(np.array, zip(*nodes, strict=True)))
         return [s.Take(self._columns), trees]
+
+
+def _loss(booster: Any) -> float:
+    [loss] = booster.best_score["valid_0"].values()
+    return float(loss)
 
 
 def _mean_shap(booster: Any, problem: Problem) -> np.ndarray:

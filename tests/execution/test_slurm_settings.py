@@ -1,7 +1,7 @@
 import pytest
 
 from benchbed.errors import UserError
-from benchbed.execution.slurm import Launcher
+from benchbed.execution.slurm import Launcher, local_cards
 
 
 @pytest.mark.parametrize(
@@ -22,3 +22,27 @@ def test_a_launcher_that_cannot_work_is_refused(monkeypatch, name, settings, mes
     monkeypatch.setenv("PATH", "")
     with pytest.raises(UserError, match=message):
         Launcher(name, settings)
+
+
+def test_local_jobs_share_out_the_users_cards(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,GPU-b")
+    assert local_cards([4, 5, 6], 1) == {4: "2", 5: "GPU-b", 6: "2"}
+    assert local_cards([4], 3) == local_cards([4], None) == {4: "2,GPU-b"}
+    assert local_cards([4], 0) == {4: ""}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cards", ["3,5", None])
+def test_a_local_job_sees_the_users_cards(quick, monkeypatch, cards):
+    pytest.importorskip("submitit")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if cards:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", cards)
+    (quick.folder / "seen.py").write_text(
+        "import os, pathlib\n"
+        "def seen(X, y):\n"
+        "    pathlib.Path('seen').write_text(repr(os.environ.get('CUDA_VISIBLE_DEVICES')))\n"
+        "    return {0}\n"
+    )
+    quick.run("method=seen.py", "dataset=wine", "protocol=full", "hydra/launcher=submitit_local")
+    assert (quick.folder / "seen").read_text() == repr(cards)

@@ -23,8 +23,8 @@ FILES = {
     if path.name.endswith(".yaml")
 }
 CONFIGS = {name: yaml.safe_load(text) for name, text in sorted(FILES.items())}
-#: The first three take at most two classes, and test_fdr_rivals.py holds their contract.
-TESTED_APART = {"ipss", "knockoffs", "susie", "sieve_panel"}
+#: Most refuse some tables that these tests use, and test_*_rivals.py hold their contract.
+TESTED_APART = {"bart", "cfi", "dcrt", "ipss", "knockoffs", "loco", "susie", "sieve_panel"}
 #: Less those that only pass another method's features to an estimator tested under its own name.
 ESTIMATORS = [
     name
@@ -41,6 +41,7 @@ QUICK = {
     "boruta": {"n_estimators": 5, "max_iter": 10},
     "convex_gl": {"cv": 2, "n_knots": 2},
     "deep_lasso": {"cv": 2, "hidden": 8, "steps": 50, "learning_rate": 0.03},
+    "ebm": {"outer_bags": 1, "max_rounds": 10, "interactions": 0.5},
     "forest": {"n_estimators": 10},
     "forest_sized": {"n_estimators": 10, "cv": 2, "max_size": 2},
     "gcrnet": {"n_lambdas": 3, "epochs": 200, "lambda_start": 0.01, "alpha": 0.01},
@@ -54,9 +55,9 @@ QUICK = {
     "svm": {"cv": 2},
 }
 NOT_CHECKED = {"random": ["score_direction"]}  # It ignores the target by design.
-#: scikit-learn's checks fit some eighty times, which these PyTorch loops make too slow. Their
+#: scikit-learn's checks fit some eighty times, which these packages make too slow. Their
 #: input handling, which is what those checks probe, is the base class's.
-TOO_SLOW_FOR_SKLEARN = {"deep_lasso", "gcrnet", "lassonet", "stg"}
+TOO_SLOW_FOR_SKLEARN = {"deep_lasso", "ebm", "gcrnet", "lassonet", "multisurf", "stg"}
 WEIGHTS_ARE_NOT_COUNTS = {
     f"check_sample_weight_equivalence_on_{kind}_data": "A repeated row is more evidence."
     for kind in ("dense", "sparse")

@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn.linear_model import Lasso as PlainLasso
+from sklearn.model_selection import train_test_split
 
 from benchbed.errors import UnsuitableError, UserError
+from benchbed.plugins.datasets.hiv import hiv
 from benchbed.plugins.methods.base import rivals
+from benchbed.plugins.methods.boosting import Boosting
 from benchbed.plugins.methods.boruta import Boruta
 from benchbed.plugins.methods.gcrnet import GCRNet
 from benchbed.plugins.methods.hsic_lasso import HSICLasso
@@ -148,3 +151,23 @@ def test_the_random_control_favours_no_column():
         RandomRanking(random_state=s).fit(X, Y).feature_importances_.argmax() for s in range(200)
     ]
     assert np.bincount(winners, minlength=5).min() > 20
+
+
+def test_boosting_finds_flags_of_fewer_rows_than_lightgbms_usual_leaf():
+    pytest.importorskip("lightgbm")
+    flags = np.arange(300)[:, None] % 30 == np.arange(4)
+    y = 3 * flags.sum(axis=1) + 0.3 * X[:, 0]
+    model = Boosting(max_size=6, random_state=0).fit(table := np.column_stack([flags, X[:, 1:]]), y)
+    assert model.get_support()[:4].all()
+    assert model.score(table, y) > 0.8
+
+
+@pytest.mark.slow
+def test_boosting_predicts_resistance_about_as_well_as_the_lasso(shared_data):
+    pytest.importorskip("lightgbm")
+    data = hiv(shared_data, "NFV")
+    train, test, y_train, y_test = train_test_split(data.X, data.y, random_state=0)
+    ours, lasso = (
+        kind(random_state=0).fit(train, y_train).score(test, y_test) for kind in (Boosting, Lasso)
+    )
+    assert ours > lasso - 0.06

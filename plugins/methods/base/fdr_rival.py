@@ -13,10 +13,12 @@ from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra
 
 
 class FDRRival(NeedsRivalsExtra, Selector):
-    """A selector for a number or two classes, whose package cannot take constant columns."""
+    """A selector whose package cannot take constant columns."""
 
     fdr: float
 
+    #: Whether it takes more than two classes.
+    _takes_many_classes: ClassVar[bool] = False
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **Selector._parameter_constraints,
         "fdr": [Interval(Real, 0, 1, closed="neither")],
@@ -25,7 +27,7 @@ class FDRRival(NeedsRivalsExtra, Selector):
     def _usable_columns(self, problem: Problem) -> np.ndarray:
         """The positions of the columns that vary: none if the target does not."""
         self.check_installed()
-        if problem.n_classes > 2:
+        if problem.n_classes > 2 and not self._takes_many_classes:
             raise UnsuitableError(
                 f"It fits a number or two classes, and the target has {problem.n_classes} classes."
             )
