@@ -17,6 +17,8 @@ class Record:
     positive: int | None = None
     #: For each feature, the true feature that it is or copies, or -1 for noise. None if unknown.
     truth: list[int] | None
+    #: The pairs of true features that act together. None if unknown.
+    true_pairs: list[list[int]] | None = None
     seed: int
     n_train: int
     test_rows: list[int]
@@ -37,6 +39,8 @@ class Record:
     sets: list[list[int]] | None = None
     set_probabilities: list[float] | None = None
     interactions: list[list[int]] = field(default_factory=list)
+    #: Whether the method looks for interactions, so that having none is an answer.
+    seeks_interactions: bool = False
     #: Further tables that the method gave, by name.
     extras: dict[str, list[list[float]]] = field(default_factory=dict)
     #: The parameters that the method chose, from `best_params_`.

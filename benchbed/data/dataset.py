@@ -21,6 +21,8 @@ class Roles:
     true: Sequence[str]
     #: Each redundant column, with the true column that it copies.
     copies: Mapping[str, str] = field(default_factory=dict)
+    #: Groups of true columns, any two of which act together. Empty if none do; None if unknown.
+    interactions: Sequence[Sequence[str]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,12 @@ class Dataset:
             for name in (*self.roles.true, *self.roles.copies, *self.roles.copies.values()):
                 if name not in columns:
                     raise unknown("column in roles", name, columns)
+            for group in self.roles.interactions or ():
+                if isinstance(group, str) or not set(group) <= set(self.roles.true):
+                    raise UserError(
+                        f"Roles.interactions holds {group!r}. Give lists of true columns, as in "
+                        "interactions=[['a', 'b']]."
+                    )
 
     def _check_target(self) -> None:
         task = as_task(self.task)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ class Encoded:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever anything that a cell can see does."""
+        """Changes whenever anything that a cell can see does, but for `true_pairs`."""
         schema, design = self.schema, self.design
         arrays = (self.values, schema.is_text, self.y, design.groups, self.test_rows)
         contents: list[object] = [_hashed(array) for array in arrays]
@@ -102,6 +103,16 @@ class Encoded:
         given = {original.get(name) for name in self.covariate_names}
         original = {name: true for name, true in original.items() if true not in given}
         return [position[original[name]] if name in original else -1 for name in position]
+
+    @cached_property
+    def true_pairs(self) -> list[list[int]] | None:
+        """The pairs of true features that act together. Those with a covariate are left out."""
+        if self.roles is None or self.roles.interactions is None or self.originals is None:
+            return None
+        original = dict(zip(self.schema.features, self.originals, strict=True))
+        groups = ({original[name] for name in group} - {-1} for group in self.roles.interactions)
+        pairs = {pair for group in groups for pair in combinations(sorted(group), 2)}
+        return [list(pair) for pair in sorted(pairs)]
 
 
 def _hashed(array: np.ndarray | None) -> str | None:

@@ -27,6 +27,7 @@ class Selection:
     interactions: list[list[int]] = field(default_factory=list)
     extras: dict[str, list[list[float]]] = field(default_factory=dict)
     tuned: dict[str, Any] = field(default_factory=dict)
+    seeks_interactions: bool = False
 
 
 def read_selection(estimator: Any, feature_of: np.ndarray, n_features: int) -> Selection:
@@ -40,10 +41,11 @@ def read_selection(estimator: Any, feature_of: np.ndarray, n_features: int) -> S
     if column_scores is not None:
         scores = np.full(n_features, np.nan)
         np.fmax.at(scores, feature_of, column_scores)
-    interactions, extras = set(), {}
+    interactions, extras, seeks = set(), {}, False
     for part, given, _ in _parts(estimator, len(feature_of)):
-        for each in _feature_lists(part, "interactions_", feature_of[given]) or ():
-            interactions.add(tuple(sorted(each)))
+        if (groups := _feature_lists(part, "interactions_", feature_of[given])) is not None:
+            interactions |= {tuple(sorted(each)) for each in groups}
+            seeks = True
         if (own := _feature_lists(part, "sets_", feature_of[given])) is not None:
             sets, probabilities = _findings(own, getattr(part, "set_probabilities_", None))
         for name, width in EXTRAS.items():
@@ -54,7 +56,7 @@ def read_selection(estimator: Any, feature_of: np.ndarray, n_features: int) -> S
     together = [list(each) for each in sorted(interactions) if len(each) > 1]
     chosen = dict(getattr(estimator, "best_params_", {}))
     tuned = {str(name): _plain(value) for name, value in chosen.items()}
-    return Selection(selected, scores, sets, probabilities, together, extras, tuned)
+    return Selection(selected, scores, sets, probabilities, together, extras, tuned, seeks)
 
 
 def _plain(value: Any) -> Any:

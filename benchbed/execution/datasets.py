@@ -116,7 +116,7 @@ def _sample_digest(data: Encoded, split: Split) -> str:
 
 
 def _same_roles(one: Encoded, other: Encoded) -> bool:
-    named = [r and (set(r.true), dict(r.copies)) for r in (one.roles, other.roles)]
+    named = [r and (set(r.true), dict(r.copies), r.interactions) for r in (one.roles, other.roles)]
     return named[0] == named[1]
 
 

@@ -157,6 +157,7 @@ class Steps:
             repr(config),
             self.fingerprint(config),
             request.data.digest,
+            request.data.true_pairs,
             rows,
             request.seed,
             request.device,

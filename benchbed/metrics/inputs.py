@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,20 @@ class Inputs:
     def originals(self) -> np.ndarray | None:
         """For each feature, the true feature that it is or copies, or -1 for noise."""
         return None if self.record.truth is None else np.array(self.record.truth)
+
+    @property
+    def true_pairs(self) -> set[tuple[int, ...]] | None:
+        return None if self.record.true_pairs is None else set(map(tuple, self.record.true_pairs))
+
+    @property
+    def pairs(self) -> set[tuple[int, ...]] | None:
+        """The pairs within the method's interactions, with each copy as its original."""
+        record = self.record
+        if not record.seeks_interactions or record.truth is None:
+            return None
+        named = [j if original < 0 else original for j, original in enumerate(record.truth)]
+        groups = (sorted(named[j] for j in group) for group in record.interactions)
+        return {pair for group in groups for pair in combinations(group, 2)}
 
     @property
     def truth(self) -> np.ndarray | None:

@@ -8,6 +8,7 @@ from benchbed.record import Record
 from benchbed.seeds import best_first
 
 Sets = Sequence[Sequence[int] | np.ndarray]
+Pairs = set[tuple[int, ...]]
 
 
 def n_selected(record: Record) -> int:
@@ -34,6 +35,25 @@ def recall(selected: np.ndarray, originals: np.ndarray) -> float | None:
 
 def top_p(record: Record, scores: np.ndarray, originals: np.ndarray) -> float | None:
     return recall(best_first(scores, record.seed)[: _n_true(originals)], originals)
+
+
+def selection_ap(record: Record, scores: np.ndarray, originals: np.ndarray) -> float | None:
+    """A true feature has the best score of its copies. Tied features enter together."""
+    scores = np.where(np.isnan(scores), -np.inf, scores)
+    noise = np.sort(scores[np.setdiff1d(np.flatnonzero(originals < 0), record.adjusted)])
+    true = np.sort([scores[originals == j].max() for j in np.unique(originals[originals >= 0])])
+    if not (len(true) and len(noise)):
+        return None
+    hits, false = (len(each) - np.searchsorted(each, true) for each in (true, noise))
+    return float(np.mean(hits / (hits + false)))
+
+
+def interaction_recall(pairs: Pairs, true_pairs: Pairs) -> float | None:
+    return len(pairs & true_pairs) / len(true_pairs) if true_pairs else None
+
+
+def interaction_fdr(pairs: Pairs, true_pairs: Pairs) -> float:
+    return len(pairs - true_pairs) / max(1, len(pairs))
 
 
 def set_fdr(sets: Sets, truth: np.ndarray) -> float:

@@ -133,6 +133,21 @@ _ALL = (
         "peak_memory_mb", "peak memory (MB)", "context", True, POSITIVE,
         formula=lambda record: record.peak_memory_mb,
     ),
+    Metric(
+        "interaction_recall", "recall of pairs", "selection", bounds=SHARE,
+        description="The share of the pairs of features that act together that are reported.",
+        formula=recovery.interaction_recall,
+    ),
+    Metric(
+        "interaction_fdr", "FDR of pairs", "selection", True, SHARE,
+        description="The share of the reported pairs of features that do not act together.",
+        formula=recovery.interaction_fdr,
+    ),
+    Metric(
+        "selection_ap", "ranking AP", "selection", bounds=SHARE,
+        description="The average precision of the ranking against the true features.",
+        formula=recovery.selection_ap,
+    ),
 )  # fmt: skip
 STANDARD = {metric.name: metric for metric in _ALL}
 

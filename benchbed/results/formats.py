@@ -67,9 +67,12 @@ _KEYS: Mapping[type, str] = {
 }
 #: The keys that format 3 adds, each with the stored value that an earlier file is read as having.
 _ADDED: Mapping[type, Stored] = {
+    Roles: {"interactions": None},
     Record: {
         "cpu_seconds": None,
         "peak_memory_mb": None,
+        "true_pairs": None,
+        "seeks_interactions": False,
         "exposure": None,
         "cv_rows": None,
         "cv_predictions": None,

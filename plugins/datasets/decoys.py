@@ -50,4 +50,6 @@ def _saddle(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _dataset(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, n_true: int) -> Dataset:
-    return Dataset(shuffled_table(X, rng), y.astype(int), "binary", roles=Roles(names(n_true)))
+    # Which pairs interact in an "or" of several rules depends on the scale.
+    roles = Roles(names(n_true), interactions=[names(2)] if n_true == 2 else None)
+    return Dataset(shuffled_table(X, rng), y.astype(int), "binary", roles=roles)

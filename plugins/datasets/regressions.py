@@ -45,7 +45,8 @@ def friedman1(
     x1, x2, x3, x4, x5 = X[:, :5].T
     signal = 10 * np.sin(np.pi * x1 * x2) + 20 * (x3 - 0.5) ** 2 + 10 * x4 + 5 * x5
     y = _add_noise(signal, noise_var, rng)
-    return Dataset(shuffled_table(X, rng), y, "regression", roles=Roles(names(5)))
+    roles = Roles(names(5), interactions=[names(2)])
+    return Dataset(shuffled_table(X, rng), y, "regression", roles=roles)
 
 
 def correlated(
@@ -71,7 +72,8 @@ def correlated(
     X = chain[rng.permutation(n_features)].T
     effects = rng.choice([-1.0, 1.0], n_true) / np.sqrt(n_true)
     y = _add_noise(X[:, :n_true] @ effects, noise_var, rng)
-    return Dataset(shuffled_table(X, rng), y, "regression", roles=Roles(names(n_true)))
+    roles = Roles(names(n_true), interactions=[])
+    return Dataset(shuffled_table(X, rng), y, "regression", roles=roles)
 
 
 def _add_noise(signal: np.ndarray, noise_var: float, rng: np.random.Generator) -> np.ndarray:

@@ -39,5 +39,5 @@ def _with_noise_and_copies(
     copies = points + COPY_NOISE * points.std(axis=0) * rng.normal(size=points.shape)
     noise = rng.normal(size=(len(y), n_features - 4))
     columns = names(n_features)
-    roles = Roles(columns[:2], dict(zip(columns[-2:], columns[:2], strict=True)))
+    roles = Roles(columns[:2], dict(zip(columns[-2:], columns[:2], strict=True)), [columns[:2]])
     return Dataset(table(np.hstack([points, noise, copies])), y, "binary", roles=roles)

@@ -24,7 +24,7 @@ def test_results_have_the_promised_columns_and_keep_failures(make, tmp_path):
         "balanced_accuracy,auc,r2,rmse,fdr,recall,null_rate,top_p,top_k,baseline,n_train,n_test,"
         "spearman,set_fdr,set_recall,set_size,set_power,average_precision,log_loss,brier,"
         "c_index,integrated_brier,poisson_deviance,"
-        "cpu_seconds,peak_memory_mb,tuned,reason"
+        "cpu_seconds,peak_memory_mb,interaction_recall,interaction_fdr,selection_ap,tuned,reason"
     )
     assert (ok["n_features"], ok["n_test"], ok["r2"], ok["fdr"]) == ("6", "60", "", "")
     assert (failed["status"], failed["accuracy"]) == ("failed", "")

@@ -18,7 +18,7 @@ from benchbed.errors import UserError
 def fetch(name: str, data_dir: str | Path | None = None) -> list[Path]:
     """Put a data set's files in the user's cache, from the mirror if it has them."""
     manifest = read_manifest(name)
-    folder = _cache() / manifest.folder
+    folder = cache_folder() / manifest.folder
     paths = verified_files(manifest, data_dir)
     for path in paths:
         if path.parent != folder:
@@ -34,7 +34,7 @@ def verified_files(manifest: Manifest, data_dir: str | Path | None = None) -> li
     paths = [_in_mirror(part, mirror) if mirror else None for part in manifest.parts]
     if all(paths):
         return [path for path in paths if path]
-    folder = _cache() / manifest.folder
+    folder = cache_folder() / manifest.folder
     paths = [
         path or _in_cache(part, folder) for path, part in zip(paths, manifest.parts, strict=True)
     ]
@@ -48,7 +48,7 @@ def verified_files(manifest: Manifest, data_dir: str | Path | None = None) -> li
         ]
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     if chosen := os.environ.get("BENCHBED_CACHE"):
         return Path(chosen).expanduser()
     import pooch
