@@ -46,6 +46,9 @@ class Figure(NamedTuple):
     low: float | None
     high: float | None
 
+    def excludes(self, value: float) -> bool:
+        return self.low is not None and self.high is not None and not self.low <= value <= self.high
+
 
 class Group(NamedTuple):
     """Rows of like prediction."""
@@ -170,7 +173,7 @@ class Scored:
         return self.predictions[name].to_numpy()
 
     def _observed(self) -> float:
-        if not self.schema.task.is_censored:
+        if self.at is None:
             return self._mean(self._hits() if self.schema.task.has_classes else self.y)
         times, shares = kaplan_meier(self.y, self.weights)
         if times[-1] < self.at and shares[-1] > 0:

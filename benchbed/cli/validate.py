@@ -18,8 +18,8 @@ from benchbed.data.schema import Column
 from benchbed.errors import UserError
 from benchbed.model.calibration import Risks
 from benchbed.model.cohort import Cohort
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.model.raw import Model
-from benchbed.model.target import Target
 from benchbed.report.render.terminal import show
 from benchbed.report.validation import validation_blocks
 from benchbed.results.atomic import write_atomically
@@ -56,7 +56,7 @@ def validate(words: Sequence[str]) -> int:
     return 0
 
 
-def _target(model: Model, settings: Mapping[str, Any]) -> Target:
+def _target(model: Model, settings: Mapping[str, Any]) -> OutcomeColumns:
     """What the model records, under the names that the user gave. `false` declines a column."""
     if (target := model.fitted.target) is None:
         if "target" not in settings:
@@ -65,7 +65,7 @@ def _target(model: Model, settings: Mapping[str, Any]) -> Target:
                 "The model is of an earlier format, which does not record its target's name. Give "
                 f"it: target=COLUMN{event}."
             )
-        target = Target(Column(""))
+        target = OutcomeColumns(Column(""))
     if not model.fitted.schema.task.is_censored and settings.keys() & {"event", "event_value"}:
         raise UserError("event and event_value are for a model of censored times. Remove them.")
     changes: dict[str, Any] = {
@@ -82,12 +82,12 @@ def _target(model: Model, settings: Mapping[str, Any]) -> Target:
     return target
 
 
-def _columns(target: Target) -> Iterator[Column]:
+def _columns(target: OutcomeColumns) -> Iterator[Column]:
     return filter(None, [target.column, target.event])
 
 
 def _check_named(
-    frame: pd.DataFrame, target: Target, settings: Mapping[str, Any], cohort: Cohort
+    frame: pd.DataFrame, target: OutcomeColumns, settings: Mapping[str, Any], cohort: Cohort
 ) -> None:
     for key in ("weights", "groups", "order"):
         if key in settings and getattr(target, key) and getattr(cohort.design, key) is None:
@@ -104,7 +104,7 @@ def _usual_time(model: Model, y: np.ndarray) -> float | None:
     return min(float(f"{np.median(y['time'][y['time'] > 0]):.2g}"), risks.horizon)
 
 
-def _with_positive(schema: Schema, target: Target, y: np.ndarray) -> Schema:
+def _with_positive(schema: Schema, target: OutcomeColumns, y: np.ndarray) -> Schema:
     if len(classes := schema.classes) != 2:
         return schema
     positive = classes.index(target.positive) if target.positive else positive_class(classes, y)

@@ -18,8 +18,8 @@ from benchbed.explanation.saved_model import final_model
 from benchbed.explanation.thresholds import class_scores, find_thresholds
 from benchbed.model import FittedModel
 from benchbed.model.calibration import Calibration
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.model.saving import UnsavableError, to_bytes
-from benchbed.model.target import Target
 from benchbed.record import Record
 from benchbed.results.explanation import Explanation, SavedModel
 
@@ -81,7 +81,7 @@ class Explainer:
         procedure = replace(self.procedure, threads=self.threads)
         fitted, record = procedure.select(self.data)
         model, described = final_model(procedure, fitted, record, self.held_out)
-        model = replace(model, target=Target.of(self.dataset, self.data.schema))
+        model = replace(model, target=OutcomeColumns.of(self.dataset, self.data.schema))
         settled = bool(getattr(fitted.estimator, "converged_", True))
         try:
             saved, notes = to_bytes(model), record.warnings

@@ -1,7 +1,7 @@
 """Which model to save: that of the findings, of a panel, or of all columns. See docs/model.md."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -69,8 +69,9 @@ class ModelChoice:
             yield self._fitted("panel", built_in_config("reference_panel") | {"size": size}), 0.0
 
     def _fitted(self, kind: ModelKind, call: Config, given: list[int] | None = None) -> Candidate:
-        changes = {"chosen": {}, "scale": True, "as_predictor": True}
-        fit = Fit(replace(self.request, call=call, given=given, **changes), self.threads)
+        data, split, seed = self.request.data, self.request.split, self.request.seed
+        request = Request(data, split, seed, call, "cpu", given=given, as_predictor=True)
+        fit = Fit(request, self.threads)
         return Candidate(kind, fit.predicted(fit.record(fit.run())), fit)
 
 

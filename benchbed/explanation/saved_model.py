@@ -15,6 +15,7 @@ from benchbed.explanation.model_choice import Candidate, ModelChoice
 from benchbed.explanation.procedure import ENOUGH_ROWS, HeldOut, Procedure, pooled
 from benchbed.metrics import Metric
 from benchbed.metrics.scoring import measure
+from benchbed.metrics.standard import STANDARD
 from benchbed.model import FittedModel, Predictions
 from benchbed.record import Record
 from benchbed.results.explanation import SavedModel
@@ -41,9 +42,10 @@ def choose_in_split(runner: Runner, job: int, tested: TestedSplit) -> Candidate:
 def with_split_scores(
     saved: SavedModel, splits: Sequence[int], chosen: Sequence[Candidate], metrics: Iterable[Metric]
 ) -> SavedModel:
-    metrics = [each for each in metrics if each.kind == "prediction"]
+    further = [each for each in metrics if each.kind == "prediction"]
+    names = {each.name for each in (*STANDARD.values(), *further) if each.kind == "prediction"}
     scores = {
-        str(split): measure(each.record, metrics)[0]
+        str(split): {k: v for k, v in measure(each.record, further)[0].items() if k in names}
         for split, each in zip(splits, chosen, strict=True)
     }
     kinds = Counter(each.kind for each in chosen).most_common()

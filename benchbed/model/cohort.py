@@ -17,7 +17,7 @@ from benchbed.data.schema import Column
 from benchbed.design import Design, as_ranks, as_weights
 from benchbed.errors import UserError
 from benchbed.model.new_rows import take_columns
-from benchbed.model.target import Target
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.tasks import censored
 
 
@@ -33,7 +33,7 @@ class Cohort:
     def read(
         cls,
         frame: pd.DataFrame,
-        target: Target,
+        target: OutcomeColumns,
         schema: Schema,
         notation: Notation,
         notes: list[str],
@@ -100,7 +100,7 @@ class _Reader:
             )
         return values
 
-    def events(self, target: Target, times: pd.Series, notes: list[str]) -> pd.Series:
+    def events(self, target: OutcomeColumns, times: pd.Series, notes: list[str]) -> pd.Series:
         """1 at an event and 0 where censored. An event with no levels is read as a new table's."""
         if (event := target.event) is None:
             raise UserError("The model does not record its event column. Name it: event=COLUMN.")

@@ -10,7 +10,7 @@ from benchbed.data.encoded import Encoded, Schema
 from benchbed.errors import UserError
 from benchbed.estimators.reading import as_numbers
 from benchbed.model.calibration import CALIBRATIONS, Calibration, Predictions, Risks
-from benchbed.model.target import Target
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.preprocessing import Preprocessor
 
 
@@ -30,7 +30,7 @@ class FittedModel:
     #: (NaN if it had none). None until `reading`.
     ranges: Mapping[int, tuple[float, float]] | None = None
     #: None in a model of format 1.
-    target: Target | None = None
+    target: OutcomeColumns | None = None
 
     @property
     def needed(self) -> list[int]:

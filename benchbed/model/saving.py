@@ -22,8 +22,8 @@ from benchbed.model.calibration import CALIBRATIONS
 from benchbed.model.fitted import FittedModel
 from benchbed.model.inputs import Input
 from benchbed.model.migrations import upgraded
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.model.raw import Model
-from benchbed.model.target import Target
 from benchbed.preprocessing import Preprocessor
 from benchbed.tasks import as_task
 
@@ -34,7 +34,9 @@ _STEPS = (
     *(s.Kernel, s.Votes, s.Spline, s.Trees, s.Nearest, s.Sum, s.Join),
 )
 #: All that a file can name.
-_TYPES = {kind.__name__: kind for kind in (*_STEPS, *CALIBRATIONS.values(), Input, Column, Target)}
+_TYPES = {
+    kind.__name__: kind for kind in (*_STEPS, *CALIBRATIONS.values(), Input, Column, OutcomeColumns)
+}
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,

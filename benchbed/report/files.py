@@ -202,7 +202,7 @@ def _verdict(answer: Answer, analysis: Analysis) -> dict[str, Any]:
         "gain": answer.gain and [answer.gain.mean, *answer.gain.interval(analysis.alpha)],
         "audit": asdict(explanation.audit) if explanation and explanation.audit else None,
         "model": model_file(answer, analysis) or None,
-        "saved_model": saved_summary(answer, analysis.metric),
+        "saved_model": saved_summary(answer),
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchbed.analysis.validation import CALIBRATION, LEVEL, Figure, Scored
 from benchbed.design import Design
 from benchbed.metrics.standard import STANDARD
-from benchbed.model.target import Target
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.report.document import Finding, Table
 from benchbed.report.wording import capital, count, number
 
@@ -16,7 +16,7 @@ _ENOUGH_EVENTS = 100
 
 
 def validation_blocks(
-    scored: Scored, figures: Sequence[Figure], target: Target, design: Design, file: str
+    scored: Scored, figures: Sequence[Figure], target: OutcomeColumns, design: Design, file: str
 ) -> Iterator[Finding | Table]:
     family, subject = scored.schema.task, _subject(scored, target)
     size = family.effective_size(scored.y)
@@ -53,7 +53,7 @@ def validation_blocks(
     yield Table("calibration", caption, ("Rows", "Predicted", "Observed"), groups, text_columns=())
 
 
-def _subject(scored: Scored, target: Target) -> str:
+def _subject(scored: Scored, target: OutcomeColumns) -> str:
     schema, name = scored.schema, target.column.name
     if schema.task.is_censored:
         return f"the chance of the event by {name} = {scored.at:g} (observed by Kaplan-Meier)"
@@ -75,8 +75,8 @@ def _phrase(figure: Figure) -> str:
 
 
 def _verdict(figures: Sequence[Figure]) -> str:
-    tested = [each for each in figures if each.low is not None and each.high is not None]
-    off = [each for each in tested if not each.low <= CALIBRATION[each.name][1] <= each.high]
+    tested = [each for each in figures if each.low is not None]
+    off = [each for each in tested if each.excludes(CALIBRATION[each.name][1])]
     if off:
         faults = (f"{_phrase(each)}, against {CALIBRATION[each.name][1]:g}" for each in off)
         return f"Its calibration is off in these rows: {'; '.join(faults)}."
@@ -85,7 +85,7 @@ def _verdict(figures: Sequence[Figure]) -> str:
     return "These rows are too few, or too alike, to test its calibration."
 
 
-def _drawn(target: Target, design: Design) -> str:
+def _drawn(target: OutcomeColumns, design: Design) -> str:
     text = ""
     if design.groups is not None and target.groups:
         text = f" that count each {target.groups.name} as one observation"

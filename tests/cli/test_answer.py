@@ -83,7 +83,7 @@ def test_the_reference_is_boosting_where_that_is_best(quick):
     table["y"] = 3 * (table["x0"] > 1) - 3 * (table["x1"].abs() < 0.3) + 0.1 * noise
     _, text, summary = answer(quick, table, "method=lasso")
     assert summary["verdicts"][0]["reference_models"] == {"boosting": 3}
-    assert "The reference on all columns (boosting) scores" in text
+    assert "The reference on all columns scores" in text
     assert "which is higher" in text
 
 

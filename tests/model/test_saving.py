@@ -239,7 +239,7 @@ def test_the_files_of_format_1_predict_as_when_they_were_written(file):
 def test_the_frozen_files_use_every_step_and_function():
     text = b"".join(zipfile.ZipFile(file).read("model.json") for file in SAMPLES.glob("*.zip"))
     unused = {name for name in [*saving._TYPES, *s.FUNCTIONS] if f'"{name}"'.encode() not in text}
-    assert unused == {"cos", "exp", "Input", "Column", "Target"}  # Format 2 adds them.
+    assert unused == {"cos", "exp", "Input", "Column", "OutcomeColumns"}  # Format 2 adds them.
 
 
 @pytest.mark.slow

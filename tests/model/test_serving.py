@@ -28,7 +28,6 @@ def test_the_command_python_and_mlflows_server_predict_alike(quick, table, monke
     new.to_csv("new.csv", index=False)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{quick.folder / 'mlflow.db'}")
     words = ["dataset=file", "dataset.path=old.csv", "dataset.target=y", "method=svm", "n_jobs=1"]
-    words.append("tracking.log_rows=true")
     folder = quick.run(*words, "protocol.repeats=2").folder
     expected = load(folder).predict(new)
     assert quick.start("predict", str(folder), "new.csv", "out=p.csv").wait() == 0
@@ -79,7 +78,7 @@ def test_nothing_of_the_rows_is_stored_or_sent_unasked(bench, table, monkeypatch
     (bench.folder / "old.csv").write_text("Patients of Dr Secret\n" + frame.to_csv(index=False))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{bench.folder / 'mlflow.db'}")
     words = ["dataset=file", "dataset.path=old.csv", "dataset.target=y", "method=svm", "n_jobs=1"]
-    outcome = bench.run(*words, "protocol.repeats=2")
+    outcome = bench.run(*words, "protocol.repeats=2", "dataset.model=findings")
     assert all(each in outcome.err for each in ("Jo Private", "Dr Secret", "log_rows=true"))
     sent = [path for path in bench.folder.glob("mlartifacts/**/*") if path.is_file()]
     assert {"report.html", "model.zip"} & {path.name for path in sent} == {"report.html"}

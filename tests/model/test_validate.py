@@ -12,9 +12,9 @@ from benchbed.data.assembly import to_dataset
 from benchbed.data.encoded import Schema, encode
 from benchbed.errors import UserError
 from benchbed.model import load
+from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.model.raw import Model
 from benchbed.model.saving import to_bytes
-from benchbed.model.target import Target
 from benchbed.notebook import explain
 from benchbed.tasks import REGRESSION
 
@@ -30,7 +30,7 @@ def save(bench, fit):
         dataset = to_dataset(frame, "y", **keys)
         data = encode(dataset)
         model = fit(dataset).with_baseline(data, np.arange(len(data.y)), None)
-        model = replace(model, target=Target.of(dataset, data.schema))
+        model = replace(model, target=OutcomeColumns.of(dataset, data.schema))
         Path("model.zip").write_bytes(to_bytes(model))
         return Model(model)
 

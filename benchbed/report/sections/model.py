@@ -1,6 +1,6 @@
 """How well the method, the reference and the saved model predict, and what that model is."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from statistics import fmean
 from typing import Any
 
@@ -126,7 +126,7 @@ def _description(saved: SavedModel, result: JobResult) -> Iterator[str]:
         )
 
 
-def saved_summary(answer: Answer, metric: Callable[[str], Metric]) -> dict[str, Any] | None:
+def saved_summary(answer: Answer) -> dict[str, Any] | None:
     """For summary.json."""
     if (saved := _saved(answer)) is None:
         return None
@@ -136,7 +136,7 @@ def saved_summary(answer: Answer, metric: Callable[[str], Metric]) -> dict[str, 
         "columns": list(saved.features),
         "members": dict(saved.members),
         "split_kinds": dict(saved.split_kinds),
-        "scores": {n: fmean(_scores(saved, n)) for n in names if metric(n).kind == "prediction"},
+        "scores": {name: fmean(_scores(saved, name)) for name in names},
     }
 
 

@@ -10,7 +10,7 @@ from benchbed.data.schema import Column
 
 
 @dataclass(frozen=True)
-class Target:
+class OutcomeColumns:
     """Saved models store these fields by name."""
 
     column: Column
