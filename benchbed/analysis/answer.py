@@ -216,14 +216,14 @@ def _usual_metric(result: JobResult) -> str:
 def _predicts(result: JobResult, alone: SplitScores, metric: str, alpha: float) -> bool | None:
     """By the very interval that is shown: that of the gain over the covariates, or else that of
     the score. None where the splits allow none."""
-    if result.info.adjust:
-        gain = result.lead_over(alone.get(metric, {}), metric)
-        interval, to_beat = gain.interval(alpha) if gain else None, 0.0
-    else:
-        interval, to_beat = result.interval(metric, alpha), result.guessing(metric)
-    if to_beat is None:
+    to_beat = alone.get(metric, {}) if result.info.adjust else result.guesses(metric)
+    if (lead := result.lead_over(to_beat, metric)) is None:
         return None
-    if interval is None:  # A perfect score in every split has no spread to give one.
-        scores = result.values[metric].values()
-        return (len(scores) > 1 and min(scores) == 1 and not result.info.adjust) or None
-    return interval[0] > to_beat and result.means[metric] > 0
+    if result.info.adjust:
+        is_clear = lead.interval(alpha)[0] > 0 and (lead.error > 0 or lead.p_value <= alpha)
+    elif interval := result.interval(metric, alpha):
+        is_clear = interval[0] > fmean(to_beat.values())
+    else:  # Splits that all score alike give no interval.
+        is_perfect = min(result.values[metric].values()) == 1
+        is_clear = lead.mean > 0 and (is_perfect or lead.p_value / 2 <= alpha)
+    return is_clear and result.means[metric] > 0

@@ -58,7 +58,7 @@ def write_results(study: Study, folder: ResultFolder) -> "Analysis":
 
 
 def save_and_show(study: Study, folder: ResultFolder, console: Console) -> None:
-    from benchbed.report.sections.answer import model_file
+    from benchbed.report.answer.findings import model_file
     from benchbed.report.terminal import print_summary
 
     print_summary(analysis := write_results(study, folder), console)

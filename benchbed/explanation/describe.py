@@ -196,15 +196,12 @@ class Describer:
         terms.sort(key=lambda term: -regression.wald_test([term]).gain)
         found = [term.features for term in terms]
         found += [tuple(each) for each in given if not any(set(each) <= set(f) for f in found)]
-        # A covariate comes first, and of two the one with levels: it is the likelier treatment.
-        pairs = [
-            sorted(
-                t.features,
-                key=lambda j: (not is_covariate[j], not whole.basis.coding(j).is_discrete),
-            )
-            for t in terms
-            if len(t.features) == 2
-        ]
+
+        def as_focal(j: int) -> tuple[bool, bool]:
+            """A covariate with levels may be a treatment. Of findings, levels make subgroups."""
+            return is_covariate[j], whole.basis.coding(j).is_discrete == is_covariate[j]
+
+        pairs = [sorted(t.features, key=as_focal)[::-1] for t in terms if len(t.features) == 2]
         subgroups: list[Effect] = []
         for focal, modifier in pairs:
             subgroups += whole.subgroups(focal, modifier, leading(described[focal].effects))

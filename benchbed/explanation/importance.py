@@ -41,15 +41,18 @@ def importances(regression: Regression, features: Sequence[int], folds: list[Spl
     errors, baseline = (_discordance if is_censored else _squares)(regression, tests, expected)
     total = float(baseline.sum()) or 1.0
     clusters = regression.basis.data.design.rows(np.concatenate(tests)).clusters
-    lost = {}
+    explained, lost = 1 - float(errors[0].sum()) / total, {}
+    # Without a feature, one could always guess.
+    most = max(explained - (0.5 if is_censored else 0), 0)
     for j, more in zip(ranked, errors[1:] - errors[0], strict=True):
         share = float(more.sum()) / total
         # A pair's error is counted at both of its rows.
         sums = cluster_sums((2 if is_censored else 1) * (more - share * baseline) / total, clusters)
         dof = max(len(sums) - 1, 1)
         half = float(stdtrit(dof, (1 + COVERAGE) / 2) * np.sqrt(sums @ sums * len(sums) / dof))
-        lost[j] = share, share - half, share + half
-    return Importances(1 - float(errors[0].sum()) / total, lost)
+        share = min(share, most)
+        lost[j] = share, share - half, min(share + half, 1)
+    return Importances(explained, lost)
 
 
 def _expected(
@@ -87,9 +90,11 @@ def _squares(
     observed, predicted = outcome.observed()[rows], np.concatenate(expected, axis=1)
     if outcome.task.has_classes and outcome.task.is_ordered:  # The ranked probability score.
         observed, predicted = observed.cumsum(axis=-1), predicted.cumsum(axis=-1)
-    weights = regression.weights[rows]
     exposure = np.ones(len(rows)) if outcome.offset is None else np.exp(outcome.offset[rows])
-    guess = np.outer(exposure, weights @ observed / (weights @ exposure))
+    guess = np.outer(
+        exposure, np.average(observed.T / exposure, 1, regression.weights[rows] * exposure)
+    )
+    weights = regression.weights[rows] / exposure  # A count's variance grows with its exposure.
     errors = observed - predicted.clip(observed.min(), observed.max())
     return weights * np.sum(errors**2, axis=-1), weights * np.sum((observed - guess) ** 2, axis=-1)
 

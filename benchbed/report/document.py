@@ -68,7 +68,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Headline:
     """A sentence that answers the question, and the sentences that qualify it."""
 
     kind: ClassVar[str] = "finding"
@@ -83,7 +83,7 @@ class Code:
     folded: str = ""
 
 
-Block = str | Table | Chart | Finding | Code
+Block = str | Table | Chart | Headline | Code
 
 
 @dataclass(frozen=True)

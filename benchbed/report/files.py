@@ -15,11 +15,11 @@ from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
 from benchbed.metrics import Metric
-from benchbed.report.sections.answer import model_file
+from benchbed.report.answer.findings import model_file
+from benchbed.report.answer.model import saved_summary
+from benchbed.report.answer.sentences import sentence
+from benchbed.report.answer.vocabulary import Vocabulary
 from benchbed.report.sections.conclusion import headline
-from benchbed.report.sections.effects import sentence
-from benchbed.report.sections.model import saved_summary
-from benchbed.report.vocabulary import Vocabulary
 from benchbed.results.explanation import Effect
 from benchbed.results.table import finite, result_columns, result_row, strict_json
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.ranking import Ranking
-from benchbed.report.answer import answer_opening, answer_sections
+from benchbed.report.answer.blocks import answer_opening, answer_sections
+from benchbed.report.answer.findings import file_names, table_name
 from benchbed.report.charts.calibration import calibration_charts
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.curves import curve_charts
@@ -16,11 +17,10 @@ from benchbed.report.charts.pareto import pareto_charts
 from benchbed.report.charts.scores import size_chart, splits_chart
 from benchbed.report.charts.standings import standings_chart
 from benchbed.report.comparison import score_against_time, study_comparison
-from benchbed.report.document import Block, Chart, Code, Finding, Section, Table
+from benchbed.report.document import Block, Chart, Code, Headline, Section, Table
 from benchbed.report.render.html import page_text, write_page
 from benchbed.report.render.latex import Paper
 from benchbed.report.sections import features, scores
-from benchbed.report.sections.answer import table_name
 from benchbed.report.sections.calibration import calibration_table
 from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.conditions import pooled
@@ -87,7 +87,7 @@ def _lead_with_a_chart(sections: dict[str, list[Block]], analysis: Analysis) -> 
         blocks = (b for name in ("Calibration", "Curves", "Scores") for b in sections[name])
         chart = next((b for b in blocks if isinstance(b, Chart) and not b.folded), None)
     first, *rest = sections["Finding"]
-    if chart is not None and isinstance(first, Finding):
+    if chart is not None and isinstance(first, Headline):
         for each in sections.values():
             each[:] = [block for block in each if block is not chart]
         # The rest of the details would push the chart off the first screen.
@@ -209,14 +209,19 @@ def _features(analysis: Analysis) -> Iterator[Block | None]:
 
 def _messages(analysis: Analysis) -> Iterator[Block]:
     messages = analysis.messages
-    yield messages_table(messages) if messages else "Every cell succeeded, with no warning."
+    if messages:
+        yield messages_table(messages, file_names(analysis))
+    elif any(answer.explanation and answer.explanation.notes for answer in analysis.answers):
+        yield "Every cell succeeded. The notes under the answer are from the fit on all rows."
+    else:
+        yield "Every cell succeeded, with no warning."
 
 
 def _data(analysis: Analysis) -> Iterator[Block]:
     infos = {label: analysis.study.datasets[label] for label in analysis.by_dataset}
     rows = [
         (
-            label,
+            file_names(analysis).get(label, label),
             info.task.label,
             f"{info.n_rows:,}",
             f"{len(info.features):,}",

@@ -10,19 +10,20 @@ from rich.text import Text
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
+from benchbed.report.answer import findings
+from benchbed.report.answer.model import saved_sentence
+from benchbed.report.answer.sentences import pair_sentence
+from benchbed.report.answer.tables import effects_table, others_sentences
+from benchbed.report.answer.vocabulary import Vocabulary
 from benchbed.report.render.terminal import MAX_ROWS, Printable, fits, narrowed, show, text
-from benchbed.report.sections import answer as texts
-from benchbed.report.sections import effects, features, scores
+from benchbed.report.sections import features, scores
 from benchbed.report.sections.calibration import calibration_table
 from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.conditions import levels_tables, pooled
 from benchbed.report.sections.cost import time_sentence
-from benchbed.report.sections.effect_tables import effects_table, others_sentences
 from benchbed.report.sections.messages import full_text, where
-from benchbed.report.sections.model import saved_sentence
 from benchbed.report.sections.published import published_tables
 from benchbed.report.sections.tuning import tuning_sentence
-from benchbed.report.vocabulary import Vocabulary
 from benchbed.report.wording import describe, shortened
 
 _MAX_DETAILED_DATASETS = 4
@@ -66,20 +67,21 @@ def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
 
 
 def _answer(answer: Answer, analysis: Analysis, width: int) -> Iterator[Printable]:
-    yield texts.answer_finding(answer, len(analysis.answers) > 1, analysis.alpha)
+    yield findings.answer_headline(answer, len(analysis.answers) > 1, analysis.alpha)
     if answer.findings:
-        yield texts.brief_findings_table(answer, _MAX_FINDINGS, width)
+        yield findings.brief_findings_table(answer, _MAX_FINDINGS, width)
     words = Vocabulary.of(answer)
     if estimates := effects_table(words, _MAX_EFFECTS):
-        yield narrowed(replace(estimates, caption=f"{words.meaning}, with the others held."), width)
+        brief = replace(estimates, caption=f"{words.meaning}, with the others held.")
+        yield narrowed(brief, width, least=4)
     rest = [
-        *(effects.pair_sentence(pair, words) for pair in words.explanation.pairs[:1]),
-        *texts.twin_sentences(answer, 2),
+        *(pair_sentence(pair, words) for pair in words.explanation.pairs[:1]),
+        *findings.twin_sentences(answer, 2),
         *others_sentences(answer, 4),
-        texts.audit_sentence(answer),
+        findings.audit_sentence(answer),
         saved_sentence(answer, analysis.alpha),
     ]
-    table = f"{texts.table_name(answer)}: {describe(answer.reference.info)}."
+    table = f"{findings.table_name(answer)}: {describe(answer.reference.info)}."
     notes = [f"Note: {note}" for note in words.explanation.notes]
     yield from _lines(filter(None, [*rest, *notes, table]))
 
@@ -129,10 +131,11 @@ def _groups(results: Sequence[JobResult]) -> Iterator[str]:
 
 def _messages(analysis: Analysis) -> Iterator[Text]:
     yield from (text(sentence, "bold") for sentence in gaps(analysis))
+    names = findings.file_names(analysis)
     for kind in dict.fromkeys(message.kind for message in analysis.messages):
         of_kind = [message for message in analysis.messages if message.kind == kind]
         for message in of_kind[:_MAX_MESSAGES]:
-            line = f"{where(message)}: {shortened(full_text(message), 500)}"
+            line = f"{where(message, names)}: {shortened(full_text(message), 500)}"
             yield text(f"{kind}: ", _STYLES.get(kind, "red")) + text(line)
         if len(of_kind) > _MAX_MESSAGES:
             yield text(f"{kind}: {len(of_kind) - _MAX_MESSAGES:,} more in the report.")

@@ -8,7 +8,7 @@ from benchbed.analysis.validation import CALIBRATION, LEVEL, Figure, Scored
 from benchbed.design import Design
 from benchbed.metrics.standard import STANDARD
 from benchbed.model.outcome_columns import OutcomeColumns
-from benchbed.report.document import Finding, Table
+from benchbed.report.document import Headline, Table
 from benchbed.report.wording import capital, count, number
 
 #: The usual least number of events, or of rows of the rarer classes, for an external validation.
@@ -17,7 +17,7 @@ _ENOUGH_EVENTS = 100
 
 def validation_blocks(
     scored: Scored, figures: Sequence[Figure], target: OutcomeColumns, design: Design, file: str
-) -> Iterator[Finding | Table]:
+) -> Iterator[Headline | Table]:
     family, subject = scored.schema.task, _subject(scored, target)
     size = family.effective_size(scored.y)
     rows = count(len(scored.y), "row") + (
@@ -30,7 +30,7 @@ def validation_blocks(
     details = [_verdict([each for each in figures if each.name in CALIBRATION])]
     if size < _ENOUGH_EVENTS:
         details.append("These are few cases for a validation, so read the intervals.")
-    yield Finding(headline, details)
+    yield Headline(headline, details)
 
     caption = (
         f"Scores and calibration, with {LEVEL:.0%} bootstrap intervals{_drawn(target, design)}."

@@ -11,9 +11,9 @@ Point = float | str | None
 Direction = Literal["up", "down", "mixed", ""]
 Role = Literal["finding", "covariate", "other"]
 Scope = Literal["overall", "within", "between"]
-#: What the interval of a column in no finding allows. `related` excludes no effect, also when all
+#: What the interval of a column in no finding allows. `related` shows an effect, also when all
 #: such columns are allowed for, and `suggestive` only when they are not. `small` excludes all but
-#: a negligible effect. `undecided` allows both none and one that matters.
+#: a negligible one. `undecided` allows both none and one that matters.
 Relation = Literal["related", "suggestive", "small", "undecided"]
 #: Which columns a saved model reads, beside the covariates.
 ModelKind = Literal["findings", "panel", "all_columns"]

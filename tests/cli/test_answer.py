@@ -8,7 +8,10 @@ import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest, f_regression
 
+from benchbed.analysis.analyse import analyse
 from benchbed.notebook import explain
+from benchbed.report.page import write_report
+from benchbed.results.archive import load_study
 
 
 def normal(rows, columns, seed=0):
@@ -179,3 +182,30 @@ def test_the_final_fit_is_a_task_of_the_launcher_and_the_cache(quick):
     local, _, _ = answer(quick, table, "method=probe.py", "cache_dir=new", "n_jobs=2")
     for outcome in again, local:
         pd.testing.assert_frame_equal(outcome.table("findings.csv"), launched.table("findings.csv"))
+
+
+@pytest.mark.slow
+def test_a_trials_arm_is_in_effects_csv_the_summary_the_sentence_and_the_paper_table(quick):
+    table, noise = normal(200, 3)
+    table["=arm"] = np.where(np.arange(200) % 5 < 2, "drug", "placebo")
+    table["y"] = table["x0"] - 1.5 * (table["=arm"] == "drug") + noise > 0
+    words = "method=lasso", "dataset.adjust='=arm'", "dataset.model=findings"
+    outcome, text, summary = answer(quick, table, *words)
+    effects = outcome.table("effects.csv")
+    header = "feature role from to measure estimate low high p_value scope class"
+    assert list(effects) == header.split()
+    arm = effects.iloc[0]
+    assert arm.iloc[:5].tolist() == ["'=arm", "covariate", "placebo", "drug", "odds_ratio"]
+    assert set(effects["feature"]) == {"'=arm", "x0", "x1", "x2"}
+    assert [row["estimate"] for row in summary["effects"]] == pytest.approx(effects["estimate"])
+    assert f"odds ratio {arm['estimate']:.2g} (95% interval {arm['low']:.2g} to" in text
+    write_report(analyse(load_study(outcome.folder)), outcome.folder)
+    assert f"{arm['estimate']:.2g}" in (outcome.folder / "tables" / "effects.tex").read_text()
+    assert "placebo (base)" in (outcome.folder / "figures" / "forest.svg").read_text()
+    assert "| table.csv |" in (outcome.folder / "tables" / "datasets.md").read_text()
+
+
+def test_a_notebook_gets_the_effects(shop):
+    effects = shop[1].effects.set_index(["feature", "to"])
+    assert effects.loc[("<b>town</b>", "Oslo"), "estimate"] == pytest.approx(4, abs=0.1)
+    assert effects.loc["x1", "role"].item() == "other"

@@ -7,7 +7,7 @@ import pytest
 from benchbed.data import Dataset
 from benchbed.data.encoded import encode
 from benchbed.explanation.describe import Claim, Describer
-from benchbed.report.vocabulary import Vocabulary
+from benchbed.report.answer.vocabulary import Vocabulary
 from benchbed.results.study import DatasetInfo
 
 

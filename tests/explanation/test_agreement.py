@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from benchbed.analysis.effects import leading_effect
-from benchbed.report.charts.answer import curves_chart
+from benchbed.report.answer.charts import curves_chart
+from benchbed.report.answer.forest import forest_plot
+from benchbed.report.answer.sentences import pair_sentence, sentence
+from benchbed.report.answer.tables import effects_table
+from benchbed.report.answer.vocabulary import sizes
 from benchbed.report.charts.canvas import drawing
-from benchbed.report.charts.forest import forest_plot
-from benchbed.report.sections.effect_tables import effects_table
-from benchbed.report.sections.effects import pair_sentence, sentence
-from benchbed.report.vocabulary import sizes
 from benchbed.results.formats import read_explanation, to_plain
 from benchbed.tasks import TASKS
 

@@ -9,7 +9,7 @@ from benchbed.analysis.effects import leading_effect
 from benchbed.data import Dataset
 from benchbed.data.encoded import encode
 from benchbed.explanation.risk_groups import risk_groups
-from benchbed.report.sections.effects import sentence
+from benchbed.report.answer.sentences import sentence
 from benchbed.tasks import TASKS, censored
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchbed.report.vocabulary import amounts, per_unit, short_labels, sizes
+from benchbed.report.answer.vocabulary import amounts, per_unit, short_labels, sizes
 from benchbed.results.explanation import Audit, Effect, PairEffect, Thresholds
 
 COLUMNS = ["age", "height_cm", "height_in", "shoe"]
@@ -299,6 +299,15 @@ def test_doubts_about_the_findings_are_in_the_headline(make, tmp_path):
     said = make.summary(make.explained(study, found, settled=False), tmp_path)["conclusion"]
     assert said.endswith("so another seed may give other findings. No split found shoe.")
     assert make.summary(make.explained(study, found[:1]), tmp_path)["conclusion"].endswith("age.")
+
+
+def test_a_finding_whose_interval_includes_no_effect_is_not_confirmed(make):
+    study = make.table(make.info(COLUMNS), keep=[1])
+    for low, is_doubted in (0.9, True), (1.1, False):
+        effect = Effect("age", "finding", 2, 9, "odds_ratio", 2, low, 4, 0.05, leads=True)
+        text = make.words(make.explained(study, [make.finding(["age"])], effects=[effect]))
+        assert ("age. The regression does not confirm age." in text) == is_doubted
+        assert ("The interval includes 1" in text) == is_doubted
 
 
 def test_a_short_list_of_findings_is_named_in_full(make):

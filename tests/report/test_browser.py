@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchbed.report.answer.vocabulary import PROSE_WIDTH, short_labels
 from benchbed.results.study import Variant
 
 pytestmark = pytest.mark.slow
@@ -56,8 +57,18 @@ def test_an_analysts_names_are_shown_as_typed(make, show):
     page = show(make.explained(study, [make.finding([name], names[:3]) for name in names]))
     assert "columns matter for “<i>y</i>”" in page.locator(".headline").inner_text()
     shown = page.locator("table").first.locator("td:first-child").all_inner_texts()
-    assert shown == [f"{number}. {name}" for number, name in enumerate(names, 1)]
+    labels = short_labels(names, PROSE_WIDTH)
+    assert shown == [f"{number}. {labels[name]}" for number, name in enumerate(names, 1)]
     assert page.locator("script, b, i").count() == 0
+
+
+def test_a_phone_shows_the_direction_first_and_paper_has_no_configuration(make, show):
+    page = show(users_table(make))
+    page.set_viewport_size({"width": 390, "height": 800})
+    first = page.locator(".finding p", has_text="1. As").bounding_box()
+    assert first["y"] + first["height"] <= 800
+    page.emulate_media(media="print")
+    assert not page.locator("details pre").is_visible()
 
 
 def test_a_large_comparison_fits_the_window(make, show):

@@ -81,6 +81,17 @@ def test_a_report_is_rebuilt_in_place(stored, name):
     assert "</html>" in (stored.folder / name / "report.html").read_text()
 
 
+@pytest.mark.parametrize("release", ["de1190e"])
+def test_a_stored_explanation_keeps_its_hazard_ratios_and_its_sentences(stored):
+    old = json.loads((stored.folder / "trial" / "summary.json").read_text())
+    write_tables(analyse(load_study(stored.folder / "trial")), stored.folder / "new")
+    new = json.loads((stored.folder / "new" / "summary.json").read_text())
+    [before], [after] = (each["verdicts"][0]["hazard_ratios"]["dose"] for each in (old, new))
+    assert after == pytest.approx(before)
+    assert new["answer"][0]["sentence"] == old["answer"][0]["sentence"]
+    assert new["effects"][0]["estimate"] == before["ratio"]
+
+
 @each_release
 def test_every_record_gives_the_metrics_that_it_gave(stored):
     cache = Store(stored.folder / "outputs" / "cache")

@@ -9,17 +9,17 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from benchbed.report.document import Entry, Finding, Table
+from benchbed.report.document import Entry, Headline, Table
 from benchbed.report.wording import one_line
 
 MAX_ROWS = 50
-Printable = Finding | Table | Text
+Printable = Headline | Table | Text
 
 
 def show(blocks: Iterable[Printable], console: Console) -> None:
     for block in blocks:
         console.print()
-        if isinstance(block, Finding):
+        if isinstance(block, Headline):
             console.print(text(block.headline, "bold"))
             for detail in block.details:
                 console.print(text(detail))
@@ -44,9 +44,9 @@ def fits(table: Table, width: int) -> bool:
     return sum(max(cell_len(str(cell)) for cell in column) + 3 for column in columns) - 3 <= width
 
 
-def narrowed(table: Table, width: int) -> Table:
+def narrowed(table: Table, width: int, least: int = 3) -> Table:
     """Without the last columns, where they do not fit."""
-    while len(table.header) > 3 and not fits(table, width):
+    while len(table.header) > least and not fits(table, width):
         table = replace(table, header=table.header[:-1], rows=[row[:-1] for row in table.rows])
     return table
 

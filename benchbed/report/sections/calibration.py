@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from benchbed.analysis.calibration import POWER, REALISED, CalibrationPoint
-from benchbed.report.document import Entry, Finding, Table
+from benchbed.report.document import Entry, Headline, Table
 from benchbed.report.wording import GAP_NOTE, count, level, listing
 
 
-def calibration_finding(points: Sequence[CalibrationPoint], alpha: float) -> Finding:
+def calibration_finding(points: Sequence[CalibrationPoint], alpha: float) -> Headline:
     details = []
     for requested in sorted({point.requested for point in points}):
         rates = (f"{p.method} {p.means[REALISED]:.3f}" for p in points if p.requested == requested)
@@ -18,8 +18,8 @@ def calibration_finding(points: Sequence[CalibrationPoint], alpha: float) -> Fin
     )
     if over := list(dict.fromkeys(point.method for point in points if point.exceeds)):
         verb = "exceeds" if len(over) == 1 else "exceed"
-        return Finding(f"{listing(over)} {verb} the requested false discovery rate.", details)
-    return Finding("No method was shown to exceed the requested false discovery rate.", details)
+        return Headline(f"{listing(over)} {verb} the requested false discovery rate.", details)
+    return Headline("No method was shown to exceed the requested false discovery rate.", details)
 
 
 def averaged_over(points: Sequence[CalibrationPoint]) -> str:

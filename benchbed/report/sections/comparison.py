@@ -6,7 +6,7 @@ from benchbed.analysis.decision import Decision, Pairs
 from benchbed.analysis.statistics.comparison import MAX_PAIRED_METHODS, Comparison, Pair
 from benchbed.analysis.statistics.friedman import Friedman
 from benchbed.metrics import Metric
-from benchbed.report.document import Entry, Finding, Table
+from benchbed.report.document import Entry, Headline, Table
 from benchbed.report.wording import count, gap_note, listing, number, p_number, p_phrase, starred
 
 _KINDS = {
@@ -17,11 +17,11 @@ _KINDS = {
 }
 
 
-def verdict(comparison: Comparison, decision: Decision, measure: str) -> Finding:
+def verdict(comparison: Comparison, decision: Decision, measure: str) -> Headline:
     """`measure` names what was compared, such as "accuracy"."""
     n, k = comparison.scores.shape
     if decision.p_value is None:
-        return Finding(
+        return Headline(
             "There are too few methods or data sets to test.",
             [
                 "A test needs at least two methods with scores on the same two or more data "
@@ -32,7 +32,9 @@ def verdict(comparison: Comparison, decision: Decision, measure: str) -> Finding
     p = f"{p_phrase(decision.p_value)} ({_KINDS[str(decision.p_value_kind)]})"
     words = _two_methods if decision.design == "two_methods" else _many_methods
     headline, *details = words(comparison, decision, measure, p)
-    return Finding(headline, [*details, *_equivalence(comparison, decision), *left_out(comparison)])
+    return Headline(
+        headline, [*details, *_equivalence(comparison, decision), *left_out(comparison)]
+    )
 
 
 def left_out(comparison: Comparison) -> Iterator[str]:

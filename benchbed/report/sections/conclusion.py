@@ -6,8 +6,8 @@ from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.decision import Decision
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.comparison import Comparison
-from benchbed.report.document import Finding
-from benchbed.report.sections.answer import answer_finding
+from benchbed.report.answer.findings import answer_headline
+from benchbed.report.document import Headline
 from benchbed.report.sections.calibration import calibration_finding
 from benchbed.report.sections.comparison import left_out, verdict
 from benchbed.report.sections.conditions import level_sentences, measure, pooling_sentences
@@ -26,7 +26,7 @@ from benchbed.report.wording import (
 from benchbed.results.study import status_words
 
 
-def conclusions(analysis: Analysis) -> Iterator[Finding]:
+def conclusions(analysis: Analysis) -> Iterator[Headline]:
     """What the study shows of its methods."""
     if analysis.calibration:
         yield calibration_finding(analysis.calibration, analysis.alpha)
@@ -34,14 +34,14 @@ def conclusions(analysis: Analysis) -> Iterator[Finding]:
     if not analysis.answered:
         said = _methods(analysis)
         details = [*said.details, *pooling_sentences(analysis), *level_sentences(analysis)]
-        yield Finding(said.headline, details)
+        yield Headline(said.headline, details)
     if analysis.decision.optimistic:
         yield optimism(analysis.decision)
 
 
 def headline(analysis: Analysis) -> str:
     named = len(analysis.answers) > 1
-    answers = [answer_finding(answer, named, analysis.alpha) for answer in analysis.answers]
+    answers = [answer_headline(answer, named, analysis.alpha) for answer in analysis.answers]
     headlines = [block.headline for block in [*answers, *conclusions(analysis)]]
     return " ".join([*headlines, *gaps(analysis)])
 
@@ -58,13 +58,13 @@ def gaps(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def _methods(analysis: Analysis) -> Finding:
+def _methods(analysis: Analysis) -> Headline:
     ranking = analysis.ranking
     design, comparison = analysis.decision.design, ranking.comparison
     if design == "too_few" and comparison is None:
-        return Finding("The methods were not run alike, so they are not ranked.")
+        return Headline("The methods were not run alike, so they are not ranked.")
     if design == "no_result":
-        return Finding("There is no result: no split succeeded.")
+        return Headline("There is no result: no split succeeded.")
     if design == "no_score":
         return _no_score(analysis)
     if design == "one_job":
@@ -76,19 +76,19 @@ def _methods(analysis: Analysis) -> Finding:
     if design == "variants":
         return _variants(analysis, comparison)
     said = verdict(comparison, ranking.decision, measure(analysis))
-    return Finding(said.headline, [*said.details, *_caveats(analysis)])
+    return Headline(said.headline, [*said.details, *_caveats(analysis)])
 
 
-def _no_score(analysis: Analysis) -> Finding:
+def _no_score(analysis: Analysis) -> Headline:
     wanted = dict.fromkeys(analysis.metric(name).label for name in analysis.score_metric.values())
     usable = ", ".join(sorted(analysis.measured("prediction", "selection", "sets", "cost")))
-    return Finding(
+    return Headline(
         f"No job measured {' or '.join(wanted)}, so the methods are not ranked.",
         [f"Set stats.metric to one that was measured: {usable}."],
     )
 
 
-def _one_job(analysis: Ranking) -> Finding:
+def _one_job(analysis: Ranking) -> Headline:
     (result,) = analysis.scored or analysis.results
     metric, subject = result.metric(result.score_metric), f"On {result.dataset}, {result.method}"
     total = count(len(result.info.features), "feature")
@@ -99,7 +99,7 @@ def _one_job(analysis: Ranking) -> Finding:
     if result.score is None:
         untested = metric.kind == "prediction" and not result.means.get("n_test")
         why = "no rows were held out" if untested else f"{metric.label} does not apply here"
-        return Finding(f"{subject} uses {using}.", [f"There is no score: {why}."])
+        return Headline(f"{subject} uses {using}.", [f"There is no score: {why}."])
 
     splits = count(len(result.cells), "draw" if result.info.fresh_draws else "split")
     detail = f"That is from {splits}"
@@ -109,22 +109,22 @@ def _one_job(analysis: Ranking) -> Finding:
     if (guess := result.guessing(metric.name)) is not None:
         detail += f"; guessing scores {number(guess, metric)}"
     score = f"{metric.label} {number(result.score, metric)}{'' if result.complete else '*'}"
-    return Finding(f"{subject} scores {score} with {using}.", [f"{detail}."])
+    return Headline(f"{subject} scores {score} with {using}.", [f"{detail}."])
 
 
-def _one_method(analysis: Ranking) -> Finding:
+def _one_method(analysis: Ranking) -> Headline:
     ends = sorted(analysis.scored, key=lambda result: (result.score, result.dataset))
     low, high = (number(r.score, r.metric(r.score_metric)) for r in (ends[0], ends[-1]))
     span = f"from {low} ({ends[0].dataset}) to {high} ({ends[-1].dataset})"
     if low == high:
         span = f"of {low} on {count(len(ends), 'data set')}"
-    return Finding(
+    return Headline(
         f"{ends[0].method} has {score_label(analysis)} {span}.",
         ["One method is too few for a comparison, so nothing was tested."],
     )
 
 
-def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
+def _one_dataset(analysis: Analysis, comparison: Comparison) -> Headline:
     decision, dataset = analysis.decision, analysis.ranking.scored[0].dataset
     leaders, best = decision.leaders, analysis.ranking.by_dataset[dataset][decision.leaders[0]]
     metric = best.metric(best.score_metric)
@@ -134,14 +134,14 @@ def _one_dataset(analysis: Analysis, comparison: Comparison) -> Finding:
     )
     scope = "One data set is too few for Friedman's test, and says nothing of other data."
     if decision.test is None:
-        return Finding(f"{lead}.", ["These splits allow no test of the difference.", scope])
+        return Headline(f"{lead}.", ["These splits allow no test of the difference.", scope])
 
     details = list(_leads(decision))
     test = "paired t-test" if decision.test == "paired_t" else "corrected paired t-test"
     details.append(f"The p-values are from the {test} over splits, with Holm's correction. {scope}")
     if missing := listing(comparison.dropped_methods):
         details.append(f"Left out for lacking a complete score: {missing}.")
-    return Finding(lead + ("." if decision.differ else ", but no difference was shown."), details)
+    return Headline(lead + ("." if decision.differ else ", but no difference was shown."), details)
 
 
 def _leads(decision: Decision) -> Iterator[str]:
@@ -157,7 +157,7 @@ def _leads(decision: Decision) -> Iterator[str]:
         )
 
 
-def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
+def _variants(analysis: Analysis, comparison: Comparison) -> Headline:
     (name,), scores = analysis.sources, comparison.scores
     variants = count(len(analysis.ranking.score_table[scores.columns].dropna()), "variant")
     metric = analysis.metric(analysis.score_metrics[0])
@@ -175,7 +175,7 @@ def _variants(analysis: Analysis, comparison: Comparison) -> Finding:
             "The p-values are from the paired t-test over draws, of each draw's mean over the "
             "variants, with Holm's correction. They say nothing of one variant, or of other data.",
         ]
-    return Finding(
+    return Headline(
         f"Mean {measure(analysis)} over {variants} of {name}, best first: {listing(means, 4)}.",
         [*details, *left_out(comparison)],
     )

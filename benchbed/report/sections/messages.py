@@ -1,6 +1,6 @@
 """Failures, skips and warnings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from benchbed.analysis.messages import Message
 from benchbed.report.document import Entry, Table
@@ -8,18 +8,22 @@ from benchbed.report.wording import count, listing
 from benchbed.results.study import status_words
 
 
-def where(message: Message) -> str:
+def where(message: Message, names: Mapping[str, str]) -> str:
+    """`names` replace the labels of some data sets."""
+    datasets = (names.get(label, label) for label in message.splits)
     splits = count(sum(map(len, message.splits.values())), "split")
-    return f"{listing(message.methods, 4)} on {listing(message.splits, 3)} ({splits})"
+    return f"{listing(message.methods, 4)} on {listing(datasets, 3)} ({splits})"
 
 
 def full_text(message: Message) -> str:
     return message.text + (" (The numbers vary.)" if message.varies else "")
 
 
-def messages_table(messages: Sequence[Message], limit: int = 200) -> Table:
+def messages_table(
+    messages: Sequence[Message], names: Mapping[str, str], limit: int = 200
+) -> Table:
     rows = [
-        (Entry(f"{status_words(m.kind)}: {where(m)}", gap=m.kind != "warning"), full_text(m))
+        (Entry(f"{status_words(m.kind)}: {where(m, names)}", gap=m.kind != "warning"), full_text(m))
         for m in messages
     ]
     caption = "Each distinct message once. results.csv has the status and reason of every cell."

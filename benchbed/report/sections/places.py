@@ -2,14 +2,14 @@
 
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.places import Place
-from benchbed.report.document import Finding
+from benchbed.report.document import Headline
 from benchbed.report.wording import count, listing, score_label
 
 
-def place_finding(place: Place, analysis: Analysis) -> Finding:
+def place_finding(place: Place, analysis: Analysis) -> Headline:
     board, comparison = analysis.study.config["leaderboard"], analysis.ranking.comparison
     if place.place is None or comparison is None:
-        return Finding(
+        return Headline(
             f"{place.method} has no place on the leaderboard {board}.",
             [
                 f"It has no {score_label(analysis)} on most data sets. Look below for failed "
@@ -25,7 +25,7 @@ def place_finding(place: Place, analysis: Analysis) -> Finding:
         ]
         claims = ", and ".join(shown) or "neither better nor worse than any other method"
         details.append(f"Wilcoxon's test with Holm's correction shows it to be {claims}.")
-    return Finding(
+    return Headline(
         f"{place.method} takes place {place.place} of {place.among} on the leaderboard {board}, "
         f"with mean rank {place.mean_rank:.2f} over {count(len(comparison.scores), 'data set')}.",
         details,

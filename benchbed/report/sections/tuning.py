@@ -7,14 +7,14 @@ from typing import Any
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.decision import Decision
 from benchbed.analysis.tuning import Choice, commonest
-from benchbed.report.document import Finding, Table
+from benchbed.report.document import Headline, Table
 from benchbed.report.wording import listing, mean_count, seconds, shortened
 from benchbed.results.labels import SIZE
 
 _MAX_OPEN_ROWS = 20
 
 
-def optimism(decision: Decision) -> Finding:
+def optimism(decision: Decision) -> Headline:
     swept = listing((f"{listing(keys)} of {name}" for name, keys in decision.optimistic.items()), 3)
     advice = (
         "To choose inside the training rows, put the values in method.search and set "
@@ -23,7 +23,7 @@ def optimism(decision: Decision) -> Finding:
     if all(list(keys) == [SIZE] for keys in decision.optimistic.values()):
         advice = "Fix the size beforehand, or use a method that chooses its own."
     headline = f"The best score in this sweep is optimistic: the test rows pick the {swept}."
-    return Finding(headline, [advice])
+    return Headline(headline, [advice])
 
 
 def tuning_sentence(analysis: Analysis) -> str:

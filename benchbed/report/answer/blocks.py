@@ -5,13 +5,11 @@ from dataclasses import replace
 
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
-from benchbed.report.charts import answer as charts
+from benchbed.report.answer import charts, findings, model, procedure, sentences, tables
+from benchbed.report.answer.forest import forest_plot
+from benchbed.report.answer.vocabulary import Vocabulary
 from benchbed.report.charts.canvas import MAX_PANELS
-from benchbed.report.charts.forest import forest_plot
 from benchbed.report.document import Block
-from benchbed.report.sections import answer as texts
-from benchbed.report.sections import effect_tables, effects, model, procedure
-from benchbed.report.vocabulary import Vocabulary
 from benchbed.report.wording import listing
 
 _MAX_ROWS = 48
@@ -23,18 +21,18 @@ Blocks = Iterator[Block | None]
 def answer_opening(answer: Answer, analysis: Analysis) -> Blocks:
     """The first screen, and the tables behind it."""
     words = Vocabulary.of(answer)
-    yield texts.answer_finding(answer, len(analysis.answers) > 1, analysis.alpha)
+    yield findings.answer_headline(answer, len(analysis.answers) > 1, analysis.alpha)
     yield forest_plot(words)
-    yield effect_tables.effects_table(words, _MAX_ROWS)
+    yield tables.effects_table(words, _MAX_ROWS)
     if answer.findings:
-        yield texts.findings_table(answer, _MAX_ROWS)
-    yield from texts.twin_sentences(answer, 5)
+        yield findings.findings_table(answer, _MAX_ROWS)
+    yield from findings.twin_sentences(answer, 5)
     yield model.saved_sentence(answer, analysis.alpha)
-    yield texts.audit_sentence(answer)
+    yield findings.audit_sentence(answer)
     decided = {decision.sentence for decision in answer.reference.info.decisions}
     notes = [*answer.reference.info.notes, *words.explanation.notes]
     yield from (f"Note: {note}" for note in notes if note not in decided)
-    yield effect_tables.long_names_table(words)
+    yield tables.long_names_table(words)
 
 
 def answer_sections(analysis: Analysis) -> dict[str, Blocks]:
@@ -57,31 +55,31 @@ def answer_sections(analysis: Analysis) -> dict[str, Blocks]:
 
 def _effects(answer: Answer, analysis: Analysis) -> Blocks:
     words = Vocabulary.of(answer)
-    explanation, told = words.explanation, texts.first_covariates(words)
-    yield from effects.finding_sentences(words, texts.FIRST_FINDINGS, _MAX_DRAWN)
+    explanation, told = words.explanation, findings.first_covariates(words)
+    yield from sentences.finding_sentences(words, findings.FIRST_FINDINGS, _MAX_DRAWN)
     if len(answer.findings) > _MAX_DRAWN:
         yield "summary.json has a sentence for each further finding."
-    yield from effects.covariate_sentences(words, [c for c in words.info.adjust if c not in told])
+    yield from sentences.covariate_sentences(words, [c for c in words.info.adjust if c not in told])
     leads = [finding.features[0] for finding in explanation.findings]
     drawn = [name for name in [*leads, *words.info.adjust] if name in explanation.curves]
     for start in range(0, min(len(drawn), _MAX_DRAWN), MAX_PANELS):
         chart = charts.curves_chart(drawn[start : start + MAX_PANELS], words)
         yield replace(chart, folded="The curves of further columns" if start else "")
     for pair in explanation.pairs:
-        yield effects.pair_sentence(pair, words)
+        yield sentences.pair_sentence(pair, words)
         yield charts.pair_chart(pair, words)
     pairs = [set(pair.features) for pair in explanation.pairs]
     if rest := [each for each in explanation.interactions if set(each) not in pairs]:
         together = (" with ".join(map(words.name, each)) for each in rest)
         yield f"Also found to act together: {listing(together, 10)}."
-    yield charts.importance_chart(words, texts.importance_meaning(words))
+    yield charts.importance_chart(words, findings.importance_meaning(words))
 
 
 def _others(answer: Answer, analysis: Analysis) -> Blocks:
-    yield from effect_tables.others_sentences(answer, 10)
-    yield effect_tables.others_table(answer)
+    yield from tables.others_sentences(answer, 10)
+    yield tables.others_table(answer)
     if answer.findings and answer.others("undecided"):
-        yield texts.power_sentence(answer)
+        yield findings.power_sentence(answer)
 
 
 def _prediction(answer: Answer, analysis: Analysis) -> Blocks:
@@ -90,7 +88,7 @@ def _prediction(answer: Answer, analysis: Analysis) -> Blocks:
     if answer.metric in result.means:
         yield model.prediction_table(answer, result)
     yield from model.model_sentences(
-        answer, result, texts.model_file(answer, analysis), analysis.alpha
+        answer, result, findings.model_file(answer, analysis), analysis.alpha
     )
     yield from procedure.context_sentences(answer, result)
     words = Vocabulary.of(answer)

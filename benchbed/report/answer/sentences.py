@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from benchbed.analysis.effects import between_groups, find_corners, is_numeric, leading_effect
-from benchbed.report.vocabulary import INTERVAL, Vocabulary, per_unit, sizes
+from benchbed.report.answer.vocabulary import INTERVAL, Vocabulary, per_unit, sizes
 from benchbed.report.wording import capital, listing
 from benchbed.results.explanation import Effect, EffectCurve, PairEffect
 
@@ -103,7 +103,7 @@ def _qualifications(words: Vocabulary, effect: Effect, curve: EffectCurve) -> It
             "nearer to 1 is known: the ratio may lie any distance beyond it."
         )
     elif not effect.is_clear and effect.shape != "curve":
-        yield "The interval allows no effect too."
+        yield f"The interval includes {words.null}, so even the direction is uncertain."
     if steps := [words.said(feature, curve.points[at : at + 2]) for at in curve.steps]:
         yield f"It jumps between {', and between '.join(' and '.join(each) for each in steps)}."
     elif effect.shape == "curve":

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.report.charts.answer import scale_axis, tick_ratios
+from benchbed.report.answer.charts import scale_axis, tick_ratios
+from benchbed.report.answer.tables import contrast, main_effects, qualifier
+from benchbed.report.answer.vocabulary import CHART_WIDTH, INTERVAL, Vocabulary, amounts
 from benchbed.report.charts.canvas import BLUE, GREY, INK, name_rows, panels, render
 from benchbed.report.document import Chart
-from benchbed.report.sections.effect_tables import contrast, main_effects
-from benchbed.report.vocabulary import CHART_WIDTH, INTERVAL, Vocabulary, amounts
 from benchbed.report.wording import capital
 
-_MAX_EFFECTS = 20
+_MAX_EFFECTS, _LEVEL_WIDTH = 24, 22
 #: The axis of ratios ends here, and at its inverse. An arrow marks an interval that goes on.
 _WIDEST_RATIO = 200.0
 
@@ -20,13 +20,19 @@ _WIDEST_RATIO = 200.0
 def forest_plot(words: Vocabulary) -> Chart | None:
     if not (effects := main_effects(words, _MAX_EFFECTS)):
         return None
-    labels, headings, rows = [], [], []
-    for feature, own in groupby(effects, lambda effect: effect.feature):
+    labels, headings, bases, rows = [], [], [], []
+    for feature, grouped in groupby(effects, lambda effect: effect.feature):
+        own = list(grouped)
         headings.append(len(labels))
         labels.append(words.label(feature, CHART_WIDTH))
+        if has_levels := isinstance(own[0].start, str):
+            bases.append(len(labels))
+            labels.append(f"{words.points(feature, [own[0].start], _LEVEL_WIDTH)[0]} (base)")
         for effect in own:
             rows.append(len(labels))
-            labels.append(contrast(words, effect, 18))
+            level = words.points(feature, [effect.end], _LEVEL_WIDTH)[0]
+            level += qualifier(words, effect, _LEVEL_WIDTH)
+            labels.append(level if has_levels else contrast(words, effect, _LEVEL_WIDTH))
     figure, [axes] = panels([""], (6, 0.35 + 0.17 * len(labels)))
     name_rows(axes, labels)
     axes.set_yticks(range(len(labels)), labels)
@@ -42,6 +48,7 @@ def forest_plot(words: Vocabulary) -> Chart | None:
     unit = tick_ratios(axes.xaxis, *ends) if is_ratio else scale_axis(axes.xaxis, *ends, amounts)
     axes.set_xlim(ends[0] / unit, ends[1] / unit)
     axes.axvline(0, color=GREY, linewidth=1)
+    axes.plot([0] * len(bases), bases, "o", color=GREY, markersize=3)
     for row, effect, drawn, (_, *true) in zip(rows, effects, sizes, whole, strict=True):
         colour = BLUE if effect.role == "finding" else INK
         middle, low, high = drawn / unit
@@ -60,5 +67,5 @@ def forest_plot(words: Vocabulary) -> Chart | None:
     if any(effect.role == "covariate" for effect in effects):
         caption += " Squares are covariates."
     if len(effects) < len(main_effects(words, 10**6)):
-        caption += " Of the first columns, the clearest effect is drawn."
+        caption += " Only the clearest effect of each column is drawn."
     return render(figure, "forest", caption)

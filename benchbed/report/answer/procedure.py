@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
+from benchbed.report.answer.findings import candidates, table_name
+from benchbed.report.answer.model import method_sentence, reference_sentence
+from benchbed.report.answer.vocabulary import Vocabulary, amounts, short_labels
 from benchbed.report.document import Table
-from benchbed.report.sections.answer import candidates, table_name
-from benchbed.report.sections.model import method_sentence, reference_sentence
-from benchbed.report.vocabulary import Vocabulary, amounts, short_labels
 from benchbed.report.wording import count, percent
 from benchbed.results.explanation import COVERAGE, RiskGroup, Thresholds
 
@@ -127,12 +127,14 @@ def _regression_sentences(words: Vocabulary) -> Iterator[str]:
     if (regression := explanation.regression) is None or not explanation.effects:
         return
     rows = f" in a sample of {regression.n_rows:,} rows" if regression.n_rows < info.n_rows else ""
+    covariates = " and covariates" if info.adjust else ""
     ties = ", with Efron's method for tied times" if task.is_censored else ""
     yield (
-        f"Effects are from one {task.model_name} regression on the findings and any covariates"
-        f"{rows}{ties}. Numeric covariates entered as penalised splines. Other splines, steps and "
-        "interactions were added where score tests supported them."
+        f"Effects are from one {words.model} on the findings{covariates}{rows}{ties}. Splines, "
+        "steps and interactions were added where score tests supported them."
     )
+    if any(effect.role == "covariate" and effect.shape for effect in explanation.effects):
+        yield "Numeric covariates always entered as splines."
     if any(effect.scope == "within" for effect in explanation.effects):
         yield "Each column was split into its group's mean and its deviation from that."
     if "order" in info.design:

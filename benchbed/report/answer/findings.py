@@ -1,6 +1,6 @@
 """The answer to "which of my columns matter?", in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import atanh, exp
 from pathlib import PurePath
@@ -10,9 +10,9 @@ from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.report import document
+from benchbed.report.answer.sentences import covariate_sentences, finding_sentences
+from benchbed.report.answer.vocabulary import INTERVAL, Vocabulary, short_labels
 from benchbed.report.document import Entry, Table
-from benchbed.report.sections.effects import covariate_sentences, finding_sentences
-from benchbed.report.vocabulary import INTERVAL, Vocabulary, short_labels
 from benchbed.report.wording import count, level, listing, number, percent
 from benchbed.results.archive import model_files
 from benchbed.results.study import DatasetInfo
@@ -25,12 +25,12 @@ _HEADLINES = {
     "nothing": "No column was shown to matter for {target}.",
     "related": "{method} made no finding for {target}, but {related} related to it.",
     "unsteady": "Some columns predict {target}, but these rows are too few to tell which.",
-    "unconfirmed": "{method} chose {columns} for {target}: {names}. The splits do not confirm "
+    "unconfirmed": "{method} chose {columns} for {target}{names}. The splits do not confirm "
     "that its choice {predicts}.",
-    "given_size": "{method} chose {columns} for {target}: {names}. It was told how many to keep, "
+    "given_size": "{method} chose {columns} for {target}{names}. It was told how many to keep, "
     "so some may not matter.",
-    "untested": "{method} chose {columns} for {target}: {names}.",
-    "matter": "{n:,} of {total} {matter} for {target}: {names}.",
+    "untested": "{method} chose {columns} for {target}{names}.",
+    "matter": "{n:,} of {total} {matter} for {target}{names}.",
 }
 _CLAIMS = {
     True: "predicts better than {}:",
@@ -45,12 +45,20 @@ _ALL_COLUMNS = {
 }
 #: The findings and covariates whose sentences stand under the headline.
 FIRST_FINDINGS, FIRST_COVARIATES = 5, 3
+#: The most characters of names in the headline.
+_HEADLINE_NAMES = 140
 
 
 def table_name(answer: Answer) -> str:
     """The user's file, or else the data set."""
     path = (answer.result or answer.reference).job.config.get("dataset", {}).get("path")
     return PurePath(path).name if isinstance(path, str) else answer.reference.dataset
+
+
+def file_names(analysis: Analysis) -> dict[str, str]:
+    """By its label, for a user's only table."""
+    lone = analysis.answers if len(analysis.answers) == 1 else []
+    return {answer.reference.dataset: table_name(answer) for answer in lone}
 
 
 def candidates(info: DatasetInfo) -> str:
@@ -64,11 +72,11 @@ def model_file(answer: Answer, analysis: Analysis) -> str:
     return model_files(analysis.study)[answer.result.job]
 
 
-def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Finding:
+def answer_headline(answer: Answer, named: bool, alpha: float) -> document.Headline:
     """The headline, and how far the splits bear it out."""
     result, dataset = answer.result, answer.reference.dataset
     if result is None:
-        return document.Finding(f"There is no answer for {dataset}: no split succeeded.")
+        return document.Headline(f"There is no answer for {dataset}: no split succeeded.")
     words, n, related = Vocabulary.of(answer), len(answer.findings), answer.others("related")
     headline = _HEADLINES["related" if related and answer.verdict == "nothing" else answer.verdict]
     headline = headline.format(
@@ -77,7 +85,7 @@ def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Findin
         predicts="adds to the prediction" if result.info.adjust else "predicts",
         n=n,
         columns=count(n, "column"),
-        names=words.names(finding.features[0] for finding in answer.findings),
+        names=_named(words, [finding.features[0] for finding in answer.findings]),
         total=candidates(result.info),
         matter="matters" if n == 1 else "matter",
         related=f"{words.names(related)} {'is' if len(related) == 1 else 'are'}",
@@ -108,14 +116,30 @@ def answer_finding(answer: Answer, named: bool, alpha: float) -> document.Findin
             "This result has no fit on all rows, so a finding is what more than half of the "
             "splits chose. Run the command again for importances, effects and a model."
         )
-    return document.Finding(f"{dataset}: {headline}" if named else headline, details)
+    return document.Headline(f"{dataset}: {headline}" if named else headline, details)
+
+
+def _named(words: Vocabulary, leads: Sequence[str]) -> str:
+    """All of a short list, the first of a long one, and none if their names are too long."""
+    lists = (words.names(leads, limit) for limit in ((12,) if len(leads) <= 13 else (8, 4)))
+    return next((f": {text}" for text in lists if len(text) <= _HEADLINE_NAMES), "")
 
 
 def _doubts(answer: Answer, words: Vocabulary) -> Iterator[str]:
     if not words.explanation.settled:
         yield "The inference has not settled, so another seed may give other findings."
     if unseen := [each.features[0] for each in answer.findings if answer.frequency(each) == 0]:
-        yield f"No split found {words.names(unseen, joint='or')}."
+        yield f"No split found {_some(words, unseen)}."
+    paired = {name for each in words.explanation.interactions for name in each}
+    leading = (e for e in words.explanation.effects if e.leads and e.role == "finding")
+    weak = {e.feature for e in leading if not e.is_clear and e.shape != "curve"} - paired
+    if names := [each.features[0] for each in answer.findings if each.features[0] in weak]:
+        yield f"The regression does not confirm {_some(words, names)}."
+
+
+def _some(words: Vocabulary, leads: Sequence[str]) -> str:
+    text = words.names(leads, joint="or")
+    return text if len(leads) < 9 and len(text) < _HEADLINE_NAMES / 2 else f"{len(leads)} of them"
 
 
 def first_covariates(words: Vocabulary) -> list[str]:

@@ -59,10 +59,17 @@ class Vocabulary:
         return [quoted(name) if isinstance(point, str) else name for point, name in names]
 
     @property
+    def outcome(self) -> str:
+        """The target, which every sentence names, and the title gives in full."""
+        return (
+            self.name(self.info.target) if len(self.info.target) <= PROSE_WIDTH else "the outcome"
+        )
+
+    @property
     def target(self) -> str:
         """Such as "relapse beyond age and sex"."""
         beyond = f" beyond {self.names(self.info.adjust, 5)}" if self.info.adjust else ""
-        return self.name(self.info.target) + beyond
+        return self.outcome + beyond
 
     @property
     def group(self) -> str:
@@ -73,7 +80,7 @@ class Vocabulary:
     def subject(self, output: int = 0) -> str:
         """Such as "the chance of churn"."""
         task, outputs = self.info.task, self.explanation.outputs
-        target = self.name(self.info.target)
+        target = self.outcome
         if task.is_censored:
             return "the relative hazard"
         if not task.has_classes:
@@ -90,7 +97,7 @@ class Vocabulary:
     @property
     def axis(self) -> str:
         if len(self.explanation.outputs) > 1:
-            return f"the chance of each class of {self.name(self.info.target)}"
+            return f"the chance of each class of {self.outcome}"
         return self.subject()
 
     def values(self, values: Sequence[float]) -> list[str]:
@@ -116,16 +123,26 @@ class Vocabulary:
         return self.info.task.measure.replace("_", " ")
 
     @property
+    def null(self) -> str:
+        """The measure's value for no effect."""
+        return "0" if self.info.task.measure == "difference" else "1"
+
+    @property
+    def model(self) -> str:
+        several = "multinomial " if len(self.explanation.outputs) > 1 else ""
+        return f"{several}{self.info.task.model_name} regression"
+
+    @property
     def meaning(self) -> str:
         """What the measure is of."""
-        task, target = self.info.task, self.name(self.info.target)
+        task, target = self.info.task, self.outcome
         if task.is_censored:
             return "Hazard ratios"
         if not task.has_classes:
             kind = "Differences in" if task.measure == "difference" else "Ratios of"
             return f"{kind} {self.subject()}"
         if task.is_ordered:
-            return f"Odds ratios of a higher {target}"
+            return f"Odds ratios of a higher level of {target}"
         if len(self.explanation.outputs) > 1:
             return f"Odds ratios of each class of {target} against the rest"
         return f"Odds ratios for {self.subject()}"
@@ -187,7 +204,11 @@ def sizes(effect: Effect) -> tuple[str, str]:
 
 def per_unit(effect: Effect) -> tuple[str, str] | None:
     """For a straight line: the effect of a round step, and that step."""
-    if effect.shape != "line" or not isinstance(effect.start, float | int):
+    if (
+        effect.shape != "line"
+        or effect.label is not None
+        or not isinstance(effect.start, float | int)
+    ):
         return None
     assert isinstance(effect.end, float | int)
     half = effect.end / 2 - effect.start / 2

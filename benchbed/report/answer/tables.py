@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from benchbed.analysis.answer import Answer
 from benchbed.analysis.effects import leading_effect
-from benchbed.report.document import Entry, Table
-from benchbed.report.vocabulary import (
+from benchbed.report.answer.vocabulary import (
+    CHART_WIDTH,
     INTERVAL,
-    PROSE_WIDTH,
     Vocabulary,
     amounts,
     per_unit,
     short_labels,
     sizes,
 )
+from benchbed.report.document import Entry, Table
 from benchbed.report.wording import capital, count
 from benchbed.results.explanation import Effect, Relation
 
@@ -37,7 +37,7 @@ def main_effects(words: Vocabulary, limit: int) -> list[Effect]:
         (each for each in explanation.effects if each.feature in rank),
         key=lambda each: rank[each.feature],
     )
-    if len(effects) <= limit:
+    if len(effects) <= (limit // 2 if len(explanation.outputs) > 1 else limit):
         return effects
     leading = [each for each in effects if each.leads]
     covariates = [each for each in leading if each.role == "covariate"][: limit // 2]
@@ -46,10 +46,16 @@ def main_effects(words: Vocabulary, limit: int) -> list[Effect]:
     ] + covariates
 
 
-def contrast(words: Vocabulary, effect: Effect, width: int = PROSE_WIDTH) -> str:
+def contrast(words: Vocabulary, effect: Effect, width: int = CHART_WIDTH) -> str:
     """Such as "1.3 to 2.6, within" or "drug vs placebo"."""
     start, end = words.points(effect.feature, [effect.start, effect.end], width)
     text = f"{start} to {end}" if isinstance(effect.end, float | int) else f"{end} vs {start}"
+    return text + qualifier(words, effect, width)
+
+
+def qualifier(words: Vocabulary, effect: Effect, width: int) -> str:
+    """The class and the scope, where they tell one effect from another."""
+    text = ""
     if effect.label is not None:
         text += f": {short_labels(words.explanation.outputs, width // 2)[effect.label]}"
     has_within = any(each.scope == "within" for each in words.explanation.effects)
@@ -58,7 +64,7 @@ def contrast(words: Vocabulary, effect: Effect, width: int = PROSE_WIDTH) -> str
 
 def regression_caption(words: Vocabulary, effects: Sequence[Effect]) -> str:
     held = "the findings and covariates" if words.info.adjust else "the findings"
-    text = f"{words.meaning}, from one {words.info.task.model_name} regression on {held}."
+    text = f"{words.meaning}, from one {words.model} on {held}."
     if any(each.scope == "within" for each in effects):
         text += f" Within is for rows of the same {words.group}, and between for their means."
     if (info := words.explanation.regression) and len(effects) < len(main_effects(words, 10**6)):
@@ -84,7 +90,7 @@ def effects_table(words: Vocabulary, limit: int) -> Table | None:
                 Entry(estimate, mark="†" if effect.separated else ""),
                 interval,
                 _p(effect.p_value),
-                "{} per {}".format(*each) if each else effect.shape,
+                "{} per {}".format(*each) if each else effect.shape.replace("line", ""),
             ]
         )
     caption = regression_caption(words, effects)
@@ -118,10 +124,10 @@ def others_table(answer: Answer) -> Table | None:
     [most] = amounts([explanation.regression.negligible], digits=2)
     small = f"±{most}" if words.info.task.measure == "difference" else "0.8 to 1.25"
     meanings = {
-        "related": "the interval excludes no effect, by more than chance gives among these columns",
-        "suggestive": "it excludes no effect, as it does for one column in twenty by chance",
-        "small": f"it lies within {small}",
-        "undecided": "it allows both no effect and one that matters",
+        "related": f"the interval excludes {words.null}, by more than chance would give here",
+        "suggestive": f"the interval excludes {words.null}, as one in twenty does by chance",
+        "small": f"the interval lies within {small}",
+        "undecided": f"the interval holds both {words.null} and an effect that matters",
     }
     held = " beside the findings" if explanation.findings else ""
     caption = f"{words.meaning}, when each column alone is added to the regression{held}. "
@@ -174,7 +180,7 @@ def others_sentences(answer: Answer, limit: int) -> Iterator[str]:
     quiet = set(answer.others("small", "undecided"))
     if answer.findings and (names := [name for name in explanation.related_alone if name in quiet]):
         yield (
-            f"Related to {words.name(words.info.target)} when the findings are not held: "
+            f"Related to {words.outcome} when the findings are not held: "
             f"{words.names(names, 2 * limit)}."
         )
 

@@ -11,6 +11,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from benchbed.analysis.effects import find_corners, is_numeric
+from benchbed.report.answer.vocabulary import (
+    CHART_WIDTH,
+    INTERVAL,
+    Vocabulary,
+    amounts,
+    short_labels,
+)
 from benchbed.report.charts.canvas import (
     BLUE,
     COLOURS,
@@ -24,7 +31,6 @@ from benchbed.report.charts.canvas import (
     render,
 )
 from benchbed.report.document import Chart
-from benchbed.report.vocabulary import CHART_WIDTH, INTERVAL, Vocabulary, amounts, short_labels
 from benchbed.report.wording import capital, shortened
 from benchbed.results.explanation import (
     COVERAGE,

@@ -8,10 +8,10 @@ from benchbed.analysis.answer import Answer
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.intervals import estimate, standard_deviation
 from benchbed.metrics import Metric
+from benchbed.report.answer.findings import scope
+from benchbed.report.answer.vocabulary import Vocabulary
 from benchbed.report.document import Entry, Table
-from benchbed.report.sections.answer import scope
 from benchbed.report.sections.scores import entry
-from benchbed.report.vocabulary import Vocabulary
 from benchbed.report.wording import capital, count, level, listing, number, percent
 from benchbed.results.explanation import ModelKind, SavedModel
 

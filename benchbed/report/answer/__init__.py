@@ -1,0 +1,1 @@
+"""What the page and the terminal say of a user's own table."""
