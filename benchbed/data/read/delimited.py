@@ -41,7 +41,7 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
     width = int(np.percentile(widths, 50, method="higher"))
     source.limits.check(columns=width)
     # Small blocks stay in the processor's cache, but each costs some work for every column.
-    size = max(2**17, 2000 * width)
+    size = max(2**18, 2000 * width)
     text: Iterator[str] = map(tidied, blocks(size))
     if source.is_new and width > 1:
         # Arrow would read an empty line as a row of empty cells, which may be a case.
@@ -56,7 +56,7 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
     try:
         batches = arrow_csv.open_csv(
             stream,
-            arrow_csv.ReadOptions(use_threads=False, block_size=32 * size, column_names=names),
+            arrow_csv.ReadOptions(use_threads=False, block_size=16 * size, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
@@ -70,7 +70,7 @@ def read_delimited(blocks: Blocks, start: str, source: Source) -> Grid:
                 strings_can_be_null=True,
             ),
         )
-        cells = batches.read_all() if source.is_new else packed(batches, names, source.decimal)
+        cells = batches.read_all() if source.is_new else packed(batches, names, source)
     except pa.ArrowInvalid as error:
         _first_lines(map(tidied, blocks(size)), separator)  # Names a quote that is never closed.
         raise UserError(f"'{source.path}' cannot be split into cells ({error}).") from error

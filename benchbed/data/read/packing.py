@@ -12,54 +12,50 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchbed.data.read.plain import decimal_shown, plain_numbers
+from benchbed.data.read.source import Source
 
 #: Rows that are packed at a time.
-_ROWS = 20_000
+_ROWS = 15_000
 
 
-def packed(batches: Iterable[pa.RecordBatch], names: list[str], decimal: str | None) -> pa.Table:
+def packed(batches: Iterable[pa.RecordBatch], names: list[str], source: Source) -> pa.Table:
     """The first rows stay text, as the header is among them."""
-    # For each column, its parts as text or as a count of numbers. The numbers grow in place.
-    chunks: list[list[pa.Array | int]] = [[] for _ in names]
-    numbers, n_rows = defaultdict[int, bytearray](bytearray), 0
-    for part in _parts(batches):
-        if not n_rows:
-            first = part
-        elif n_rows == len(first):
-            decimal = decimal or decimal_shown(first.columns)
+    # For each column, its parts: text, or a count of numbers.
+    parts: list[list[pa.Array | int]] = [[] for _ in names]
+    # Room for the most rows that the limit allows. Only what is written takes memory.
+    room = source.limits.cells // len(names) + 2
+    numbers = defaultdict[int, np.ndarray](lambda: np.empty(room))
+    decimal, n_rows, longest = source.decimal, 0, 0
+    for count, part in enumerate(_parts(batches)):
+        if count == 1:
+            decimal = decimal or decimal_shown([each[0] for each in parts])
         for j, cells in enumerate(part.columns):
-            values = plain_numbers(cells, decimal) if n_rows else None
+            values = plain_numbers(cells, decimal) if count else None
             if values is not None and (decimal or not (np.floor(values) < values).any()):
-                numbers[j] += _gap(numbers[j], n_rows)
-                numbers[j] += values.data
-                chunks[j].append(len(values))
+                numbers[j][n_rows : n_rows + len(part)] = values
+                parts[j].append(len(part))
             else:
-                chunks[j].append(cells.combine_chunks())
-        n_rows += len(part)
-    nulls = pa.nulls(max([0, *(k for j in numbers for k in chunks[j] if type(k) is int)]), "string")
+                parts[j].append(cells.combine_chunks())
+        n_rows, longest = n_rows + len(part), max(longest, len(part))
+    nulls = pa.nulls(longest, pa.string())
 
     def joined(j: int) -> pa.ChunkedArray:
-        text = [nulls[:each] if isinstance(each, int) else each for each in chunks[j]]
         if j not in numbers:
-            return pa.chunked_array(text, pa.string())
-        numbers[j] += _gap(numbers[j], n_rows)
-        values, ends = pa.array(np.frombuffer(numbers[j])), np.cumsum(list(map(len, text)))
-        fields = (
-            [each, values[end - len(each) : end]] for each, end in zip(text, ends, strict=True)
-        )
-        keys = ["text", decimal or "."]
-        return pa.chunked_array([pa.StructArray.from_arrays(each, keys) for each in fields])
+            return pa.chunked_array(parts[j], pa.string())
+        values, start, chunks = pa.array(numbers[j][:n_rows]), 0, []
+        for each in parts[j]:
+            text = nulls[:each] if isinstance(each, int) else each
+            if text is each:
+                numbers[j][start : start + len(text)] = np.nan
+            fields = [text, values[start : (start := start + len(text))]]
+            chunks.append(pa.StructArray.from_arrays(fields, ["text", decimal or "."]))
+        return pa.chunked_array(chunks)
 
     return pa.table(list(map(joined, range(len(names)))), names)
 
 
-def _gap(numbers: bytearray, n_rows: int) -> bytes:
-    """NaN for the rows that stayed text."""
-    return np.full(n_rows - len(numbers) // 8, np.nan).tobytes()
-
-
 def _parts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    waiting, n_rows, wanted = [], 0, _ROWS // 10
+    waiting, n_rows, wanted = [], 0, _ROWS // 15
     for batch in batches:
         waiting.append(batch)
         if (n_rows := n_rows + len(batch)) >= wanted:
