@@ -82,6 +82,7 @@ def test_a_real_value_is_no_code(kind):
     assert (found.tolist(), notes) == (REAL_VALUES[kind].tolist(), "")
 
 
+@pytest.mark.slow
 def test_wide_tables_of_skewed_counts_lose_no_cell():
     rng = np.random.default_rng(1)
     counts = pd.DataFrame(rng.negative_binomial(0.3, rng.uniform(0.002, 0.5, 4000), (40, 4000)))

@@ -144,6 +144,18 @@ def test_a_weekday_is_that_of_the_local_clock_in_training_and_later(fit):
     np.testing.assert_array_equal(model.encode(local, []), model.encode(frame, []))
 
 
+@pytest.mark.parametrize("keys", [{"order": "date"}, {"keep": "date"}], ids=str)
+@pytest.mark.parametrize("form", [int, "category"])
+def test_what_a_date_offers_is_derived_however_training_held_it(fit, keys, form):
+    dates = customers()["signup"]
+    written = dates.dt.strftime("%Y%m%d" if form is int else "%Y-%m-%d").astype(form)
+    frame = customers()[["kg", "y"]].assign(date=written)
+    model = from_bytes(to_bytes(fit(to_dataset(frame, "y", **keys))))
+    assert sorted(model.features) == ["date", "kg"]
+    found = model.encode(frame.assign(date=dates), [])
+    np.testing.assert_array_equal(found, model.encode(frame, []))
+
+
 def test_fractions_in_training_may_be_percentages_later(fit):
     frame = customers()[["kg", "y"]].assign(share=np.linspace(0.01, 0.4, N).round(3))
     found = Model(fit(frame)).encode(pd.DataFrame({"kg": 70, "share": ["16%", "0.2"]}), [])

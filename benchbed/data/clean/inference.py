@@ -118,7 +118,7 @@ class Inference:
         if cells.dtype.kind == "m":
             return self._duration(column, cells)
         if isinstance(cells.dtype, pd.CategoricalDtype):
-            if use.is_quantity:
+            if use.is_quantity or dates.are_dates(list(map(as_text, cells.cat.categories[:200]))):
                 return self.fit(cells.astype(object), use, labels)
             # A format's own labels are not parsed again.
             distinct = distinct_cells(cells)
@@ -236,7 +236,7 @@ class Inference:
             return self._read(
                 replace(column, kind="label", levels=levels, aliases=()), cells, distinct
             )
-        if not (use.is_quantity or use.is_target) and _are_date_numbers(name, values, use):
+        if not use.is_target and _are_date_numbers(name, values, use):
             return replace(column, kind="date"), dates.from_numbers(cells.to_numpy())
         if (
             is_free
@@ -336,10 +336,11 @@ def _are_padded_codes(name: str, digits: pd.Series, n_cells: int, use: Use) -> b
 
 def _are_date_numbers(name: str, values: np.ndarray, use: Use) -> bool:
     """Such as 20240131; or under a name that says so, a spreadsheet's day numbers."""
-    if not len(values):
+    is_order = use.is_quantity and use.keeps_spellings
+    if not len(values) or (use.is_quantity and not is_order):
         return False
     if dates.SERIALS[0] <= values.min() <= values.max() <= dates.SERIALS[1]:
-        is_kept = use.keeps_spellings and use.is_literal
+        is_kept = use.keeps_spellings and not use.is_quantity
         return bool(_DATE_NAME.search(name) or (is_kept and _MAY_BE_DATE_NAME.search(name)))
     in_range = 19000101 <= values.min() <= values.max() <= 21001231 and (values % 1 == 0).all()
     return bool(in_range and not dates.from_numbers(np.unique(values)).hasnans)
