@@ -20,7 +20,8 @@ from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.jobs import mean_over
 from benchbed.cli.main import main
 from benchbed.report.charts.canvas import drawing
-from benchbed.report.comparison import score_against_time, study_comparison
+from benchbed.report.charts.standings import standings_chart
+from benchbed.report.comparison import score_against_time
 from benchbed.report.document import Chart, Entry, Table
 from benchbed.report.render.markup import to_markdown
 from benchbed.report.sections.comparison import rank_entries
@@ -35,7 +36,7 @@ PARTS = {
     "matched": ("fit_seconds",),
     "own": ("n_selected", "fit_seconds"),
 }
-FIGURES = {"critical-difference": "Mean ranks", "score-by-time": "Score against time"}
+FIGURES = {"standings": "Standings", "score-by-time": "Score against time"}
 
 
 def ranks_table(analysis: Analysis, metrics: Sequence[str]) -> Table:
@@ -111,7 +112,7 @@ def write_page() -> None:
     PAGE.write_text(with_results(PAGE.read_text("utf-8"), analyses), "utf-8")
     for name, analysis in analyses.items():
         with drawing(pdf=False):
-            blocks = [*study_comparison(analysis), *score_against_time(analysis)]
+            blocks = [standings_chart(analysis), *score_against_time(analysis)]
         for block in blocks:
             if isinstance(block, Chart) and block.name in FIGURES:
                 (PAGE.parent / _figure(name, block.name)).write_bytes(block.svg)

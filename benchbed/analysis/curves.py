@@ -22,7 +22,7 @@ class PooledCurves:
     means: Mapping[str, Mapping[Any, float]]
     #: The panels that the means cover.
     panels: Sequence[str]
-    #: The lines that most panels lack.
+    #: The lines that half of the panels or more lack.
     left_out: Sequence[str]
 
 
@@ -63,7 +63,7 @@ class Curves:
             if points:
                 tables[title] = points
         counts = Counter(point for points in tables.values() for point in points)
-        common = [point for point, n in counts.items() if 2 * n >= len(tables)]
+        common = [point for point, n in counts.items() if 2 * n > len(tables)]
         shared = [title for title, points in tables.items() if points.keys() >= set(common)]
         means: dict[str, dict[Any, float]] = {}
         for name, value in common if shared else ():

@@ -14,7 +14,7 @@ from benchbed.analysis.statistics.comparison import Comparison, compare
 from benchbed.results.study import Study, Variant
 
 #: Another value of one of these is another table; any other parameter only varies one.
-_SOURCE_KEYS = ("path", "base", "id")
+SOURCE_KEYS = ("path", "base", "id")
 _MAX_SUBSETS = 3
 
 
@@ -39,7 +39,7 @@ class Scores:
         #: The labels of the variants of each independent data set.
         self.sources: dict[str, list[str]] = {}
         for label, dataset in {r.dataset: r.job.dataset for r in results}.items():
-            source = {key: value for key, value in dataset.swept.items() if key in _SOURCE_KEYS}
+            source = {key: value for key, value in dataset.swept.items() if key in SOURCE_KEYS}
             self.sources.setdefault(Variant(dataset.name, source).label, []).append(label)
         self.scored = [result for result in results if result.score is not None]
         #: The distinct metrics behind the scores that exist.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from benchbed.analysis.ranking import Ranking
 from benchbed.analysis.statistics.friedman import rank_rows
@@ -30,12 +31,18 @@ def find_standings(ranking: Ranking) -> list[Standing]:
     comparison = ranking.comparison
     if comparison is None or min(comparison.scores.shape) < 2:
         return []
-    gains = ranking.source_scores.loc[comparison.scores.index]
-    gains = -gains if ranking.lower_is_better else gains
     standings = []
-    for method in gains.dropna(axis=1, how="all"):
+    for method in ranking.by_method:
         rivals = [name for name in comparison.mean_ranks if name != method]
-        ranks = rank_rows(gains[[method, *rivals]].dropna().to_numpy())[:, 0]
+        columns = [method, *rivals]
+        if method in comparison.mean_ranks:
+            scores = comparison.scores[columns]
+        else:
+            shared = (ranking.score_table.loc[each, columns] for each in ranking.sources.values())
+            scores = pd.DataFrame([table.dropna().mean() for table in shared]).dropna()
+        if scores.empty:
+            continue
+        ranks = rank_rows(scores.to_numpy() * (-1 if ranking.lower_is_better else 1))[:, 0]
         wins = 1 - (ranks - 1) / len(rivals)
         standings.append(
             Standing(

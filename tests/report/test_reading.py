@@ -171,6 +171,16 @@ def test_standings_are_mean_ranks_and_hold_the_methods_of_a_subset(make):
     assert slow.interval[1] - slow.interval[0] > 0.8
 
 
+def test_many_methods_on_many_bases_all_stand_and_get_no_curve_over_the_bases(make):
+    info = make.info()
+    datasets = [Variant("planted", {"base": b, "task": t}) for b, t in product("abcde", "xy")]
+    jobs = [make.job(f"m{at}", each, info, splits=1) for at in range(9) for each in datasets]
+    analysis = analyse(make.study([*jobs, make.job("slow", datasets[0], info, splits=1)], info))
+    assert (analysis.standings[-1].method, analysis.standings[-1].datasets) == ("slow", 1)
+    with drawing(pdf=False):
+        assert next(curve_charts(analysis)).name == "accuracy-by-task"
+
+
 def test_swept_parameters_of_the_data_are_columns(make):
     table = metric_table(analyse(shapes_study(make)), None)
     assert table.header[:4] == ["Data set", "n_samples", "n_features", "a"]

@@ -185,7 +185,7 @@ def _with_legend(figure: Figure, width: float, height: float, handles: Mapping[s
     """The legend stands above the panels, where it costs them no width."""
     figure.legends.clear()
     if labels := [shortened(label, 40) for label in handles]:
-        columns = max(1, int(width / (0.6 + 0.075 * max(map(len, labels)))))
+        columns = max(1, int(width / (0.55 + 0.072 * max(map(len, labels)))))
         blank = [""] * len(labels)
         legend = figure.legend(handles.values(), blank, loc="outside upper center", ncols=columns)
         # Set afterwards, because Matplotlib hides a label that starts with an underscore.

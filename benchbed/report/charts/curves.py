@@ -16,6 +16,7 @@ from benchbed.analysis.curves import Curves, Line
 from benchbed.analysis.features import role
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.published import same_data
+from benchbed.analysis.ranking import SOURCE_KEYS
 from benchbed.metrics import Metric
 from benchbed.report.charts import canvas
 from benchbed.report.charts.canvas import MAX_PANELS, cut_note, panels, render
@@ -57,6 +58,8 @@ def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
         # Named settings have no order to follow, and the tables hold their other metrics.
         names = names if curves.numeric else analysis.score_metrics
         crowded = len(curves.panels) > MAX_PANELS or len(curves.lines) > _MAX_LINES
+        if crowded and curves.side == "dataset" and curves.key in SOURCE_KEYS:
+            continue  # Its values are data sets, which the comparison shows better.
         if crowded and (chart := _pooled_chart(analysis, curves, None, styles)):
             yield chart
             names = [name for name in names if name not in analysis.score_metrics]
@@ -99,7 +102,7 @@ def _pooled_chart(
         f", on {over}." if over else f": the mean over {count(len(found.panels), 'problem')}."
     )
     if found.left_out:
-        caption += f" Left out for lacking most of them: {listing(found.left_out)}."
+        caption += f" Left out for lacking too many of them: {listing(found.left_out)}."
     if len(lines) < len(found.means):
         caption += f" The best {len(lines)} of {len(found.means):,} lines are drawn."
     caption += gap_note(lines, curves.incomplete)
