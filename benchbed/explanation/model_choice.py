@@ -17,6 +17,9 @@ from benchbed.scaling import binary_unit
 #: A smaller model is clearly worse if its loss is higher by a standard error, kept between these
 #: shares of the loss of guessing. Without the second, few rows would excuse any model.
 _MARGINS = (0.01, 0.02)
+#: Where little is left to explain, it is clearly worse once it adds this share to the larger's
+#: loss, unless that is under the second share of the loss of guessing.
+_MOST_ADDED, _NEGLIGIBLE = 0.25, 0.004
 #: A finding whose probability is this far below 1 is charged in full for its luck.
 _FULL_DOUBT = 0.05
 #: The parameters by which a stack's cross-validated loss flatters it against guessing.
@@ -107,8 +110,11 @@ def is_clearly_worse(data: Encoded, smaller: Record, larger: Record, luck: float
     deviations = cluster_sums(weights * (own - other - gap), tested.design.clusters)
     error = np.linalg.norm(deviations) / len(rows)
     gap += noise * np.expm1(min(luck / larger.n_train, 50))
-    margins = np.multiply(_MARGINS, np.mean(weights * guessed) if unit is None else unit)
-    return bool(gap > np.clip(error, *margins))
+    baseline = np.mean(weights * guessed) if unit is None else unit
+    margin = np.clip(error, *np.multiply(_MARGINS, baseline))
+    if unit is None:
+        margin = min(margin, max(_MOST_ADDED * np.mean(weights * other), _NEGLIGIBLE * baseline))
+    return bool(gap > margin)
 
 
 def _expected(record: Record | None, rows: np.ndarray) -> np.ndarray | None:

@@ -78,10 +78,17 @@ def test_the_test_rows_have_no_say():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "lost", "is_worse"),
-    [(20_000, 0.005, False), (20_000, 0.015, True), (40, 0.015, False), (40, 0.05, True)],
+    ("n_rows", "left", "lost", "is_worse"),
+    [
+        (20_000, 0.5, 0.005, False),
+        (20_000, 0.5, 0.015, True),
+        (40, 0.5, 0.015, False),
+        (40, 0.5, 0.05, True),
+        (40, 0.01, 0.008, True),
+        (40, 0.001, 0.003, False),
+    ],
 )
-def test_clearly_worse_is_a_standard_error_within_two_margins(n_rows, lost, is_worse):
+def test_clearly_worse_is_a_standard_error_within_margins(n_rows, left, lost, is_worse):
     data = encode(table([0.5], n_rows))
     data, rng = replace(data, y=data.y / data.y.std()), np.random.default_rng(0)
     errors, more = np.linalg.qr(rng.normal(size=(n_rows, 2)))[0].T * np.sqrt(n_rows)
@@ -90,8 +97,8 @@ def test_clearly_worse_is_a_standard_error_within_two_margins(n_rows, lost, is_w
     def predicting(values, rows):
         return replace(record, cv_rows=rows.tolist(), cv_predictions=values[rows, None].tolist())
 
-    larger = predicting(data.y + 0.7 * errors, rows)
-    smaller = predicting(data.y + 0.7 * errors + np.sqrt(lost) * more, rows[::-1])
+    larger = predicting(data.y + np.sqrt(left) * errors, rows)
+    smaller = predicting(data.y + np.sqrt(left) * errors + np.sqrt(lost) * more, rows[::-1])
     assert is_clearly_worse(data, smaller, larger, luck=0) == is_worse
 
 

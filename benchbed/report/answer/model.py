@@ -56,7 +56,7 @@ def prediction_table(answer: Answer, result: JobResult) -> Table:
     if (saved := _saved(answer)) and saved.scores:
         scores = (mean_and_spread(_scores(saved, each.name), each) for each in metrics)
         columns = {"Saved model": list(scores), **columns}
-        caption += " So does the choice of the saved model."
+        caption += " The saved model, too, is chosen anew in each."
     if alone := answer.adjusted_alone:
         columns["Adjusted only"] = [
             mean_and_spread(list(alone.get(each.name, {}).values()), each) for each in metrics
@@ -118,7 +118,7 @@ def _description(saved: SavedModel, result: JobResult) -> Iterator[str]:
     if saved.split_kinds:
         chose = (f"{_KINDS[kind]} in {n:,}" for kind, n in saved.split_kinds.items())
         total = count(sum(saved.split_kinds.values()), "split")
-        yield f"Made anew in {total}, the choice fell on {listing(chose)}."
+        yield f"Over the {total}, the choice was {listing(chose)}."
     if saved.kind != "findings":
         yield (
             "That it reads a column does not show that the column matters. "
