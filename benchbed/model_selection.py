@@ -183,7 +183,8 @@ class Forward:
                 f"Only {len(splits)} of the {self.folds} forward splits have rows to train and "
                 f"test on: the order has {ranks.max() + 1} different values"
                 f"{'' if groups is None else ', and a group stays on one side'}. "
-                "Lower protocol.folds or protocol.gap, or change protocol.test_size."
+                "Lower protocol.folds or protocol.gap, or change protocol.test_size. For a file "
+                "whose rows are independent, set dataset.order=false."
             )
         return iter(splits * self.repeats)
 

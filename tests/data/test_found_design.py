@@ -226,10 +226,20 @@ def test_a_time_beside_its_event_is_censored_unless_declined(time, event, values
 
 
 @pytest.mark.parametrize(
-    ("time", "event"), [("time", "smoking_status"), ("rentals", "event"), ("time", "prior_event")]
+    ("time", "event", "values"),
+    [
+        ("time", "smoking_status", (1, 0)),
+        ("rentals", "event", (1, 0)),
+        ("time", "prior_event", (1, 0)),
+        ("survey_score", "status", (1, 0)),
+        ("age_years", "died", (1, 0)),
+        ("time", "census_region", (1, 2)),
+        ("session_duration", "os", ("Android", "iOS")),
+        ("duration", "event", ("click", "view")),
+    ],
 )
-def test_other_names_are_no_time_and_event(time, event):
-    assert decided(to_dataset(trial(time, event)[0], time)) == []
+def test_other_names_are_no_time_and_event(time, event, values):
+    assert decided(to_dataset(trial(time, event, *values)[0], time)) == []
 
 
 def test_an_event_beside_its_follow_up_time_is_a_censored_time_too():

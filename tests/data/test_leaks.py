@@ -44,6 +44,11 @@ def leaks(data):
         (AMOUNT, np.digitize(AMOUNT, [-1, 0, 1]).astype(str), "lookup"),
         (np.array(list("FCBA"))[np.digitize(AMOUNT, [-1, 0, 1])], AMOUNT, "band"),
         (IS_YES, AMOUNT, "band"),
+        (
+            np.where(IS_YES, RNG.choice(["fire", "theft"], N), None),
+            IS_YES * np.exp(OTHER),
+            "presence",
+        ),
     ],
 )
 def test_a_column_that_gives_the_target_away_is_named_and_left_out_unless_kept(column, y, basis):

@@ -56,7 +56,7 @@ def test_several_values_may_mark_an_event():
 def test_a_column_that_gives_the_time_or_the_event_away_is_dropped():
     frame = study(e=cycled(1, 0), fate=cycled("gone", "here"))
     data = to_dataset(frame.assign(years=frame["y"] / 365), "y", event="e")
-    assert [each.columns for each in data.decisions] == [["fate"], ["years"]]
+    assert [each.columns for each in data.decisions] == [["years"], ["fate"]]
 
 
 def test_rows_that_lack_a_part_of_the_design_are_dropped_and_counted():

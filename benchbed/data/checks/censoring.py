@@ -20,7 +20,7 @@ _ENDPOINTS = "os|pfs|dfs|rfs|efs|dss|dmfs"
 #: Names of a follow-up time: those that hardly mean anything else, and other lengths of time.
 _FOLLOW_UP = re.compile(
     rf"(time|t|aval|{_UNITS})( (in )?({_UNITS}))?|(s|fu|rec|obs|event|life|fail\w*) ?time.*"
-    rf"|(.* )?(surv\w*|follow ?up|fu|tte|{_ENDPOINTS})( .*)?"
+    rf"|(.* )?(surv(?!e)\w*|follow ?up|fu|tte|{_ENDPOINTS})( .*)?"
     rf"|(time|{_UNITS}) (to|until|observed)\b.*"
 )
 _LENGTH = re.compile(
@@ -33,7 +33,7 @@ _EVENT = re.compile(
     rf"|observed|{_ENDPOINTS}"
 )
 _CENSORED = re.compile(r"(.* )?(cnsr|censored)( .*)?|(is |still )?(alive|living)")
-_EITHER = re.compile(r"(.* )?cens\w*( .*)?")
+_EITHER = re.compile(r"(.* )?cens(?!us)\w*( .*)?")
 #: Names that mark an event only beside a follow-up time that is the target.
 _MAY_BE_EVENT = re.compile(
     r"status|stat|delta|e|d|outcome|(.* )?(churn(ed)?|attrition|exited|quit|cancell?ed|arrest(ed)?"
@@ -42,7 +42,7 @@ _MAY_BE_EVENT = re.compile(
 _EVENT_LABEL = re.compile(
     r"\b(dead|death|died|deceased|event|failed|relapsed?|recurred|progressed)\b"
 )
-_CENSORED_LABEL = re.compile(r"\b(censor\w*|alive|living|no|not|none|free|diseasefree)\b")
+_CENSORED_LABEL = re.compile(r"\b(censor\w*|alive|living|no|not|none|(disease|event) ?free)\b")
 YES, NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
@@ -137,7 +137,7 @@ def other_endpoints(X: pd.DataFrame, times: np.ndarray) -> list[list[str]]:
 def _events_of(table: pd.DataFrame, time: str, free: Sequence[str]) -> list[str]:
     """The likeliest kind of flag: by its name or labels, or else by where follow-up ends."""
     is_follow_up = _FOLLOW_UP.fullmatch(words := words_of(time)) or words in ("duration", "tenure")
-    if not is_follow_up and not _LENGTH.fullmatch(words):
+    if not is_follow_up and (not _LENGTH.fullmatch(words) or "age" in words.split()):
         censors = (name for name in free if "cens" in name.lower() or "cnsr" in name.lower())
         return [
             name
@@ -230,7 +230,12 @@ def _is_time(column: pd.Series) -> bool:
 
 
 def _is_flag(column: pd.Series) -> bool:
-    return column.iloc[:200].nunique() <= 3 and 2 <= column.nunique() <= 3
+    """Of two or three values: numbers, letters, or words that speak of an event."""
+    if column.iloc[:200].nunique() > 3 or not 2 <= len(labels := _labels(column)) <= 3:
+        return False
+    words = " ".join(map(words_of, labels))
+    is_coded = column.dtype.kind == "f" or max(map(len, labels)) == 1 or _among(labels, YES + NO)
+    return bool(is_coded or _EVENT_LABEL.search(words) or _CENSORED_LABEL.search(words))
 
 
 def _names_an_event(column: pd.Series) -> bool:

@@ -128,11 +128,18 @@ class Inspection:
         y, family = self.outcome.y, self.outcome.family
         if family.has_classes:
             return find_leaks(values, is_label, pd.factorize(y)[0], has_classes=True)
-        if not family.is_censored:
-            return find_leaks(values, is_label, y, has_classes=False)
-        leaks = find_leaks(values, is_label, y["event"].astype(int), has_classes=True)
-        of_time = find_leaks(values, is_label, y["time"], has_classes=False)
-        return leaks + [leak for leak in of_time if leak.columns not in [k.columns for k in leaks]]
+        numbers = y["time"] if family.is_censored else y
+        leaks = find_leaks(values, is_label, numbers, has_classes=False)
+        # Whether there was an event, or any amount at all, can be given away too.
+        happened = y["event"] if family.is_censored else y != 0
+        if family.is_censored or 0.02 < happened.mean() < 0.9:
+            found = [each.columns for each in leaks]
+            leaks += [
+                each
+                for each in find_leaks(values, is_label, happened.astype(int), has_classes=True)
+                if each.columns not in found and (family.is_censored or each.basis == "presence")
+            ]
+        return leaks
 
     def _leaks_to_act_on(self, values: np.ndarray, is_label: np.ndarray) -> list[Leak]:
         leaks = self._leaks(values, is_label)
