@@ -70,7 +70,7 @@ def grouped(seed: int) -> Iterator[Case]:
 def ordered(seed: int) -> Iterator[Case]:
     """200 to 400 rows beside random walks or, in a third of the draws, US macroeconomic series."""
     rng = np.random.default_rng(seed)
-    others = walks(rng, rng.integers(200, 401), rng.integers(8, 21))
+    others = walks(rng, int(rng.integers(200, 401)), int(rng.integers(8, 21)))
     if rng.random() < 1 / 3:
         others = standard(macrodata.load_pandas().data.iloc[:, 2:].to_numpy())
     count = len(others)

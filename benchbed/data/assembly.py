@@ -10,7 +10,7 @@ from benchbed.data.checks import declared, oddities
 from benchbed.data.checks.baseline import with_baseline
 from benchbed.data.checks.censoring import with_event
 from benchbed.data.checks.dependence import copies_decision
-from benchbed.data.checks.inspection import Inspection
+from benchbed.data.checks.inspection import Checked, inspect
 from benchbed.data.checks.outcome import Outcome, check_keys
 from benchbed.data.checks.screening import screen, without_flagged
 from benchbed.data.clean.missing import Codes
@@ -112,8 +112,8 @@ def to_dataset(
     _check_some_left(X, uses, notes)
     unused = table[[*flags, *filter(None, [uses.order])]].reset_index(drop=True)
     dropped = dropped.loc[table.index].reset_index(drop=True)
-    checked = Inspection(X, outcome, uses, design, decisions)
-    checked.run(unused, flags, dropped)
+    checked = inspect(Checked(X, outcome, design, decisions), uses, unused, flags, dropped)
+    decisions = list(checked.decisions)
 
     notes += checked.outcome.notes
     notes += [decision.sentence for decision in decisions]

@@ -44,7 +44,8 @@ def level_effects(
     tables = [Table(values, is_label, each[:, None], each[:, None], None, ()) for each in scores]
     # Only outliers are clipped. What a level's number lacked, its other columns would seem to add.
     targets = winsorised(scores.T, limit=8)
-    folds, weights, found = _folds(design, n_rows, seed), design.row_weights(n_rows), []
+    folds, weights = _folds(design, n_rows, seed), design.row_weights(n_rows)
+    found: list[tuple[int, np.ndarray, np.ndarray]] = []
     is_past_only = design.groups is None and design.order is not None
     for j in features.tolist():
         codes, own = np.nan_to_num(values[:, j], nan=width - 1).astype(int), []

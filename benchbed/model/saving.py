@@ -174,10 +174,11 @@ def _assemble(parts: dict[str, Any], predictor: Any) -> Model:
     per = parts["exposure"]
     table = TableSchema() if per is None else TableSchema({per.name: per}, exposure=per.name)
     schema = Schema(as_task(parts["task"]), names, {}, parts["classes"], None, table)
-    fields = (parts[k] for k in ("input_of", "level_of", "fillers", "standardise"))
+    input_of, level_of, fillers = (parts[k] for k in ("input_of", "level_of", "fillers"))
     # Format 1 has no effects of levels.
-    effect_of = parts.get("effect_of", np.full(len(parts["input_of"]), -1))
-    prepared = Preprocessor(*fields, effect_of, parts.get("effects", np.zeros((0, 1))))
+    effect_of = parts.get("effect_of", np.full(len(input_of), -1))
+    effects = parts.get("effects", np.zeros((0, 1)))
+    prepared = Preprocessor(input_of, level_of, fillers, parts["standardise"], effect_of, effects)
     if parts["steps"] is not None:
         predictor = _StepsPredictor(parts["steps"], np.flatnonzero(shares))
     fitted = FittedModel(schema, prepared, predictor, parts["guess"], shares, parts["calibration"])

@@ -86,6 +86,11 @@ def test_levels_that_matter_stay_a_feature_where_no_other_column_follows_them():
     assert (decided(data), data.groups, "shop" in data.X) == ([("levels", "column")], None, True)
 
 
+def test_a_label_that_is_adjusted_for_has_its_effects_in_the_model_and_is_no_grouping():
+    frame, unit = visits(3)
+    assert to_dataset(frame.assign(site=[f"s{u}" for u in unit]), "y", adjust="site").groups is None
+
+
 def survey(seed, rows, questions):
     rng = np.random.default_rng(seed)
     answers = pd.DataFrame(rng.integers(1, 6, (rows, questions))).add_prefix("q")

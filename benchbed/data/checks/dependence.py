@@ -10,7 +10,6 @@ import pandas as pd
 from benchbed.data.checks.screening import IDENTIFIERS, Flag, is_id_name
 from benchbed.data.clean.names import words_of
 from benchbed.data.decisions import Decision
-from benchbed.data.frames import sample_rows
 from benchbed.design.detection import Dependence
 
 #: Columns that name individuals. A place, such as a shop, may as well be a feature.
@@ -22,7 +21,6 @@ _PLACE = re.compile(r"farm|site|cent(er|re)|clinic|hospital|school|plot|batch|un
 _CLOCK = re.compile(
     r"(.* )?(date|datetime|timestamp)|time|t|hour|day|week|month|quarter|year|yr|period|instant"
 )
-_END = re.compile(r"\b(end|stop|exit|last|death|event|cens|follow|discharge|cancel|churn)")
 #: What follows the unit's name in an identifier such as 309_15 or P07-visit2.
 _REPLICATE = r"[-_./ ](\w{1,3}|[A-Za-z]+\d{1,2})$"
 #: A clock with no more values, such as the hour, comes round again unless the rows follow it.
@@ -120,21 +118,6 @@ def clocks(dates: Mapping[str, pd.Series], *tables: pd.DataFrame) -> dict[str, n
                 found[name] = column
     usable = [name for name, times in found.items() if times.count() >= 0.9 * len(times)]
     return {name: _ranks(found[name]) for name in usable[:_MOST]}
-
-
-def end_dates(
-    dates: Mapping[str, pd.Series], target: np.ndarray, is_censored: bool
-) -> Iterator[str]:
-    """Those that follow from the target, which is then a length of time. They are no clock."""
-    rows = sample_rows(len(target), 2000)
-    some = {name: each.iloc[rows].reset_index(drop=True) for name, each in dates.items()}
-    ranks = pd.Series(target[rows]).rank()
-    for name, ends in some.items():
-        lengths = [(ends - starts).dt.total_seconds() for starts in some.values()]
-        lengths = [each for each in lengths if each.median() > 0 and each.nunique() > 1]
-        follows = any(each.rank().corr(ranks) > 0.8 for each in lengths)
-        if follows or (is_censored and (lengths or _END.search(words_of(name)))):
-            yield name
 
 
 def _is_sorted(times: pd.Series) -> bool:

@@ -12,6 +12,8 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from benchbed.data.checks.formulas import find_formula
+from benchbed.data.checks.outcome import Outcome
+from benchbed.data.decisions import Decision
 from benchbed.data.frames import sample_rows
 from benchbed.design.detection.regression import Independent, Regression, standardised, winsorised
 from benchbed.design.detection.table import FEWEST
@@ -37,13 +39,33 @@ class Leak(NamedTuple):
     #: Whether it has so many values that they may name units, each of which has one outcome.
     may_be_groups: bool = False
 
-    @property
-    def is_left_out(self) -> bool:
-        return self.basis != "formula"
+    def decision(self, names: list[str]) -> Decision:
+        if self.basis == "formula":
+            return Decision("formula", "column", names)
+        kept = names[0] if len(names) == 1 else f"[{','.join(names)}]"
+        return Decision("leak", self.basis, names, f"dataset.keep={kept}", strength=self.share)
 
 
-def find_leaks(X: np.ndarray, is_label: np.ndarray, y: np.ndarray, has_classes: bool) -> list[Leak]:
-    """`X` holds numbers, codes where `is_label`, and NaN. `y` is class codes from 0, or numbers."""
+def find_leaks(X: np.ndarray, is_label: np.ndarray, outcome: Outcome) -> list[Leak]:
+    """`X` holds numbers, codes where `is_label`, and NaN."""
+    y, family = outcome.y, outcome.family
+    if family.has_classes:
+        return _leaks_of(X, is_label, pd.factorize(y)[0], has_classes=True)
+    leaks = _leaks_of(X, is_label, y["time"] if family.is_censored else y, has_classes=False)
+    # Whether there was an event, or any amount at all, can be given away too.
+    happened = y["event"] if family.is_censored else y != 0
+    if not family.is_censored and not 0.02 < happened.mean() < 0.9:
+        return leaks
+    found = [each.columns for each in leaks]
+    return leaks + [
+        each
+        for each in _leaks_of(X, is_label, happened.astype(int), has_classes=True)
+        if each.columns not in found and (family.is_censored or each.basis == "presence")
+    ]
+
+
+def _leaks_of(X: np.ndarray, is_label: np.ndarray, y: np.ndarray, has_classes: bool) -> list[Leak]:
+    """`y` is class codes from 0, or numbers."""
     rows = sample_rows(len(y))
     if has_classes and len(rows) < len(y):
         is_rare = np.bincount(y[rows], minlength=y.max() + 1) < 20

@@ -1,6 +1,6 @@
 """Groups of rows that share their errors: by an identifier, by a column, or by their likeness."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,10 @@ from benchbed.design.detection.table import FEWEST, ROWS, Source, Table, dense, 
 LARGEST_SHARE = 0.25
 #: The intraclass correlations at which a feature is alike within groups, and marks them.
 _ALIKE, _MARKED = 0.3, 0.7
+#: The errors of a cluster must correlate this much.
+_CLEARLY_SHARED = 0.2
+#: The evidence that runs need, where the features are only loosely alike within them.
+_LOOSE_RUNS = 20
 #: A longer table is not clustered.
 MOST_CLUSTERED = 50_000
 _MOST_TESTED = 5
@@ -32,17 +36,21 @@ def by_identifier(table: Table, identifiers: Mapping[str, np.ndarray]) -> Source
     return next((each for each in sources if _alike(table, each.values).max() > _MARKED), None)
 
 
-def by_column(table: Table, may_group: bool) -> tuple[Source | None, list[Source]]:
+def by_column(
+    table: Table, may_group: bool, covariates: Collection[int]
+) -> tuple[Source | None, list[Source]]:
     """The column whose values mark groups, and the labels whose levels matter as a feature.
 
     Labels are groups if the other features are alike within them on average. A number cannot
     take a level for each value, so it is enough that one other feature is. The table absorbs the
     effects of the levels that are a feature.
     """
-    screened, groupings, levels = _screened(table), [], []
+    screened, groupings, levels = _screened(table), list[Source](), list[Source]()
     for j, is_unit in [each for each in screened if table.is_label[each[0]]][:_MOST_TESTED]:
         if (source := _tested(table, Source("column", _codes_of(table.X[:, j]), j))).is_shown:
-            is_grouping = may_group and is_unit and _can_group(table, source.values)
+            is_grouping = (
+                may_group and is_unit and j not in covariates and _can_group(table, source.values)
+            )
             (groupings if is_grouping else levels).append(source)
     levels.sort(key=lambda each: -each.evidence.gain)
     if not groupings:
@@ -92,15 +100,18 @@ def _screened(table: Table) -> list[tuple[int, bool]]:
 def by_likeness(table: Table) -> Source | None:
     """Runs of rows, or else clusters."""
     sources = [Source("runs", codes[table.originals]) for codes in _runs(table)]
-    sources = [each for each in sources if _can_group(table, each.values)]
+    sources = [each for each in sources if _can_group(table, each.values, 2 * FEWEST)]
     sources = [_tested(table, each) for each in sources if _alike(table, each.values).max() > 0.25]
+    sources = [each for each in sources if each.is_marked or each.evidence.gain > _LOOSE_RUNS]
     if len(table.rows) <= MOST_CLUSTERED:
         # The indicators of a label would make clusters of their own.
         numbers = np.flatnonzero(~table.is_label[table.owners])
         codes = likeness.clusters(table.columns(table.rows, numbers)) if len(numbers) > 1 else None
         if codes is not None and _can_group(table, codes := codes[table.originals]):
             source = _tested(table, Source("likeness", codes))
-            sources += [source] if source.is_shown and _is_rough(table, source) else []
+            # Rows that are alike also share what a sparse fit misses of the features' effects.
+            is_clear = source.is_shown and source.evidence.correlation >= _CLEARLY_SHARED
+            sources += [source] if is_clear and _is_rough(table, source) else []
     return strongest(sources)
 
 

@@ -63,6 +63,10 @@ def _tested(table: Table, source: Source, groups: np.ndarray | None) -> Iterator
         may_drift = drifts.max() > max(0.3, 4 / np.sqrt(len(rows)))
         if not (is_plain or may_drift or _wanders(targets, table.is_discrete)):
             continue
+        if not is_dated and drifts.max() < _SLOW:
+            if table.is_discrete:
+                continue
+            regression = table.beyond_blocks(rows) if groups is None else regression
         evidence = regression.evidence(Serial())
         # A curve that the fit missed, of a slow feature, lasts too. It is seldom as large.
         is_marked = groups is None and np.sum(drifts > _SLOW) >= 3 and evidence.correlation > 0.3

@@ -1,6 +1,6 @@
 """The groups and the order that a table's rows show. docs/found-design.md gives the rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +45,7 @@ def find_dependence(
     scores: np.ndarray,
     *,
     is_label: np.ndarray | None = None,
+    covariates: Collection[int] = (),
     identifiers: Mapping[str, np.ndarray] | None = None,
     clocks: Mapping[str, np.ndarray] | None = None,
     groups: np.ndarray | bool = True,
@@ -55,7 +56,8 @@ def find_dependence(
     `X` is (rows, columns) and may hold NaN. Where `is_label`, a column holds codes of labels. `y`
     is numbers or fields of numbers, and `scores` (outputs, rows) are the residuals of a model with
     no feature. `identifiers` are codes and `clocks` are ranks, both from 0, that may describe the
-    rows. `groups` and `order` are what is known already, or whether to look for it.
+    rows. `groups` and `order` are what is known already, or whether to look for it. Labels among
+    the `covariates` have their effects in every model, and so are no groups.
     """
     outcome = np.column_stack([y[name] for name in y.dtype.names] if y.dtype.names else [y])
     codes = copies(X, outcome) if groups is True else None
@@ -72,7 +74,7 @@ def find_dependence(
     table = Table(X, is_label, outcome.astype(float), scores.T, codes, keys)
     named = grouping.by_identifier(table, identifiers) if groups is True else None
     is_open = groups is True and named is None
-    grouped, levels = grouping.by_column(table, is_open)
+    grouped, levels = grouping.by_column(table, is_open, covariates)
     if is_open:
         grouped = strongest([grouped, grouping.by_likeness(table)])
     ordered = ordering.by_time(table, clocks) if order is True and grouped else None

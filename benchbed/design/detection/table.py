@@ -36,6 +36,7 @@ FEWEST = 8
 ROWS = 2000
 #: The most columns that are looked at, levels of a label that are marked, and outputs.
 _COLUMNS, _INDICATORS, _OUTPUTS = 300, 12, 6
+_STEPS = 3
 
 
 class Source(NamedTuple):
@@ -157,6 +158,21 @@ class Table:
             columns *= self.owners != tested.name
         filters = [Exchangeable(dense(codes[rows])).demeaned for codes in self.absorbed]
         return Regression(columns, self.targets(rows), filters)
+
+    def beyond_blocks(self, rows: np.ndarray) -> Regression:
+        """The regression within a few stretches of `rows`, which best fit the target's steps.
+
+        A file that is sorted by something near its target has such steps, and nothing more.
+        """
+        regression, codes = self.regression(rows), np.zeros(len(rows), int)
+        for _ in range(_STEPS):
+            blocks = Exchangeable(codes)
+            sums = np.sum(blocks.demeaned(regression.targets).cumsum(axis=0) ** 2, axis=1)
+            before = np.arange(1, len(rows) + 1) - (blocks.sizes.cumsum() - blocks.sizes)[codes]
+            gains = sums / np.maximum(before * (1 - before / blocks.sizes[codes]), 1)
+            codes[np.argmax(gains) + 1 :] += 1
+            codes = dense(codes)
+        return regression.given(Exchangeable(codes).demeaned)
 
     def is_sorted(self, rows: np.ndarray) -> bool:
         """Whether `rows` are sorted by the outcome, or by a column and then by the outcome."""
