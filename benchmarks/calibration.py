@@ -1,40 +1,30 @@
 """Are a method's findings true as often as it promises? `python benchmarks/calibration.py sieve`
 
 It plants outcomes on real tables, fits the method, and prints the figures beside those of each
-other method that has results for the same problems. `release` is `sieve` as of version 0.1.0,
-taken from git. Every fit is kept in `--out`, so a run resumes; a change of code refits.
+other method that has results for the same problems. Every fit is kept in `--out`, so a run
+resumes; a change of code refits.
 The public data sets come from BENCHBED_DATA, or else are downloaded.
 """
 
 import argparse
 import itertools
 import json
-import os
-import pickle
-import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import calibration_fit
 import yaml
+from calibration_fit import arrays, fit
 from calibration_summary import summarise
-from release import RELEASE, unpack_release
 
 from benchbed.data.dataset import Dataset
-from benchbed.data.encoded import encode
 from benchbed.data.planting import SHAPES
 from benchbed.loading.fingerprint import fingerprint
 from benchbed.plugins.datasets.hiv import DRUGS, hiv, position_of
 from benchbed.plugins.datasets.planted import planted
-from benchbed.preprocessing import Preprocessor
 from benchbed.seeds import derive_seed
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE_TARGET = "benchbed.methods.Sieve"
 TABLES = {
     "dev": ["wdbc", "sonar", "prostate", "spambase", "colon"],
     "final": [
@@ -89,33 +79,6 @@ def truth(case: Case, data: Dataset) -> dict[str, Any]:
     return known | ({"positions": list(map(position_of, data.X))} if case.part == "hiv" else {})
 
 
-def arrays(data: Dataset) -> dict[str, Any]:
-    """The arguments of `fit`: all rows, prepared as the harness prepares them."""
-    table = encode(data)
-    preprocessor = Preprocessor.fit(table.values, table.schema.is_text)
-    X, feature_of = preprocessor.transform(table.values), preprocessor.feature_of
-    return {"X": X, "y": table.y, "groups": table.design.groups, "feature_groups": feature_of}
-
-
-@contextmanager
-def release() -> Iterator[Callable[..., dict[str, Any]]]:
-    """`calibration_fit.fit`, in a process that imports the release."""
-    with tempfile.TemporaryDirectory() as folder:
-        unpack_release(Path(folder))
-        command = [sys.executable, calibration_fit.__file__]
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": folder}, **pipes) as child:
-
-            def fit(*arguments: Any) -> dict[str, Any]:
-                assert child.stdin is not None
-                assert child.stdout is not None
-                pickle.dump(arguments, child.stdin)
-                child.stdin.flush()
-                return pickle.load(child.stdout)
-
-            yield fit
-
-
 def read(path: Path) -> Results:
     """The last result of each problem. A line that a kill cut short is passed over."""
     lines = path.read_text().splitlines() if path.exists() else []
@@ -123,9 +86,11 @@ def read(path: Path) -> Results:
     return {Case(*row["case"]): row for row in rows}
 
 
-def run(args: argparse.Namespace, path: Path, fit: Callable[..., Any], target: str) -> None:
-    code = RELEASE if args.method == "release" else fingerprint([target])
+def run(args: argparse.Namespace, path: Path, target: str) -> None:
+    code = fingerprint([target])
     settings = {key: yaml.safe_load(value) for key, value in (s.split("=", 1) for s in args.set)}
+    if args.method == "sieve":  # As the command does for `dataset=planted`.
+        settings.setdefault("dependence", "none")
     stored, wanted = read(path), cases(args)
     path.parent.mkdir(parents=True, exist_ok=True)
     for number, case in enumerate(wanted, 1):
@@ -150,7 +115,7 @@ def arguments(words: list[str] | None) -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("method", help="sieve, release, susie, ipss or knockoffs")
+    add("method", help="sieve, susie, ipss or knockoffs")
     add("--set", nargs="+", default=[], metavar="KEY=VALUE", help="the method's settings")
     add("--tables", nargs="+", default=["dev"], help="dev (the default), final, or names")
     add("--seeds", nargs="+", type=int, default=[0, 1])
@@ -170,11 +135,8 @@ def main(words: list[str] | None = None) -> None:
     path, config = args.out / f"{label}.jsonl", ROOT / "conf" / "method" / f"{args.method}.yaml"
     if args.no_fit:
         pass
-    elif args.method == "release":
-        with release() as fit:
-            run(args, path, fit, RELEASE_TARGET)
     elif config.exists():
-        run(args, path, calibration_fit.fit, yaml.safe_load(config.read_text())["_target_"])
+        run(args, path, yaml.safe_load(config.read_text())["_target_"])
     else:
         raise SystemExit(f"There is no method {args.method}. See --help.")
     stored = {each.stem: read(each) for each in [path, *sorted(args.out.glob("*.jsonl"))]}

@@ -1,16 +1,23 @@
-"""One fit for calibration.py. As a script it fits what arrives on its input, until that ends.
+"""One fit for calibration.py."""
 
-It imports benchbed only through the target, so it can run an earlier release.
-"""
-
-import pickle
 import pkgutil
-import sys
 import time
 import warnings
 from typing import Any
 
 import numpy as np
+
+from benchbed.data.dataset import Dataset
+from benchbed.data.encoded import encode
+from benchbed.preprocessing import Preprocessor
+
+
+def arrays(data: Dataset) -> dict[str, Any]:
+    """The arguments of `fit`: all rows, prepared as the harness prepares them."""
+    table = encode(data)
+    preprocessor = Preprocessor.fit(table.values, table.schema.is_text)
+    X, feature_of = preprocessor.transform(table.values), preprocessor.feature_of
+    return {"X": X, "y": table.y, "groups": table.design.groups, "feature_groups": feature_of}
 
 
 def fit(
@@ -30,7 +37,7 @@ def fit(
         answer = {
             "seconds": time.process_time() - start,
             "warnings": sorted({str(w.message) for w in caught if w.category is UserWarning}),
-            "ranking": _features(
+            "ranking": features(
                 arrays, np.argsort(-model.feature_importances_, kind="stable")[:200]
             ),
         }
@@ -50,15 +57,9 @@ def _findings(model: Any, arrays: dict[str, Any], level: float) -> dict[str, Any
         sets = getattr(model, "sets_", np.argwhere(model.get_support()))
         probabilities = getattr(model, "set_probabilities_", [])
     # The columns of one feature, each selected alone, are one finding.
-    distinct = dict.fromkeys(tuple(_features(arrays, each)) for each in sets)
+    distinct = dict.fromkeys(tuple(features(arrays, each)) for each in sets)
     return {"sets": list(distinct), "probabilities": np.asarray(probabilities).tolist()}
 
 
-def _features(arrays: dict[str, Any], columns: np.ndarray) -> list[int]:
+def features(arrays: dict[str, Any], columns: np.ndarray) -> list[int]:
     return list(dict.fromkeys(arrays["feature_groups"][columns].tolist()))
-
-
-if __name__ == "__main__":
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        pickle.dump(fit(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-        sys.stdout.flush()

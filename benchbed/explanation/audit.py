@@ -9,7 +9,7 @@ from scipy.special import log_ndtr
 from scipy.stats import rankdata
 
 from benchbed.data.encoded import Encoded
-from benchbed.data.planting import Planting, plant
+from benchbed.data.planting import LEARNED, Planting, lesson, plant
 from benchbed.errors import UserError
 from benchbed.explanation.dependence import Noise
 from benchbed.explanation.fitting import Regression
@@ -42,6 +42,8 @@ class Auditor:
     #: For each row, what the adjusted columns add.
     background: np.ndarray
     noise: Noise
+    #: What the teachers learn. Without findings there is nothing to learn, and shapes are planted.
+    target: np.ndarray | None
 
     @classmethod
     def like(
@@ -66,15 +68,17 @@ class Auditor:
         frame = frame.drop(columns=list(data.covariate_names))
         count = int(np.clip(min(n_findings, frame.shape[1] // 2), 1, _MAX_TRUE))
         background *= np.sqrt(share) / (spread or 1)
-        return cls(procedure, frame, data, count, float(signal), background, noise)
+        target = lesson(data.y, task) if n_findings else None
+        return cls(procedure, frame, data, count, float(signal), background, noise, target)
 
     def run(self, outcome: int) -> dict[str, float]:
         """Fits the method, so it runs in a worker."""
         rng = np.random.default_rng([self.procedure.seed, outcome])
+        settings = Planting("mixed" if self.target is None else LEARNED, self.n_true, signal=1)
         try:
-            effect, roles = plant(self.frame, rng, Planting(n_true=self.n_true, signal=1))
+            effect, roles = plant(self.frame, rng, settings, self.target)
         except UserError:  # Too few columns can carry an effect, so take those that can.
-            effect, roles = plant(self.frame, rng, Planting(signal=1))
+            effect, roles = plant(self.frame, rng, replace(settings, n_true=None), self.target)
         y = self._outcome(np.sqrt(self.signal) * effect + self.background, rng)
         _, record = self.procedure.select(replace(self.data, y=y, roles=roles))
         if record.selected is None:

@@ -11,13 +11,13 @@ import numpy as np
 
 from benchbed.data.assembly import Features
 from benchbed.data.dataset import Dataset
-from benchbed.data.planting import Planting, plant
+from benchbed.data.planting import Planting, lesson, plant
 from benchbed.design import at_rows
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate
 from benchbed.plugins.datasets._generated import check_count
 from benchbed.plugins.datasets.file import features
-from benchbed.tasks import infer_task
+from benchbed.tasks import as_task, infer_task
 from benchbed.yaml_file import read_yaml
 
 
@@ -26,11 +26,12 @@ def planted(
     base: str | None = None,
     shape: str = "mixed",
     n_true: int | None = None,
-    signal: float = 0.7,
-    task: str = "regression",
+    signal: float | None = None,
+    task: str | None = None,
     max_rows: int | None = None,
     data_dir: str | None = None,
     censoring: float | None = None,
+    teacher: str | None = None,
     **options: Any,
 ) -> Dataset:
     """The columns of another data set, with an outcome made from a random few of them.
@@ -41,9 +42,12 @@ def planted(
         Decides the rows, the true columns, their effects and the noise.
     base : str, optional
         A data set's name, or `file`. By default `file` if `path` is given, and else `wdbc`.
-    shape : {"linear", "curved", "step", "product", "mixed"}, default "mixed"
+    shape : {"linear", "curved", "step", "product", "mixed", "learned"}, default "mixed"
+        `learned` is a model of the base's own target. It keeps that target's kind and noise, unless
+        `task` or `signal` is given.
     n_true : int, optional
-        The number of true columns. By default 5, or 3 under 150 rows. With 0 the outcome is noise.
+        The number of true columns. By default 5, or 3 under 150 rows; if learned, 6 or half the
+        columns. With 0 the outcome is noise.
     signal : float, default 0.7
         The share of the outcome's variance that they explain, before any cut into classes.
     task : {"regression", "binary", "multiclass", "survival"}, default "regression"
@@ -55,10 +59,12 @@ def planted(
         The mirror of the public data sets.
     censoring : float, optional
         For survival, the share of the rows that are censored. By default 0.4.
+    teacher : {"boosting", "forest", "network", "kernel"}, optional
+        The model of a learned outcome. By default the seed picks one.
     **options
         The base's own settings, such as `path`. A table's `target`, if named, is left out.
     """
-    settings = Planting(shape, n_true, signal, task, censoring)
+    settings = Planting(shape, n_true, signal, task, censoring, teacher)
     if max_rows is not None:
         check_count("max_rows", max_rows, 10)
     if base is None:
@@ -69,18 +75,21 @@ def planted(
     rows = np.sort(rng.permutation(len(source.X))[:max_rows])
     X = source.X.iloc[rows].reset_index(drop=True)
     adjust = getattr(source, "adjust", ())
-    y, roles = plant(X.drop(columns=list(adjust)), rng, settings)
+    real = lesson(source.y[rows], as_task(source.task)) if isinstance(source, Dataset) else None
+    y, roles = plant(X.drop(columns=list(adjust)), rng, settings, real)
     by_row = ("groups", "test_rows", "weights", "order")
     design: dict[str, Any] = {name: at_rows(getattr(source, name, None), rows) for name in by_row}
     return Dataset(
         X,
         y,
-        infer_task(y, task),
+        infer_task(y, task or ("classification" if y.dtype.kind == "i" else "regression")),
         roles=roles,
         target="planted outcome",
         # A public data set's notes are about its own outcome. A file's say how it was read.
         notes=source.notes if base == "file" else (),
         adjust=adjust,
+        # Its noise is independent, so there is no hidden dependence to look for.
+        is_checked=True,
         design_names=getattr(source, "design_names", {}),
         **design,
     )

@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from benchbed.data.planting import SHAPES, Planting, plant
+from benchbed.data.teachers import TEACHERS, Teacher
 from benchbed.errors import UserError
 from benchbed.plugins.datasets.bundled import wdbc
 from benchbed.plugins.datasets.planted import planted
@@ -165,3 +166,41 @@ def test_a_command_scores_each_draw_against_its_own_truth(quick):
     assert results["set_fdr"].tolist() == [0, 0]
     assert results["set_power"].tolist() == [1, 1]
     assert results["r2"].min() > 0.9
+
+
+@pytest.mark.parametrize("teacher", TEACHERS)
+def test_a_learned_outcome_follows_the_real_one_through_its_true_columns_alone(teacher):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("abc"))
+    real = (frame**2).sum(axis=1).to_numpy() / 2.5 + 0.1 * rng.normal(size=600)
+    y, roles = plant(frame, rng, Planting("learned", teacher=teacher), real)
+    shown = (frame**2).corrwith(pd.Series(y))
+    assert len(roles.true) == 1
+    assert shown[roles.true].item() > 0.4
+    assert shown.drop(roles.true).abs().max() < 0.2
+
+
+def test_a_teachers_residuals_are_shuffled_among_rows_of_like_mean():
+    rng = np.random.default_rng(0)
+    mean = rng.uniform(size=1000)
+    errors = (mean > np.median(mean)) * rng.exponential(size=1000)
+    drawn = Teacher(mean + errors, mean[:, None], np.ones(1)).outcome(rng) - mean
+    assert np.allclose(np.sort(drawn), np.sort(errors))
+    assert np.allclose(drawn[errors == 0], 0)
+    assert not np.allclose(drawn, errors)
+
+
+@pytest.mark.parametrize(
+    ("settings", "task"),
+    [({}, "multiclass"), ({"task": "binary"}, "binary"), ({"signal": 0.5}, "regression")],
+)
+def test_a_learned_outcome_keeps_the_targets_kind_unless_told(settings, task):
+    data = planted(base="wine", shape="learned", teacher="kernel", **settings)
+    assert (data.task, len(data.roles.true)) == (task, 6)
+
+
+def test_a_learned_outcome_needs_a_target_and_a_teacher_needs_a_learned_outcome():
+    with pytest.raises(UserError, match=r"dataset\.target"):
+        plant(pd.DataFrame(np.eye(4)), np.random.default_rng(0), Planting("learned"))
+    with pytest.raises(UserError, match="shape=learned"):
+        planted(teacher="kernel")
