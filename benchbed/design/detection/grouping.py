@@ -1,12 +1,13 @@
 """Groups of rows that share their errors: by an identifier, by a column, or by their likeness."""
 
 from collections.abc import Collection, Iterator, Mapping
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
 from benchbed.design.detection import likeness
-from benchbed.design.detection.regression import Exchangeable
+from benchbed.design.detection.regression import Exchangeable, Independent
 from benchbed.design.detection.table import FEWEST, ROWS, Source, Table, dense, strongest
 
 #: No group may hold more than this share of the rows.
@@ -19,7 +20,7 @@ _CLEARLY_SHARED = 0.2
 _LOOSE_RUNS = 20
 #: A longer table is not clustered.
 MOST_CLUSTERED = 50_000
-_MOST_TESTED = 5
+_MOST_TESTED, _FOLDS, _STANDARD_ERRORS = 5, 5, 1.5
 
 
 def by_identifier(table: Table, identifiers: Mapping[str, np.ndarray]) -> Source | None:
@@ -112,7 +113,28 @@ def by_likeness(table: Table) -> Source | None:
             # Rows that are alike also share what a sparse fit misses of the features' effects.
             is_clear = source.is_shown and source.evidence.correlation >= _CLEARLY_SHARED
             sources += [source] if is_clear and _is_rough(table, source) else []
-    return strongest(sources)
+    best = strongest(sources)
+    return None if best is None or _is_better_ignored(table, best) else best
+
+
+def _is_better_ignored(table: Table, source: Source) -> bool:
+    """Whether a fit that takes the rows for independent predicts new groups clearly better.
+
+    Then the further terms that it finds are real, and the groups share an effect of the features.
+    """
+    rows = table.whole_groups(source.values)
+    regression, codes = table.regression(rows), dense(source.values[rows])
+    output = regression.output(Exchangeable(codes))
+    target = regression.targets[:, [output]]
+    folds = np.random.default_rng(0).permutation(codes.max() + 1)[codes] % _FOLDS
+    predicted = np.empty((len(rows), 2))
+    for train in (folds != fold for fold in range(_FOLDS)):
+        some = regression.given(itemgetter(train))
+        for k, model in enumerate((Exchangeable(dense(codes[train])), Independent())):
+            predicted[~train, k] = some.fit(model, output).fitted[~train]
+    errors = regression.filtered(target - predicted.clip(target.min(), target.max()))
+    gains = np.bincount(codes, errors**2 @ [1, -1])
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
 
 
 def _runs(table: Table) -> Iterator[np.ndarray]:

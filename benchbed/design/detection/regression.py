@@ -100,6 +100,8 @@ class SparseFit(NamedTuple):
     criterion: float
     #: Those that have a term of their own.
     columns: list[int]
+    #: At every row, before the filters.
+    fitted: np.ndarray
 
 
 class Evidence(NamedTuple):
@@ -135,7 +137,7 @@ class Regression:
 
     def evidence(self, model: ErrorModel) -> Evidence:
         output = self.output(model)
-        residuals, errors, criterion, _ = self.fit(model, output)
+        residuals, errors, criterion, *_ = self.fit(model, output)
         left, whole = errors.whiten(np.column_stack([residuals, self.targets[:, output]])).var(0)
         if max(residuals.var(), left / (whole + 1e-12)) < _NOISELESS:
             return Evidence()
@@ -172,7 +174,8 @@ class Regression:
                 pairs = (one * other for one, other in combinations(bent.T[:-1], 2))
                 terms = np.column_stack([terms, *pairs, *_curves(bent)])
         criterion = _deviance(residuals, errors) + penalty * len(chosen)
-        return SparseFit(residuals, errors, criterion, curved[used].tolist())
+        fitted = weights[0] + terms[:, chosen] @ weights[1:]
+        return SparseFit(residuals, errors, criterion, curved[used].tolist(), fitted)
 
     def _whitened(self, values: np.ndarray, errors: Errors) -> np.ndarray:
         """Of length 1 or 0, and orthogonal to the constant."""
