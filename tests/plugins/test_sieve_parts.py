@@ -17,7 +17,7 @@ from benchbed.plugins.methods.sieve.gaussian import WorkingModel
 from benchbed.plugins.methods.sieve.prior import Prior, log_filling
 from benchbed.plugins.methods.sieve.sampler import Sampler
 from benchbed.plugins.methods.sieve.screening.scan import ProductScan
-from benchbed.plugins.methods.sieve.sets import Finding, candidate_sets, choose_sets
+from benchbed.plugins.methods.sieve.sets import CredibleSet, candidate_sets, choose_sets
 from benchbed.plugins.methods.sieve.settings import SHORT, PriorSettings
 from benchbed.plugins.methods.sieve.terms import (
     FEATURES,
@@ -55,7 +55,7 @@ def test_a_column_has_one_step_for_each_way_to_cut_it():
 
 
 def test_the_prior_shares_and_fillings_add_up_to_one():
-    for order in (1, 2, 3):
+    for order in (1, 2, 3, 4):
         assert sum(shape.share for shape in SHAPES if shape.order == order) == pytest.approx(1)
     filling = log_filling(n_features=4, capacity=2)
     for places in range(6):
@@ -66,7 +66,7 @@ def test_the_prior_shares_and_fillings_add_up_to_one():
 @pytest.mark.parametrize("classes", [False, True])
 def test_the_chain_draws_from_the_exact_posterior(classes):
     """Every model of seven terms and two sizes is scored by dense linear algebra."""
-    settings = PriorSettings(largest_size=2.0, near_copy=0.5, capacity=20)
+    settings = PriorSettings(largest_size=2.0, companion_odds=1.0, near_copy=0.5, capacity=20)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 3))
     X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
@@ -77,8 +77,10 @@ def test_the_chain_draws_from_the_exact_posterior(classes):
     basis, model = ExactBasis.of(problem.X, problem.feature_of), WorkingModel(problem, settings)
     curve = [shape.layers for shape in SHAPES].index(RANK_CURVE[:3])
     pair = [shape.order for shape in SHAPES].index(2)
-    singles = [[0, 0, j, -1, -1] for j in range(3)] + [[curve, 0, j, -1, -1] for j in range(2)]
-    terms = distinct(np.array(singles + [[pair, 0, 2, j, -1] for j in range(2)]))
+    singles = [[0, 0, j, -1, -1, -1] for j in range(3)] + [
+        [curve, 0, j, -1, -1, -1] for j in range(2)
+    ]
+    terms = distinct(np.array(singles + [[pair, 0, 2, j, -1, -1] for j in range(2)]))
     functions, no_correction = basis.evaluate(terms), np.zeros(len(terms))
     sums, _ = model.sums(basis, functions, np.ones(40, bool))
     log_odds, prior = rng.uniform(-4, 0, len(terms)), Prior(basis, settings)
@@ -170,13 +172,12 @@ def test_features_that_stand_in_for_each_other_make_one_set_and_unrelated_ones_d
 def test_chosen_sets_are_disjoint_and_within_the_rate(seed):
     rng = np.random.default_rng(seed)
     sets = [tuple(rng.permutation(20)[: rng.integers(1, 5)].tolist()) for _ in range(30)]
-    offered = [Finding(features, rng.uniform(0.5, 1)) for features in sets] + [Finding((20,), 1.0)]
+    offered = [CredibleSet(features, rng.uniform(0.5, 1)) for features in sets] + [
+        CredibleSet((20,), 1.0)
+    ]
     for fdr in (0.02, 0.1, 0.3):
         chosen = choose_sets(offered, fdr, SHORT.sets)
         members = [j for finding in chosen for j in finding.features]
         assert 20 in members
         assert len(members) == len(set(members))
-        assert (
-            np.mean([1 - finding.probability for finding in chosen])
-            <= SHORT.sets.spent * fdr + 1e-6
-        )
+        assert np.mean([1 - finding.probability for finding in chosen]) <= fdr + 1e-6

@@ -20,12 +20,11 @@ from benchbed.plugins.methods.ensemble.blend import Blend
 from benchbed.plugins.methods.ensemble.estimator import Ensemble
 from benchbed.plugins.methods.panel.estimator import PanelPredictor
 from benchbed.plugins.methods.panel.search import Panel
-from benchbed.plugins.methods.sieve import ranking
 from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.dependence import with_dependence_found
-from benchbed.plugins.methods.sieve.fit import basis_for, infer
-from benchbed.plugins.methods.sieve.interactions import find_interactions
-from benchbed.plugins.methods.sieve.sets import Finding, choose_sets, possible_findings
+from benchbed.plugins.methods.sieve.fit import basis_for
+from benchbed.plugins.methods.sieve.inference import infer
+from benchbed.plugins.methods.sieve.sets import CredibleSet, choose_sets
 from benchbed.plugins.methods.sieve.settings import Settings, settings_for
 
 #: For each goal, about this share of a fit passes before its predictor is trained.
@@ -140,18 +139,10 @@ class Sieve(Selector, PredictsByPart):
     ) -> None:
         searching = SEARCH_SHARES[self.goal]
         with progress.part(0, searching):
-            posterior = infer(problem, basis, settings)
-        importance = ranking.importances(posterior, basis)
-        self.converged_, self._set_settings = posterior.converged, settings.sets
-        # The chains may give a covariate further terms, such as a step or a product.
-        self._possible = [
-            finding
-            for finding in possible_findings(posterior, basis, importance, settings.sets)
-            if not problem.adjusted[list(finding.features)].any()
-        ]
-        found = choose_sets(self._possible, self.fdr, settings.sets)
-        selected = [finding.features[0] for finding in found]
-        scores = ranking.scores(problem, basis, posterior, found, importance)
+            answer = infer(problem, basis, settings, self.fdr)
+        self.converged_, self._possible = answer.converged, answer.possible
+        self._set_settings, scores = settings.sets, answer.scores
+        selected = [finding.features[0] for finding in answer.found]
         if self.goal == "predict":
             with progress.part(searching, 1):
                 panel = Panel(predicted, selected, scores)
@@ -164,17 +155,14 @@ class Sieve(Selector, PredictsByPart):
                 warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)
             with progress.part(searching, 1):
                 self._part = Blend(predicted, selected)
-            self.sets_, self.set_probabilities_ = self._as_columns(found)
+            self.sets_, self.set_probabilities_ = self._as_columns(answer.found)
             first_column = np.unique(self._feature_of_input, return_index=True)[1]
             self.interactions_ = [
-                tuple(sorted(first_column[list(leads)].tolist()))
-                for leads in find_interactions(
-                    problem, basis, posterior, found, settings.interactions
-                )
+                tuple(sorted(first_column[list(leads)].tolist())) for leads in answer.interactions
             ]
         self._answer(np.isin(np.arange(problem.n_features), selected), scores)
 
-    def _as_columns(self, found: list[Finding]) -> tuple[list[np.ndarray], np.ndarray]:
+    def _as_columns(self, found: list[CredibleSet]) -> tuple[list[np.ndarray], np.ndarray]:
         sets = [
             np.concatenate([np.flatnonzero(self._feature_of_input == j) for j in finding.features])
             for finding in found

@@ -35,23 +35,17 @@ def basis_for(problem: Problem, settings: Settings, threads: int) -> Iterator[Ba
         yield BinnedBasis(problem.X, problem.feature_of, pool.map if threads > 1 else map)
 
 
-def infer(problem: Problem, basis: Basis, settings: Settings) -> Posterior:
-    if not len(basis.candidates):
-        states = np.empty((settings.search.chains, 1, 0), np.int8)
-        return Posterior(NO_TERMS, states, [], np.zeros(problem.n_features), True)
-    search = Search(problem, basis, settings, np.random.default_rng(problem.seed))
-    return search.finish(*search.rounds())
-
-
 class Search:
     def __init__(
         self, problem: Problem, basis: Basis, settings: Settings, rng: np.random.Generator
     ) -> None:
         self._problem, self._basis, self._settings, self._rng = problem, basis, settings, rng
-        self._model = WorkingModel(problem, settings.prior)
-        self._prior = Prior(basis, settings.prior)
+        self.model = WorkingModel(problem, settings.prior)
+        self.prior = Prior(basis, settings.prior)
+        #: Whether the rounds or the chains were slow to agree.
+        self._wavered = False
         self._tail_rows = basis.tail_rows(rng)
-        self._screen = _screen_for(basis, self._model, self._prior, settings, rng)
+        self._screen = _screen_for(basis, self.model, self.prior, settings, rng)
 
     def rounds(self) -> tuple[Sampler, Sample, float]:
         """The last round's sampler and draws, and how far it moved a feature's probability."""
@@ -69,6 +63,7 @@ class Search:
             before, last = last, Sample(sampler.terms, states[:, n_draws // 4 :])
             moved = np.abs(last.probabilities(n_features) - before.probabilities(n_features)).max()
             is_steady = count >= search.min_rounds and moved < search.round_tolerance
+            self._wavered = count > search.min_rounds
             if is_steady or count == search.max_rounds:
                 break
             draws = [sampler.draw(state) for state in self._to_screen(states, heated, count)]
@@ -81,19 +76,34 @@ class Search:
         search, rng = self._settings.search, self._rng
         last = Sample(last.terms, sampler.run(last.states[:, -1], search.final_draws, rng))
         while last.gap() > search.chain_tolerance and last.states.shape[1] < search.max_draws:
+            self._wavered = True
             more = sampler.run(last.states[:, -1], search.final_draws, rng)
             last = Sample(last.terms, np.concatenate([last.states, more], axis=1))
-        draws = [(np.flatnonzero(s >= 0), sampler.draw(s)) for s in _two_of_each(last.states)]
-        is_full = max(len(draw.ridge) for _, draw in draws) > 0.95 * self._settings.prior.capacity
+        widest = ((_two_of_each(last.states) >= 0) @ sampler.functions.widths).max()
+        is_full = widest > 0.95 * self._settings.prior.capacity
         converged = not is_full and max(last.gap(), moved) < search.unconverged
-        return Posterior(last.terms, last.states, draws, self._screen.marginal_log_bf, converged)
+        regression = sampler.functions, sampler.stats, sampler.likelihood.ridge
+        log_bf = self._screen.marginal_log_bf
+        return Posterior(last.terms, last.states, *regression, log_bf, converged)
+
+    def replicas(self) -> list[Sample]:
+        """After `finish`: the draws of fresh searches, where this one may have missed modes."""
+        basis, search = self._basis, self._settings.search
+        if not (self._wavered and basis.n_rows <= search.few_rows < len(basis.candidates)):
+            return []
+        brief = replace(self._settings, search=replace(search, max_rounds=search.replica_rounds))
+        with progress.part(1, 1):
+            return [
+                Search(self._problem, basis, brief, self._rng).rounds()[1]
+                for _ in range(search.replicas)
+            ]
 
     def sampler(self, terms: np.ndarray, log_odds: np.ndarray) -> Sampler:
         basis, settings = self._basis, self._settings
         functions = basis.evaluate(terms)
-        stats, rows = self._model.sums(basis, functions, self._tail_rows)
-        correction = log_tail_correction(self._model, rows, functions.widths, settings.prior)
-        return Sampler(basis, self._prior, functions, stats, correction, log_odds, settings.search)
+        stats, rows = self.model.sums(basis, functions, self._tail_rows)
+        correction = log_tail_correction(self.model, rows, functions.widths, settings.prior)
+        return Sampler(basis, self.prior, functions, stats, correction, log_odds, settings.search)
 
     def _start(self) -> Sample:
         """The empty model, or else a pilot search's draws, with the working response at one."""
@@ -116,14 +126,14 @@ class Search:
         pilot = Search(_part(self._problem, rows), basis.sample(rows), settings.pilot, self._rng)
         _, last, _ = pilot.rounds()
         shift = round(np.log(basis.n_rows / len(rows)) / np.log(settings.prior.size_ratio))
-        sizes = np.minimum(last.states + shift, len(self._prior.sizes) - 1)
+        sizes = np.minimum(last.states + shift, len(self.prior.sizes) - 1)
         return Sample(last.terms, np.where(last.states >= 0, sizes, last.states))
 
     def _draw(self, terms: np.ndarray, state: np.ndarray) -> Draw:
         """For a state that no sampler on these rows has drawn."""
         functions = self._basis.evaluate(terms[state >= 0])
-        stats, _ = self._model.sums(self._basis, functions, np.zeros(self._basis.n_rows, bool))
-        ridge = self._prior.ridge(stats, functions.widths)
+        stats, _ = self.model.sums(self._basis, functions, np.zeros(self._basis.n_rows, bool))
+        ridge = self.prior.ridge(stats, functions.widths)
         return Draw.of(functions, stats, ridge, state[state >= 0])
 
     def _to_screen(self, states: np.ndarray, heated: np.ndarray, count: int) -> np.ndarray:
@@ -137,7 +147,7 @@ class Search:
 
     def _reweigh(self, draws: list[Draw]) -> float:
         """Renews the working response. Returns the relative change of the rows' information."""
-        model, search = self._model, self._settings.search
+        model, search = self.model, self._settings.search
         if search.refits:
             regressors = [(draw.functions.at(ALL_ROWS), draw.ridge) for draw in draws]
         else:
@@ -156,9 +166,9 @@ class Search:
         A linearised likelihood holds only near the fit. Where the classes are almost separated, it
         flatters an empty model, and a tempered chain that drops every term cannot return.
         """
-        if self._model.known_variance:
+        if self.model.known_variance:
             noises = [sampler.draw(state).noise.sum() for state in states[:, -1]]
-            deviances = self._model.dof * np.log(noises)
+            deviances = self.model.dof * np.log(noises)
             limit = deviances.min() + self._settings.search.restart_deviance
             states[deviances > limit] = states[deviances.argmin()]
         return states

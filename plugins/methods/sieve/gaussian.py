@@ -1,6 +1,7 @@
 """Any outcome and design as a Gaussian regression, and its sufficient statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +101,28 @@ class WorkingModel:
             information = np.maximum(own, self.negligible_square * basis.n_rows)
         stats = SufficientStats(gram, cross.copy(), self.total, self.squares, self.dof, information)
         return stats, RowSample(white, rows)
+
+    def products(
+        self, basis: Basis, values: Callable[[np.ndarray], np.ndarray], step: int
+    ) -> tuple[np.ndarray, float]:
+        """The Gram matrix of some functions and then the outputs, on every `step`th block of rows.
+
+        `values` takes rows to (functions, rows). It also returns the share of the rows used.
+        """
+
+        def products(block: Block) -> tuple[np.ndarray, int]:
+            rows, whiten = block
+            white = np.vstack([whiten(values(rows)), self.outputs[:, rows], self.nuisance[:, rows]])
+            return white @ white.T, len(rows)
+
+        blocks = islice(self._whitener.blocks(basis.block_rows), 0, None, step)
+        gram, n_rows = np.zeros(1), 0
+        for own, count in (map if self._whitener.is_sequential else basis.spread)(products, blocks):
+            gram, n_rows = gram + own, n_rows + count
+        end = len(gram) - len(self.nuisance)
+        along = gram[end:, :end]
+        left = gram[:end, :end] - along.T @ np.linalg.pinv(gram[end:, end:], hermitian=True) @ along
+        return left, n_rows / basis.n_rows
 
     @property
     def unweighted_errors(self) -> np.ndarray:

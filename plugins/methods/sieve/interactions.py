@@ -9,7 +9,7 @@ from benchbed.nn.network import Data, Network
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.posterior import Posterior
-from benchbed.plugins.methods.sieve.sets import Finding
+from benchbed.plugins.methods.sieve.sets import CredibleSet
 from benchbed.plugins.methods.sieve.settings import InteractionSettings
 from benchbed.plugins.methods.sieve.terms import FEATURES
 
@@ -18,7 +18,7 @@ def find_interactions(
     problem: Problem,
     basis: Basis,
     posterior: Posterior,
-    findings: list[Finding],
+    findings: list[CredibleSet],
     settings: InteractionSettings,
 ) -> list[tuple[int, ...]]:
     """The leads of the findings that share a term, the largest effect first."""

@@ -32,7 +32,7 @@ class Likelihood(NamedTuple):
 
 
 class PriorTables(NamedTuple):
-    #: (terms, 3) the features, numbered from 0, falling, and padded with -1.
+    #: (terms, order) the features, numbered from 0, falling, and padded with -1.
     features: np.ndarray
     #: (terms,) what no other term changes of a term's log prior.
     log_weight: np.ndarray
@@ -208,26 +208,29 @@ def _propose(
         sizes[0] = state[term]
         ratio = _mass(proposals.swap[other], term) / _mass(proposals.swap[term], other)
         return 1, 1, math.log(ratio)
-    feature = prior.features[term, int(uniforms[1] * 3)]
+    order = prior.features.shape[1]
+    feature = prior.features[term, int(uniforms[1] * order)]
     if feature < 0:
         return 0, 0, 0.0
     other = _bisect(proposals.swap_feature[feature], uniforms[3])
     base, count = len(proposals.swap_feature) + 1, 0
     for term in model:
-        a, b, c = prior.features[term, 0], prior.features[term, 1], prior.features[term, 2]
-        if a == other or b == other or c == other:
-            return 0, 0, 0.0
-        if a != feature and b != feature and c != feature:
+        # The key of the term with `other` in the place of `feature`, its features still falling.
+        key, holds, placed = proposals.keys[term] // base**order, False, False
+        for place in range(order):
+            member = prior.features[term, place]
+            if member == other:
+                return 0, 0, 0.0
+            if not placed and member < other:
+                key, placed = key * base + other + 1, True
+            if member == feature:
+                holds = True
+            else:
+                key = key * base + member + 1
+        if not holds:
             continue
-        total = a + b + c - feature + other
-        a, b, c = (
-            other if a == feature else a,
-            other if b == feature else b,
-            other if c == feature else c,
-        )
-        high, low = max(a, b, c), min(a, b, c)
-        key = proposals.keys[term] // base**3
-        key = ((key * base + high + 1) * base + total - high - low + 1) * base + low + 1
+        if not placed:
+            key = key * base + other + 1
         found = _bisect(proposals.keys, key - 1)
         if proposals.keys[found] != key:
             return 0, 0, 0.0
@@ -260,7 +263,7 @@ def _count(prior: PriorTables, counts: _Counts, term: int, size: int, sign: int)
     """Count a term in (`sign` 1) or out (-1). Returns the change of the log prior."""
     totals = counts.totals
     before, dilution = prior.log_filling[totals[1], totals[2]], 0.0
-    for place in range(3):
+    for place in range(prior.features.shape[1]):
         feature = prior.features[term, place]
         if feature >= 0:
             totals[1] += sign

@@ -27,6 +27,8 @@ class Prior:
         #: The sizes that a term can have, as expected chi-squares.
         self.sizes = settings.smallest_size * settings.size_ratio ** np.arange(count)
         self._log_filling = log_filling(len(basis.candidates), settings.capacity)
+        companions = (np.arange(self._log_filling.shape[1]) - 1).clip(0, settings.companions)
+        self._log_filling += companions * np.log(settings.companion_odds)
 
     def ridge(self, stats: SufficientStats, widths: np.ndarray) -> np.ndarray:
         """(terms, sizes) the prior precision of a coefficient, in units of the noise's."""

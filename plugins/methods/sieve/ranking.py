@@ -7,7 +7,7 @@ from benchbed.linalg import orthonormal
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.posterior import Posterior
-from benchbed.plugins.methods.sieve.sets import Finding
+from benchbed.plugins.methods.sieve.sets import CredibleSet
 from benchbed.plugins.methods.sieve.terms import FEATURES
 
 
@@ -23,7 +23,7 @@ def scores(
     problem: Problem,
     basis: Basis,
     posterior: Posterior,
-    findings: list[Finding],
+    findings: list[CredibleSet],
     importance: np.ndarray,
 ) -> np.ndarray:
     """(features,) above 1 for the leads, and from 0 to 1 for the rest."""

@@ -25,7 +25,7 @@ class Sampler:
         log_odds: np.ndarray,
         settings: SearchSettings,
     ) -> None:
-        self.terms, self._functions, self._stats = functions.terms, functions, stats
+        self.terms, self.functions, self.stats = functions.terms, functions, stats
         self._thinning = settings.thinning
         terms, widths = functions.terms, functions.widths
         starts, ridge = np.append(0, widths.cumsum()), prior.ridge(stats, widths)
@@ -42,7 +42,7 @@ class Sampler:
         local = np.searchsorted(features, terms[:, FEATURES], "right") - 1
         similarity = basis.similarity(features, features)
         self.prior = prior.tables(terms, local, similarity, log_tail_correction)
-        keys = terms[:, SHAPE] * FINE_CUTS + terms[:, CUT]
+        keys = np.unique(terms[:, SHAPE] * FINE_CUTS + terms[:, CUT], return_inverse=True)[1]
         for column in local.T:
             keys = keys * (len(features) + 1) + column + 1
         weights = np.exp(np.clip(log_odds / 2, -3, 0)) / widths
@@ -66,7 +66,7 @@ class Sampler:
         return np.stack([sample(*inputs, start, n_draws, self._thinning, rng) for start in starts])
 
     def draw(self, state: np.ndarray) -> Draw:
-        return Draw.of(self._functions, self._stats, self.likelihood.ridge, state)
+        return Draw.of(self.functions, self.stats, self.likelihood.ridge, state)
 
 
 def _likeness(gram: np.ndarray) -> np.ndarray:

@@ -1,39 +1,28 @@
 """From draws of the features that matter to disjoint sets, each likely to hold one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
-from benchbed.plugins.methods.sieve.basis.base import Basis
-from benchbed.plugins.methods.sieve.posterior import Posterior
 from benchbed.plugins.methods.sieve.settings import SetSettings
 
 
-class Finding(NamedTuple):
+class CredibleSet(NamedTuple):
     #: The likeliest first.
     features: tuple[int, ...]
     probability: float
 
 
-def possible_findings(
-    posterior: Posterior, basis: Basis, importance: np.ndarray, settings: SetSettings
-) -> list[Finding]:
-    """Sets that may overlap, the most important first."""
-    features, used = posterior.inclusion
-    if not len(features):
-        return []
-    copies = [np.flatnonzero(basis.original == j).tolist() for j in features]
-    draws = used.reshape(-1, len(features))
-    found = candidate_sets(draws, basis.similarity(features, features), copies, settings)
-    return sorted(found, key=lambda finding: -importance[list(finding.features)].sum())
+def members_of(sets: Iterable[CredibleSet]) -> list[int]:
+    return [j for each in sets for j in each.features]
 
 
 def candidate_sets(
     used: np.ndarray, similarity: np.ndarray, copies: list[list[int]], settings: SetSettings
-) -> list[Finding]:
+) -> list[CredibleSet]:
     """Nested sets around each likely feature.
 
     `used` is (draws, features), and `copies` lists the features that each stands for.
@@ -45,17 +34,18 @@ def candidate_sets(
             if probability >= settings.lowest_probability:
                 ranked = sorted(members, key=lambda i: (-probabilities[i], i))
                 found[tuple(j for i in ranked for j in copies[i])] = probability
-    return [Finding(*item) for item in found.items()]
+    return [CredibleSet(*item) for item in found.items()]
 
 
-def choose_sets(candidates: list[Finding], fdr: float, settings: SetSettings) -> list[Finding]:
+def choose_sets(
+    candidates: list[CredibleSet], fdr: float, settings: SetSettings
+) -> list[CredibleSet]:
     """The disjoint sets of most expected worth whose mean chance of error is within `fdr`."""
     errors = np.array([1 - finding.probability for finding in candidates])
     sizes = np.array([len(finding.features) for finding in candidates])
-    allowed = settings.spent * fdr
-    if not (errors <= allowed).any():
+    if not (errors <= fdr).any():
         return []
-    members = np.unique([j for f in candidates for j in f.features], return_inverse=True)[1]
+    members = np.unique(members_of(candidates), return_inverse=True)[1]
     holds = csr_array((np.ones(len(members)), (members, np.repeat(np.arange(len(sizes)), sizes))))
     # The floor keeps a large set worth more than no finding.
     worth = np.maximum(
@@ -65,7 +55,7 @@ def choose_sets(candidates: list[Finding], fdr: float, settings: SetSettings) ->
         -worth,
         integrality=1,
         bounds=Bounds(0, 1),
-        constraints=[LinearConstraint(holds, ub=1), LinearConstraint(errors - allowed, ub=0)],
+        constraints=[LinearConstraint(holds, ub=1), LinearConstraint(errors - fdr, ub=0)],
         options={"mip_rel_gap": 0.002, "node_limit": 200},
     )
     return [finding for finding, taken in zip(candidates, solution.x, strict=True) if taken > 0.5]

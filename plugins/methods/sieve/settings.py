@@ -13,13 +13,17 @@ LONG_ROWS = 8000
 class PriorSettings:
     #: The number of terms is geometric: each has a successor with this probability.
     continuation: float = 0.85
-    #: The prior shares of terms on one, two and three features.
-    order_shares: tuple[float, float, float] = (0.72, 0.24, 0.04)
+    #: Where one feature acts, a few more are expected: each of the next `companions` multiplies
+    #: the prior by `companion_odds`.
+    companions: int = 5
+    companion_odds: float = 2.0
+    #: The prior shares of terms on one to four features.
+    order_shares: tuple[float, ...] = (0.72, 0.235, 0.04, 0.005)
     #: The Dirichlet concentration of the shares of orders, of shapes and of sizes.
-    concentration: float = 1.5
+    concentration: float = 0.7
     #: The smallest size of a term, as its expected chi-square. Smaller ones could not be told from
     #: none, and would let the prior alone make findings.
-    smallest_size: float = 8.0
+    smallest_size: float = 11.0
     #: Sizes rise by this factor, until a term's variance is `largest_size` times the noise's.
     size_ratio: float = 4.0
     largest_size: float = 30.0
@@ -56,6 +60,12 @@ class SearchSettings:
     unconverged: float = 0.65
     #: A chain whose deviance is this far above the best chain's restarts from that one.
     restart_deviance: float = 100.0
+    #: On up to `few_rows` rows and more features than that, a search can settle in one mode of
+    #: many. If it took more than `min_rounds`, or its chains disagreed, this many short searches
+    #: start afresh. Together they count as much as it does.
+    replicas: int = 2
+    replica_rounds: int = 3
+    few_rows: int = 300
     #: A term stays a candidate if this share of a round's draws hold it.
     kept_share: float = 0.02
     #: A term is proposed less often the more functions it has, since it costs more. With more than
@@ -100,6 +110,8 @@ class ExactScanSettings:
     #: Every triple is searched in tables up to this wide. Wider tables get as much work, spent on
     #: the triples that hold one of the most promising features.
     triple_width: int = 256
+    #: Products of four are searched among this many functions, of the most promising features.
+    quadruple_width: int = 56
     #: All pairs are scanned up to this many times, but not on a residual whose squared correlation
     #: with a scanned one is above `same_residual`.
     full_scans: int = 3
@@ -138,11 +150,62 @@ class SetSettings:
     #: A member must add this much to the set's probability.
     lowest_gain: float = 0.004
     #: No finding is less likely than this, however much error the others leave to spend.
-    lowest_probability: float = 0.5
+    lowest_probability: float = 0.6
     #: A false finding costs this much, where a true one is worth 1 / size.
     cost_of_error: float = 0.5
-    #: The share of `fdr` that is spent. The rest is a margin for what the model gets wrong.
-    spent: float = 0.8
+    #: The findings that are judged again are those at the first rate, and then at the second.
+    judged: tuple[float, float] = (0.08, 0.5)
+
+
+@dataclass(frozen=True)
+class MisfitSettings:
+    #: The rows that carry the Gaussian process, and the most findings that it is a function of.
+    landmarks: int = 256
+    inputs: int = 10
+    #: An input's weight in the squared distance is its share of the variance to this power.
+    relevance: float = 0.3
+    #: A long table's tests use about this many rows, and all only where that leaves doubt.
+    first_rows: int = 8000
+    #: The prior log odds that the main terms fit, against the likeliest variance of the misfit.
+    log_odds_against: float = 1.5
+    #: Below this chi-square, misfit is ignored. It is `marked` from this share of what the terms
+    #: explain, and at most the last.
+    negligible: float = 1.5
+    marked: float = 0.04
+    largest_share: float = 0.2
+    #: The process's variance is taken this many times in the tests, since the chains' terms have
+    #: hidden some misfit, and since it is most like what a correlated feature would explain.
+    inflation: float = 12.0
+    #: With marked misfit, the share of a term's chi-square that may leak past the process is at
+    #: most this times r²(1 - r)², where r is the share of the term that the process predicts.
+    leak: float = 0.1
+    #: Marked misfit also takes this off every finding's log odds.
+    doubt: float = 1.0
+    #: The terms of a finding that are tried; how far the chains' log odds may exceed the best's.
+    terms: int = 12
+    largest_gap: float = 3.0
+    #: A finding above this probability stays an input of the process.
+    held: float = 0.4
+
+
+@dataclass(frozen=True)
+class StandInSettings:
+    #: The prior odds of a rival that explains all of a straight effect, against the finding.
+    odds: float = 8.0
+    #: They fall with this power of the share that it explains.
+    power: float = 4.0
+    #: A rival combines at most this many functions, of at least this squared correlation with the
+    #: effect. The ridge is this share of their largest eigenvalue.
+    functions: int = 60
+    lowest_likeness: float = 0.1
+    ridge: float = 0.02
+    #: Misfit is taken to lie in this many directions, in which it adds to the noise.
+    misfit_dof: float = 10.0
+    #: With misfit, a feature whose squared correlation with the lead is above this is a rival too.
+    near: float = 0.8
+    #: A set takes in at most this many of its rival's features, until its chance is `enough`.
+    added: int = 12
+    enough: float = 0.99
 
 
 @dataclass(frozen=True)
@@ -165,6 +228,8 @@ class Settings:
     #: Its kind decides the form of the basis too.
     scan: ExactScanSettings | BinnedScanSettings = field(default_factory=ExactScanSettings)
     sets: SetSettings = field(default_factory=SetSettings)
+    misfit: MisfitSettings = field(default_factory=MisfitSettings)
+    stand_ins: StandInSettings = field(default_factory=StandInSettings)
     interactions: InteractionSettings = field(default_factory=InteractionSettings)
     #: With a binned basis, the chains start from a search on this many rows.
     pilot_rows: int = 2000

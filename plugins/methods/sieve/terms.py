@@ -1,4 +1,4 @@
-"""The terms that `sieve`'s model can hold: a shape, on one to three features.
+"""The terms that `sieve`'s model can hold: a shape, on one to four features.
 
 An array of terms has a row for each: the shape's index in `SHAPES`, then the features in falling
 order, padded with -1.
@@ -21,7 +21,7 @@ from benchbed.plugins.methods.sieve.basis.layers import (
     VALUE_CURVE,
 )
 
-MAX_ORDER = 3
+MAX_ORDER = 4
 #: A product of text columns with more functions than this is left out.
 MAX_PRODUCT_WIDTH = 150
 
@@ -65,8 +65,12 @@ SHAPES = (
     Shape(2, RANK_CURVE[:2], 0.1),
     Shape(2, RANK_CURVE[:4], 0.1, decay=0.9),
     Shape(2, RANK_CURVE, 0.05, decay=0.9),
-    Shape(3, (RAW,), 0.4),
-    Shape(3, RANK_CURVE[:1], 0.6),
+    Shape(3, (RAW,), 0.35),
+    Shape(3, RANK_CURVE[:1], 0.5),
+    Shape(3, RANK_CURVE[:2], 0.15),
+    Shape(4, (RAW,), 0.35),
+    Shape(4, RANK_CURVE[:1], 0.5),
+    Shape(4, RANK_CURVE[:2], 0.15),
 )
 STEP = [shape.layers for shape in SHAPES].index((QUANTILE,))
 #: The columns of an array of terms. `CUT` is a step's quantile in `FINE_CUTS`, and else 0.

@@ -138,7 +138,7 @@ class Screen(ABC):
                 without = draw.residuals + parts.T @ directions @ draw.white
                 without = self._scan_outputs(without)
                 singles += [members, self._best_with(without, members[:0], DEGREES[:-1])]
-                if len(members) < MAX_ORDER and len(seen) <= settings.anchors:
+                if len(members) < MAX_ORDER - 1 and len(seen) <= settings.anchors:
                     yield self._joined(members, self._best_with(without, members))
                 if len(members) == 1:
                     continue
@@ -153,7 +153,9 @@ class Screen(ABC):
             nearest = top(similarity, settings.rivals + 1)
             rivals = everyone[nearest[similarity[nearest] > settings.rival_similarity]]
             singles.append(rivals)
-            own = terms[(terms[:, FEATURES] == feature).any(axis=1) & (terms[:, -2] >= 0)]
+            own = terms[
+                (terms[:, FEATURES] == feature).any(axis=1) & (terms[:, FEATURES][:, 1] >= 0)
+            ]
             yield from (_renamed(basis, term, feature, rivals) for term in own)
         yield terms_on(basis, np.unique(np.concatenate(singles))[:, None])
 

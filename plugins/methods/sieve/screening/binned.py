@@ -19,7 +19,7 @@ from benchbed.plugins.methods.sieve.settings import BinnedScanSettings, ScreenSe
 from benchbed.plugins.methods.sieve.terms import CUT, FEATURES, SHAPE, STEP, steps_on, terms_on
 
 #: By order, the share of a function's variance that its histogram's cells may miss.
-COARSENESS = (1e-5, 0.003, 0.02)
+COARSENESS = (1e-5, 0.003, 0.02, 0.08)
 
 
 class BinnedScreen(Screen):

@@ -1,4 +1,4 @@
-"""A residual's products with any function, from its sums over the bins of one to three columns."""
+"""A residual's products with any function, from its sums over the bins of one to four columns."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -18,9 +18,9 @@ from benchbed.plugins.methods.sieve.screening.scan import (
 )
 from benchbed.plugins.methods.sieve.settings import BinnedScanSettings
 
-#: For one, two and three columns, the bits of a bin that are dropped, which leaves 2,048 cells,
-#: 64 by 64, and 16 by 16 by 16.
-SHIFTS = {1: 0, 2: 5, 3: 7}
+#: For one to four columns, the bits of a bin that are dropped, which leaves 2,048 cells,
+#: 64², 16³ and 8⁴.
+SHIFTS = {1: 0, 2: 5, 3: 7, 4: 8}
 
 
 class Histograms:
@@ -29,7 +29,7 @@ class Histograms:
     def __init__(self, basis: BinnedBasis, scores: np.ndarray, limits: BinnedScanSettings) -> None:
         self._basis, self._scores, self._limits = basis, scores.astype(np.float32), limits
         self._singles = np.stack([*basis.spread(self._sums, np.arange(len(basis.codes))[:, None])])
-        self._coarse = {order: _coarse_tables(basis, SHIFTS[order]) for order in (2, 3)}
+        self._coarse = {order: _coarse_tables(basis, SHIFTS[order]) for order in (2, 3, 4)}
         self._known: dict[tuple[int, ...], np.ndarray] = {}
 
     def products(self, batch: Lookups) -> np.ndarray:
@@ -95,7 +95,7 @@ class Histograms:
             yield np.column_stack([members[best], features[part[best].argmax(axis=1)]]), 1
 
     def _of_layers(self, keys: np.ndarray) -> np.ndarray:
-        """(`keys`, layers, ..., layers, outputs) for each row of two or three columns."""
+        """(`keys`, layers, ..., layers, outputs) for each row of two to four columns."""
         tables = self._coarse[keys.shape[1]]
 
         def project(key: tuple[int, ...]) -> np.ndarray:

@@ -58,6 +58,16 @@ class _Side:
         np.clip(functions, -SCAN_CLIP, SCAN_CLIP, out=functions)
         return cls(features, basis.widths[degree - 1, features], functions)
 
+    @classmethod
+    def for_products(cls, basis: Basis, features: np.ndarray) -> Self:
+        """Lines, and a parabola for a feature of three values, such as a genotype."""
+        both = cls.of(basis, features, 2)
+        lines, is_ternary = basis.widths[0, features], both.widths == basis.widths[2, features]
+        columns = basis.columns_of(features)
+        positions, degrees = np.nonzero(basis.exists[:2, columns].T)
+        kept = (degrees == 0) | np.isin(basis.feature_of[columns[positions]], features[is_ternary])
+        return cls(features, np.where(is_ternary, both.widths, lines), both.functions[kept])
+
     def __getitem__(self, part: slice) -> Self:
         start, widths = self.widths[: part.start].sum(), self.widths[part]
         return type(self)(self.features[part], widths, self.functions[start : start + widths.sum()])
@@ -97,13 +107,17 @@ class ProductScan:
         yield self._best(self._triples(known, len(anchors), every, outputs), 3, 1)
 
     def everything(self, outputs: np.ndarray, anchors: np.ndarray) -> Iterator[Nominees]:
-        """Pairs and triples of features that may show nothing alone."""
+        """Products of features that may show nothing alone."""
         order = self._most_promising_first(outputs, anchors)
         basis, outputs = self._basis, _leading(outputs)
         every = _Side.of(basis, order, 1)
         yield self._best(self._pairs(every, None, outputs), 2, 1)
-        count = self._limits.triple_width**3 // len(every.functions) ** 2
-        yield self._best(self._triples(every, count, None, outputs), 3, 1)
+        side = _Side.for_products(basis, order)
+        degree = 1 if len(side.functions) == len(every.functions) else 2
+        count = self._limits.triple_width**3 // (len(side.functions) ** 2 * degree)
+        yield self._best(self._triples(side, count, None, outputs), 3, degree)
+        count = int(np.searchsorted(side.widths.cumsum(), self._limits.quadruple_width, "right"))
+        yield self._best(_quadruples(side[0:count], outputs), 4, degree)
         for degree in DEGREES[1:]:
             fitting = order[basis.widths[degree - 1, order].cumsum() <= self._limits.curved_width]
             side = _Side.of(basis, fitting, degree)
@@ -151,6 +165,23 @@ class ProductScan:
         strongest = heapq.nlargest(3 * count, found, key=lambda scored: scored[0])
         distinct = [*dict.fromkeys(features for _, features in strongest)][:count]
         return np.array([sorted(features) for features in distinct], int).reshape(-1, order), degree
+
+
+def _quadruples(side: _Side, outputs: np.ndarray) -> _Scored:
+    """For each function as the second of four, the strongest product, from pairs times pairs."""
+    functions, owners = side.functions, np.repeat(side.features, side.widths)
+    third, fourth = np.nonzero(np.triu(owners[:, None] != owners))
+    pairs = functions[third] * functions[fourth]
+    ends = np.repeat(side.widths.cumsum(), side.widths)
+    for second, start in enumerate(ends - np.repeat(side.widths, side.widths)):
+        later = np.searchsorted(third, ends[second])
+        if start and later < len(pairs):
+            weighted = functions[:start] * (functions[second] * outputs[:, None])
+            weighted /= np.sqrt(np.vecdot(weighted, weighted) + np.float32(1e-20))[..., None]
+            squares = np.square(weighted @ pairs[later:].T).sum(axis=0)
+            first, pair = np.unravel_index(squares.argmax(), squares.shape)
+            members = owners[[first, second, third[later + pair], fourth[later + pair]]]
+            yield float(np.sqrt(squares[first, pair])), frozenset(members.tolist())
 
 
 def _tiles(widths: np.ndarray, size: int) -> list[slice]:
