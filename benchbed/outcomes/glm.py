@@ -62,7 +62,10 @@ def fit_glm(
     for steps_left in range(_STEPS, -1, -1):
         scores, information = loss.scores_and_information(X, outputs, y, weights)
         gradient, information = scores.sum(axis=0) - ridges * flat, information + np.diag(ridges)
-        step = np.linalg.pinv(information, 1e-11, hermitian=True) @ gradient
+        if ridges.all():  # No direction is left open, and solving is several times faster.
+            step = np.linalg.solve(information + 1e-12 * np.diag(information.diagonal()), gradient)
+        else:
+            step = np.linalg.pinv(information, 1e-11, hermitian=True) @ gradient
         if not steps_left or gradient @ step < _LEAST_GAIN * weights.sum():
             break
         trials = (flat + step / 2**k for k in range(_HALVINGS))

@@ -65,7 +65,7 @@ def test_an_analysts_names_are_shown_as_typed(make, show):
 def test_a_phone_shows_the_direction_first_and_paper_has_no_configuration(make, show):
     page = show(users_table(make))
     page.set_viewport_size({"width": 390, "height": 800})
-    first = page.locator(".finding p", has_text="1. As").bounding_box()
+    first = page.locator(".finding p", has_text="1. Where").bounding_box()
     assert first["y"] + first["height"] <= 800
     page.emulate_media(media="print")
     assert not page.locator("details pre").is_visible()

@@ -21,8 +21,8 @@ def sentence(words: Vocabulary, feature: str) -> str:
         effect = None
     name, partners = words.name(feature), _partners(words, feature)
     if partners and effect and not effect.is_clear:
-        change = f"{name} acts together with {partners}. On average, {_size(words, effect)}."
-        return " ".join([change, *_subgroups(words, feature)])
+        change = f"{name} acts together with {partners}, and has no clear effect on average"
+        return " ".join([f"{change}: {_size(words, effect)}.", *_subgroups(words, feature)])
     parts = [_change(words, feature, curve, effect)]
     if effect:
         parts += _qualifications(words, effect, curve)
