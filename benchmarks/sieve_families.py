@@ -69,7 +69,9 @@ def recovery(sets: list[set[int]], true: set[int]) -> tuple[float, float]:
 
 def fit(outcome: str, seed: int, plain: bool) -> tuple[float, float]:
     X, y, true, exposure = case(outcome, seed)
-    model = Sieve(task="regression" if plain else OUTCOMES[outcome], random_state=seed)
+    task = "regression" if plain else OUTCOMES[outcome]
+    # The noise is independent by construction.
+    model = Sieve(task=task, dependence="none", random_state=seed)
     if plain and exposure is not None:
         y, exposure = y / exposure, None
     # The findings do not need the predictor's time.
