@@ -328,3 +328,10 @@ def test_any_table_is_read_or_refused_and_loses_no_row_that_has_its_target(seeds
         needed = [data.target, *filter(None, [data.design_names.get("event")])]
         assert len(data.y) == len(frame.dropna(subset=needed)), seed
         assert all(each.sentence in data.notes for each in data.decisions)
+
+
+def test_a_file_that_is_sorted_by_something_near_its_target_is_no_series():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(lfilter([0.8], [1, -0.6], rng.normal(size=(200, 6)), axis=0))
+    y = 3 * (np.arange(200) >= 90) + frame[0] + rng.normal(size=200)
+    assert decided(to_dataset(frame.assign(y=y), "y")) == []

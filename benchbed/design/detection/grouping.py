@@ -57,7 +57,9 @@ def by_column(
     if not groupings:
         table.absorbed = [each.values for each in levels[:2]]
     for j in [j for j, _ in screened if may_group and not table.is_label[j]][:_MOST_TESTED]:
-        if _can_group(table, codes := _codes_of(table.X[:, j])):
+        # Numbers that seldom tie do so by chance.
+        codes = _codes_of(table.X[:, j])
+        if codes.max() < 0.55 * len(table.rows) and _can_group(table, codes):
             source = _tested(table, Source("column", codes, j))
             groupings += [source] if source.is_shown and _is_rough(table, source) else []
     return strongest(groupings), levels
@@ -103,7 +105,7 @@ def by_likeness(table: Table) -> Source | None:
     sources = [Source("runs", codes[table.originals]) for codes in _runs(table)]
     sources = [each for each in sources if _can_group(table, each.values, 2 * FEWEST)]
     sources = [_tested(table, each) for each in sources if _alike(table, each.values).max() > 0.25]
-    sources = [each for each in sources if each.is_marked or each.evidence.gain > _LOOSE_RUNS]
+    sources = [each for each in sources if each.is_marked or _holds_beyond_steps(table, each)]
     if len(table.rows) <= MOST_CLUSTERED:
         # The indicators of a label would make clusters of their own.
         numbers = np.flatnonzero(~table.is_label[table.owners])
@@ -115,6 +117,14 @@ def by_likeness(table: Table) -> Source | None:
             sources += [source] if is_clear and _is_rough(table, source) else []
     best = strongest(sources)
     return None if best is None or _is_better_ignored(table, best) else best
+
+
+def _holds_beyond_steps(table: Table, source: Source) -> bool:
+    if source.evidence.gain <= _LOOSE_RUNS:
+        return False
+    rows = table.whole_groups(source.values)
+    evidence = table.beyond_blocks(rows).evidence(Exchangeable(dense(source.values[rows])))
+    return source._replace(evidence=evidence).is_shown
 
 
 def _is_better_ignored(table: Table, source: Source) -> bool:

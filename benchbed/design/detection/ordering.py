@@ -69,7 +69,8 @@ def _tested(table: Table, source: Source, groups: np.ndarray | None) -> Iterator
             regression = table.beyond_blocks(rows) if groups is None else regression
         evidence = regression.evidence(Serial())
         # A curve that the fit missed, of a slow feature, lasts too. It is seldom as large.
-        is_marked = groups is None and np.sum(drifts > _SLOW) >= 3 and evidence.correlation > 0.3
+        is_large = evidence.correlation > (0.2 if is_dated else 0.3)
+        is_marked = groups is None and np.sum(drifts > _SLOW) >= 3 and is_large
         gain = evidence.direct_gain if is_marked else evidence.gain
         if is_plain or (gain > GAINS["position"] and evidence.correlation > 0.2):
             yield source._replace(evidence=evidence, is_marked=bool(is_marked))
