@@ -44,7 +44,7 @@ def packed(batches: Iterable[pa.RecordBatch], names: list[str], source: Source) 
             return pa.chunked_array(parts[j], pa.string())
         values, start, chunks = pa.array(numbers[j][:n_rows]), 0, []
         for each in parts[j]:
-            text = nulls[:each] if isinstance(each, int) else each
+            text: pa.Array = nulls[:each] if isinstance(each, int) else each
             if text is each:
                 numbers[j][start : start + len(text)] = np.nan
             fields = [text, values[start : (start := start + len(text))]]
