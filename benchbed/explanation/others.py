@@ -95,7 +95,7 @@ def relation(effects: Sequence[Effect], is_discovery: bool, negligible: float) -
     if lead.is_clear or lead.shape == "curve":
         return "related" if is_discovery else "suggestive"
     least = -negligible if lead.measure == "difference" else 1 / negligible
-    is_small = all(least < each.low and each.high < negligible for each in effects)
+    is_small = all(least < e.low and e.high < negligible for e in effects if e.scope == lead.scope)
     return "small" if is_small else "undecided"
 
 

@@ -31,7 +31,7 @@ from benchbed.report.charts.canvas import (
     render,
 )
 from benchbed.report.document import Chart
-from benchbed.report.wording import capital, shortened
+from benchbed.report.wording import capital
 from benchbed.results.explanation import (
     COVERAGE,
     PairEffect,
@@ -231,13 +231,13 @@ def pair_chart(pair: PairEffect, words: Vocabulary) -> Chart | None:
     lines = sorted({*corners.second, sum(corners.second) // 2})
     if values.shape[1] <= 4:
         lines = list(range(values.shape[1]))
-    figure, [axes] = panels([""], (4.6, 2.2))
+    figure, [axes] = panels([f"By {words.label(second, CHART_WIDTH)}"], (4.6, 2.2))
     x, joined = _place(axes, words, first, pair.points[0])
     drawn = values[:, lines]
     unit = _scale_outputs(axes.yaxis, np.nanmin(drawn), np.nanmax(drawn), words)
-    legend, names = {}, words.points(second, [pair.points[1][at] for at in lines], 18)
+    legend, names = {}, words.points(second, [pair.points[1][at] for at in lines], CHART_WIDTH)
     for name, (at, style) in zip(names, _styles(lines).items(), strict=True):
-        [legend[f"{shortened(words.label(second, CHART_WIDTH), 20)}: {name}"]] = axes.plot(
+        [legend[name]] = axes.plot(
             x[: joined or None], values[: joined or None, at] / unit, **style
         )
         axes.plot(x[joined:], values[joined:, at] / unit, **style | {"linestyle": ""})

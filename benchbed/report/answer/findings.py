@@ -198,6 +198,8 @@ def power_sentence(answer: Answer) -> str:
     """How strong a relation could have been overlooked."""
     info, explanation = answer.reference.info, answer.explanation
     rows = count(info.n_events, "event") if info.n_events else count(info.n_rows, "row")
+    if "groups" in info.design:
+        rows += " in groups, of which each counts once,"
     if explanation is None or explanation.detectable_correlation >= 0.995:
         return f"An effect may still exist, with {rows} too few to tell."
     size, target = explanation.detectable_correlation, Vocabulary.of(answer).target

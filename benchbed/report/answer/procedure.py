@@ -127,10 +127,9 @@ def _regression_sentences(words: Vocabulary) -> Iterator[str]:
     if (regression := explanation.regression) is None or not explanation.effects:
         return
     rows = f" in a sample of {regression.n_rows:,} rows" if regression.n_rows < info.n_rows else ""
-    covariates = " and covariates" if info.adjust else ""
     ties = ", with Efron's method for tied times" if task.is_censored else ""
     yield (
-        f"Effects are from one {words.model} on the findings{covariates}{rows}{ties}. Splines, "
+        f"Effects are from one {words.model} on {words.held}{rows}{ties}. Splines, "
         "steps and interactions were added where score tests supported them."
     )
     if any(effect.role == "covariate" and effect.shape for effect in explanation.effects):
@@ -161,7 +160,7 @@ def _design_sentences(words: Vocabulary) -> Iterator[str]:
     if info.adjust:
         yield f"Every model was adjusted for {words.names(info.adjust, 20)}."
     if "exposure" in by:
-        yield f"Counts were divided{by['exposure'] or ' by their exposure'}, as an offset."
+        yield f"The logarithm of {info.design['exposure'] or 'the exposure'} was the offset."
     if "weights" in by:
         yield f"Rows were weighted{by['weights']} in fits, scores and intervals."
     if "order" in by:

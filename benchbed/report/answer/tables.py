@@ -63,8 +63,7 @@ def qualifier(words: Vocabulary, effect: Effect, width: int) -> str:
 
 
 def regression_caption(words: Vocabulary, effects: Sequence[Effect]) -> str:
-    held = "the findings and covariates" if words.info.adjust else "the findings"
-    text = f"{words.meaning}, from one {words.model} on {held}."
+    text = f"{words.meaning}, from one {words.model} on {words.held}."
     if any(each.scope == "within" for each in effects):
         text += f" Within is for rows of the same {words.group}, and between for their means."
     if (info := words.explanation.regression) and len(effects) < len(main_effects(words, 10**6)):
@@ -117,6 +116,11 @@ def others_table(answer: Answer) -> Table | None:
     explanation, rows = words.explanation, []
     for name, relation in explanation.others.items():
         if effect := leading_effect(explanation, name):
+            if relation == "undecided":  # Of several levels, the one that leaves it so.
+                own = (
+                    e for e in explanation.effects if (e.feature, e.scope) == (name, effect.scope)
+                )
+                effect = max(own, key=_furthest)
             reading = _ALLOWS[relation] + (", through a curve" if effect.shape == "curve" else "")
             rows.append((words.label(name), contrast(words, effect), *sizes(effect), reading))
     if not rows or explanation.regression is None:
@@ -148,6 +152,11 @@ def others_table(answer: Answer) -> Table | None:
         if len(rows) > _OPEN_ROWS
         else table
     )
+
+
+def _furthest(effect: Effect) -> float:
+    """How far from no effect its interval reaches."""
+    return max(effect.high, -effect.low if effect.measure == "difference" else 1 / effect.low)
 
 
 def others_sentences(answer: Answer, limit: int) -> Iterator[str]:

@@ -133,6 +133,13 @@ class Vocabulary:
         return f"{several}{self.info.task.model_name} regression"
 
     @property
+    def held(self) -> str:
+        """What the regression is on."""
+        if not self.info.adjust:
+            return "the findings"
+        return "the findings and covariates" if self.explanation.findings else "the covariates"
+
+    @property
     def meaning(self) -> str:
         """What the measure is of."""
         task, target = self.info.task, self.outcome
@@ -145,7 +152,7 @@ class Vocabulary:
             return f"Odds ratios of a higher level of {target}"
         if len(self.explanation.outputs) > 1:
             return f"Odds ratios of each class of {target} against the rest"
-        return f"Odds ratios for {self.subject()}"
+        return f"Ratios of the odds{self.subject().removeprefix('the chance')}"
 
     @property
     def score(self) -> str:
@@ -173,7 +180,7 @@ def short_labels(names: Iterable[str], width: int) -> dict[str, str]:
         label = f"{name[: width - 1].rstrip()}…"
         if shared > width - 8:
             word = max(name.rfind(" ", 0, shared), name.rfind("_", 0, shared)) + 1
-            rest = name[min(max(word, shared - width // 2), len(name) - width + 1) :]
+            rest = name[max(word, shared - width // 2) :] or name[-width // 2 :]
             label = f"…{rest}" if len(rest) < width else f"…{rest[: width - 2].rstrip()}…"
         label = stem = one_line(label)
         for number in range(2, len(ordered) + 2):
