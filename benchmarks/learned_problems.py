@@ -70,6 +70,8 @@ def learned() -> Iterator[Problem]:
         other = "regression" if family.has_classes else "binary"
         tasks = (None, other) if len(X) > LONG_ROWS else (None, other, None)
         for index, (task, teacher) in enumerate(product(tasks, TEACHERS)):
+            if task is None and source.task == "multiclass":
+                continue  # A fit to the eight classes of `mice` takes a minute.
             rng, settings = _rng(number, index), Planting("learned", task=task, teacher=teacher)
             y, roles, shares = plant_with_shares(X, rng, settings, lesson(source.y, family))
             data = Dataset(X, y, task or source.task)
@@ -109,13 +111,14 @@ def narrow() -> Iterator[Problem]:
 
 def additive() -> Iterator[Problem]:
     """Five curves and staircases on real columns: a number at two levels of noise, and log odds."""
-    curves = (lambda z: np.sin(2 * z), np.abs, lambda z: np.floor(1.5 * z), np.exp, np.tanh)
+    curves: list[Callable[[np.ndarray], np.ndarray]]
+    curves = [lambda z: np.sin(2 * z), np.abs, lambda z: np.floor(1.5 * z), np.exp, np.tanh]
     names = ("iono", "mfeat", "wpbc", "biodeg", "mice", "ozone", "diabetes", "abalone")
     for draw, (name, noise) in enumerate(product(names, (0.2, 0.4, 0.6, None, None))):
         rng, X = _rng(23, draw), _numbers(name)
         true = rng.choice(X.shape[1], 5, replace=False).tolist()
         parts = zip(curves, _standard(X.to_numpy()[:, true]).clip(-3, 3).T, strict=True)
-        mean = _standard(sum(_standard(curve(z)) for curve, z in parts))
+        mean = _standard(np.sum([_standard(curve(z)) for curve, z in parts], axis=0))
         if noise is None:
             data = Dataset(X, (rng.random(len(X)) < expit(3 * mean - 1)).astype(int), "binary")
         else:
