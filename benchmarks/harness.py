@@ -13,6 +13,10 @@ from table import Row, main, timed
 
 TRIVIAL_METHOD = "_target_: sklearn.dummy.DummyClassifier"
 PYTHON = sys.executable
+WITH_CPU_TIME = (
+    "import pathlib, time; from benchbed.cli.main import main; assert not main(); "
+    "pathlib.Path('cpu').write_text(str(time.process_time()))"
+)
 
 
 def benchbed(folder: Path, *words: str) -> tuple[float, float]:
@@ -43,6 +47,33 @@ def cells(folder: Path) -> list[Row]:
             "Peak memory at 20, 1,000 and 10,000 cells",
             f"{base_memory:.0f}, {small[1]:.0f} and {large[1]:.0f} MB",
             "no growth per cell",
+        ),
+    ]
+
+
+def dask(folder: Path) -> list[Row]:
+    """Trivial cells on a cluster of this machine, whose scheduler runs in the command's process."""
+    (folder / "trivial.yaml").write_text(TRIVIAL_METHOD)
+
+    def sweep(launcher: str, count: int) -> tuple[float, float]:
+        """Wall seconds, and the CPU seconds of the command's own process."""
+        words = ["-m", "method=trivial.yaml", "dataset=xor", "dataset.n_samples=range(100,110)"]
+        words += [f"protocol.repeats={count // 10}", f"cache_dir={launcher}{count}", "out=out"]
+        words += [f"hydra/launcher={launcher}", "n_jobs=2", "tracking.uri=none"]
+        wall = timed([PYTHON, "-c", WITH_CPU_TIME, *words], folder)[0]
+        return wall, float((folder / "cpu").read_text())
+
+    local, small, large = sweep("basic", 2000), sweep("dask", 20), sweep("dask", 2000)
+    return [
+        (
+            "2,000 short cells on two Dask workers against two local workers",
+            f"{large[0] / local[0]:.2f} times as long ({large[0]:.0f} s, {local[0]:.0f} s)",
+            "at most 1.3",
+        ),
+        (
+            "CPU time of the command and the scheduler for each cell on Dask",
+            f"{(large[1] - small[1]) / 1980 * 1e3:.1f} ms",
+            "",
         ),
     ]
 
@@ -90,7 +121,7 @@ def in_empty_folder(section: Callable[[Path], list[Row]]) -> list[Row]:
         return section(Path(scratch))
 
 
-SECTIONS = {each.__name__: partial(in_empty_folder, each) for each in (command, cells, cores)}
+SECTIONS = {each.__name__: partial(in_empty_folder, each) for each in (command, cells, cores, dask)}
 
 if __name__ == "__main__":
     main(SECTIONS)

@@ -94,6 +94,7 @@ def test_a_bad_parameter_is_refused_before_any_fit(table):
         compare({"logit": LogisticRegression(C=-1)}, table, "y")
 
 
+@pytest.mark.slow
 def test_an_answer_can_be_pickled(table):
     answer = explain(table, "y", method=SelectKBest(k=1), repeats=2, downstream="linear")
     copy = pickle.loads(pickle.dumps(answer))

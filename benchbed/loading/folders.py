@@ -130,16 +130,13 @@ class _ReadSourceLoader(SourceFileLoader):
             raise
 
 
-def run_source(source: Source, alias: str | None = None) -> None:
-    """Import it, under a second name too if one is given."""
+def run_source(source: Source) -> None:
     loader = _ReadSourceLoader(source, [])
-    names = list(filter(None, [source.name, alias]))
-    sys.modules.update(dict.fromkeys(names, module := _empty_module(source, loader)))
+    sys.modules[source.name] = module = _empty_module(source, loader)
     try:
         loader.exec_module(module)
     except BaseException:
-        for name in names:
-            sys.modules.pop(name, None)
+        del sys.modules[source.name]
         raise
 
 

@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from types import ModuleType
 
 import cloudpickle
@@ -125,8 +124,4 @@ def _import(name: str, folder: PluginFolder) -> None:
     elif name not in sys.modules:
         if (package := name.rpartition(".")[0]) not in sys.modules:
             run_source(folder.sources[package])
-        source = folder.sources[name]
-        # A helper that imports the plugin gets this copy.
-        twin = folder.sources.get(Path(str(source.path)).stem)
-        is_free = twin and twin.content == source.content and twin.name not in sys.modules
-        run_source(source, alias=twin.name if twin and is_free else None)
+        run_source(folder.sources[name])

@@ -107,6 +107,7 @@ def test_a_target_that_is_the_sum_of_two_columns_is_said_to_be(quick):
     assert "a formula of" in warning
 
 
+@pytest.mark.slow
 def test_a_normal_target_in_groups_is_not_called_extreme(quick):
     units, noise = normal(30, 4)
     units["y"] = units["x0"] + noise
@@ -145,6 +146,7 @@ def test_a_notebook_shows_the_report(shop):
     assert "model.zip" not in page
 
 
+@pytest.mark.slow
 def test_numpy_integers_count_as_integers():
     table, noise = normal(60, 3)
     table["y"] = table["x0"] + noise

@@ -120,7 +120,7 @@ def test_the_files_have_the_documented_layout(bench):
     assert (outcome.folder / "report.html").stat().st_size > 1000
 
 
-def test_a_users_folder_adds_names_and_cannot_replace_one(quick):
+def test_a_users_folder_adds_names_and_outranks_a_built_in(quick):
     folder = quick.folder / "mine" / "method"
     folder.mkdir(parents=True)
     (folder / "one.yaml").write_text("# Keeps one\n_target_: ../../probe.py:Probe\nkeep: 1\n")
@@ -128,4 +128,6 @@ def test_a_users_folder_adds_names_and_cannot_replace_one(quick):
     outcome = quick.run("method=one", "protocol.repeats=1", "--config-dir", "mine")
     assert outcome.results["n_selected"].tolist() == [1]
     (folder / "one.yaml").rename(folder / "svm.yaml")
-    assert "Rename" in quick.run("method=svm", "--config-dir", "mine", status=2).err
+    replaced = quick.run("method=svm", "protocol.repeats=1", "--config-dir", "mine")
+    assert replaced.results["n_selected"].tolist() == [1]
+    assert "in place of the built-in" in replaced.err

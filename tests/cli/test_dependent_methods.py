@@ -26,6 +26,7 @@ def test_the_source_is_fitted_once_and_its_features_are_used(quick):
     assert len(quick.fits()) == 3
 
 
+@pytest.mark.slow
 def test_a_swept_source_shows_in_the_name(quick):
     results = quick.run(
         "-m", "method=random", "method.size_from=probe.py", "method.keep=0,4", *WINE
@@ -46,14 +47,16 @@ def test_an_empty_selection_is_a_constant_predictor_with_no_false_discovery(quic
     ("words", "reason"),
     [
         (["method.features_from=probe.py", "method.fault=raise"], "source probe: RuntimeError"),
-        (["method.features_from=erm"], "does not select"),
+        (["method.features_from=plain.yaml"], "does not select"),
     ],
 )
 def test_a_source_that_gives_nothing_fails_its_dependant(quick, words, reason):
+    (quick.folder / "plain.yaml").write_text("_target_: sklearn.naive_bayes.GaussianNB")
     results = quick.run("method=svm", *words, *WINE, status=1).results
     assert results["reason"].str.contains(reason).all()
 
 
+@pytest.mark.slow
 def test_leaky_top_takes_the_commonest_features_of_the_runs_on_all_rows(quick):
     (quick.folder / "study.yaml").write_text(
         "overrides: [dataset=wine, protocol.repeats=4]\n"
@@ -77,6 +80,7 @@ def test_top_k_records_what_was_asked_and_delivered(quick, asked, delivered):
     assert results["n_selected"].eq(delivered).all()
 
 
+@pytest.mark.slow
 def test_a_ranker_without_top_k_is_told_to_set_it(quick):
     assert "method.top_k" in quick.run("method=mutual_info", "method.top_k=null", status=1).err
 
@@ -102,6 +106,7 @@ class Batch(Probe):
 
 
 @pytest.mark.parametrize("link", ["size_from", "features_from"])
+@pytest.mark.slow
 def test_a_link_in_a_sweep_leaves_its_own_source_alone(quick, link):
     alone = quick.run("method=probe.py", *WINE).findings
     swept = quick.run("-m", "method=probe.py,mutual_info", f"method.{link}=probe.py", *WINE)

@@ -40,6 +40,7 @@ def store(bench, *words):
     bench.run("report", "rivals", "store=board.csv")
 
 
+@pytest.mark.slow
 def test_placing_a_method_is_as_running_all_together_but_fits_nothing(quick):
     rivals = "method=probe.py,random", "method.size_from=null"
     store(quick, *SWEEP, *rivals)
@@ -76,6 +77,7 @@ def test_a_stored_method_run_again_ties_with_itself_on_the_data_sets_run(quick):
     assert "1 of the leaderboard's 2" in outcome.out
 
 
+@pytest.mark.slow
 def test_stored_rivals_take_no_data_set_away_and_bring_no_warning(quick):
     quick.run("-m", *SMALL, "method=probe.py", "method.keep=1,2", "out=fast")
     quick.run("-m", *SMALL, "method=lasso", "dataset=wine", "out=slow")

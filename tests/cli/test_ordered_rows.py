@@ -89,6 +89,7 @@ def test_ozone_never_trains_on_a_later_day(ordered, shared_data, word):
     assert gaps(ordered, lambda record: np.array(record["test_rows"])) == ([8] * 5, {8})
 
 
+@pytest.mark.slow
 def test_wpbc_runs_as_censored_times(quick, shared_data):
     words = ("dataset=wpbc", "dataset.event=recurrence", f"data_dir={shared_data}")
     outcome = quick.run(

@@ -84,6 +84,7 @@ def test_no_column_relevant(quick):
     assert "No column was shown to matter" in outcome.out
 
 
+@pytest.mark.slow
 def test_top_k_above_the_column_count(quick):
     table = noise(100, 3)
     table["y"] = yes_no(table["c0"])

@@ -78,6 +78,7 @@ def warnings_of(outcome):
     return " ".join(load_study(outcome.folder).jobs[0].cells[0].warnings)
 
 
+@pytest.mark.slow
 def test_a_pipeline_selects_as_the_bare_method_does(quick):
     piped = write(quick, "piped.yaml", pipeline(SCALER, node("benchbed.methods.Sieve")))
     assert chosen(quick.run(f"method={piped}", *grouped())) == ["x1"]
@@ -132,6 +133,7 @@ def test_raw_columns_score_as_in_the_table(quick):
     assert "non-negative" in quick.run(*words, status=1).err
 
 
+@pytest.mark.slow
 def test_a_selection_is_fitted_once_for_every_size_and_downstream_model(quick):
     words = ("-m", "method=probe.py", "method.top_k=1,2,3,4", "downstream=knn,linear", *WINE)
     results = quick.run(*words).results
@@ -174,6 +176,7 @@ def test_an_unknown_downstream_model_is_refused(quick):
     assert "nonsense" in quick.run("method=mutual_info", "downstream=nonsense", status=2).err
 
 
+@pytest.mark.slow
 def test_any_scikit_learn_splitter_is_a_protocol(quick):
     write(quick, "time.yaml", node("sklearn.model_selection.TimeSeriesSplit", n_splits=3))
     outcome = quick.run("method=probe.py", *grouped()[:-1], "protocol=time.yaml")

@@ -62,6 +62,7 @@ def test_an_edit_to_a_helper_that_a_fit_imports_fails_that_method_and_stores_not
     assert len(quick.records()) == 2
 
 
+@pytest.mark.slow
 def test_helpers_that_are_swapped_or_edited_unseen_are_recomputed(quick, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
     variant("mine.py", "import left, right; self.keep = left.KEEP")
@@ -122,6 +123,7 @@ ON_A_DEVICE = """
 """
 
 
+@pytest.mark.slow
 def test_gpu_work_goes_to_one_worker_under_a_key_of_its_own(quick, monkeypatch):
     variant("card.py", "self.keep += {'cpu': 0, 'cuda': 1}[self.device]", ON_A_DEVICE)
     words = ("-m", "method=card.py", "method.keep=1,2", "n_jobs=2", *TWICE)

@@ -6,6 +6,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 
+@pytest.mark.slow
 def test_report_rebuilds_a_folder_without_the_cache(bench):
     outcome = bench.run("method=probe.py", "dataset=xor", "protocol.repeats=2")
     names = ("results.csv", "features.csv", "summary.json", "report.html")

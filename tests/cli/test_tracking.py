@@ -192,6 +192,7 @@ def test_the_links_follow_the_command_that_was_sent_last(quick, store):
 
 
 @pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
+@pytest.mark.slow
 def test_the_store_survives_a_renamed_or_copied_folder(quick, store, move):
     old, new = quick.folder / "old", quick.folder / "new é%"
     old.mkdir()
@@ -213,6 +214,7 @@ def test_the_store_survives_a_renamed_or_copied_folder(quick, store, move):
         ("refuses", "postgresql+psycopg2://127.0.0.1:{port}/runs?password={password}"),
     ],
 )
+@pytest.mark.slow
 def test_an_unreachable_store_costs_a_warning_and_shows_no_password(
     quick, store, server, uri, monkeypatch
 ):

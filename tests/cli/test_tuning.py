@@ -53,6 +53,7 @@ def cells(outcome):
     return [cell for job in load_study(outcome.folder).jobs for cell in job.cells]
 
 
+@pytest.mark.slow
 def test_each_method_makes_the_budgets_trials_and_the_best_is_fitted(tune):
     (tune.folder / "anova.yaml").write_text(
         "_target_: sklearn.pipeline.make_pipeline\n"
@@ -100,6 +101,7 @@ def test_trials_stay_inside_the_training_rows_and_respect_the_design(tune, desig
             assert max(rows) < min(held_out)
 
 
+@pytest.mark.slow
 def test_random_labels_score_at_chance_however_long_the_search(tune):
     words = ("dataset.noise=true", "dataset.p=300", "dataset.n=100", "protocol.repeats=5")
     space = "method.search.keep={low:1,high:40}"
@@ -118,6 +120,7 @@ def test_a_repeated_search_fits_nothing_and_gives_the_same(tune):
     assert np.allclose(first.results["fit_seconds"], again.results["fit_seconds"])
 
 
+@pytest.mark.slow
 def test_a_failed_trial_is_counted_and_named_and_all_failed_fail_the_cell(tune):
     words = (*JOB, *LINEAR, "method.fail_at=1", "tuning.budget=4")
     for cell in cells(tune.run(*words, "method.search.keep={low:1,high:8}")):

@@ -35,6 +35,7 @@ def test_yaml_files(tutorial):
     assert results[["n_selected", "n_train"]].drop_duplicates().to_numpy().tolist() == [[3, 140]]
 
 
+@pytest.mark.slow
 def test_python_files(tutorial):
     recall = tutorial.run(*command("from-python")).results.groupby("method")["recall"].mean()
     assert recall["correlation[threshold=0.3]"] == 1
@@ -69,6 +70,7 @@ def test_a_function(tutorial):
     assert tutorial.run(*command("from-function")).results["recall"].eq(1).all()
 
 
+@pytest.mark.slow
 def test_a_metric_a_splitter_and_a_downstream_model(tutorial):
     results = tutorial.run(*command("from-parts")).results
     assert results["n_train"].tolist() == [50, 100, 150] * 2

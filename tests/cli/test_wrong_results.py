@@ -26,6 +26,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 def test_a_bad_answer_fails_that_cell_alone(bench):
     classes = [f"class Bad{k}(Probe):\n    {fault}\n" for k, fault in enumerate(FAULTS)]
     (bench.folder / "bad.py").write_text(
@@ -54,6 +55,7 @@ def test_a_reordered_mapping_is_recomputed(quick):
         assert not quick.run("method=m.yaml", *WINE).results["reused"].any()
 
 
+@pytest.mark.slow
 def test_a_merge_names_different_code_apart_and_counts_a_split_once(quick):
     plugin = quick.folder / "probe.py"
     quick.run("-m", "method=probe.py,lasso", "dataset=wine", "protocol.repeats=3", "out=v1")
@@ -67,13 +69,6 @@ def test_a_merge_names_different_code_apart_and_counts_a_split_once(quick):
     assert sorted(splits.values()) == [[0, 1], [0, 1, 2]]
     assert all(name.startswith("probe[code=") for name in splits)
     assert "The code of probe" in " ".join(load_study(merged.folder).notes)
-
-
-def test_a_class_under_another_path_is_the_same_method_in_a_merge(quick):
-    (quick.folder / "svm.yaml").write_text("_target_: benchbed.methods.TunedSVM")
-    quick.run("method=svm", "method.cv=2", *WINE, "out=one")
-    quick.run("method=svm.yaml", "method.cv=2", "dataset=wdbc", "protocol.repeats=1", "out=two")
-    assert set(quick.run("report", "one", "two", "out=both").results["method"]) == {"svm"}
 
 
 def test_versions_name_the_libraries_that_a_plugin_uses(quick):

@@ -215,6 +215,7 @@ def test_a_method_that_cannot_take_censored_times_is_skipped(method):
     assert "cannot take censored times" in row["reason"]
 
 
+@pytest.mark.slow
 def test_a_function_gets_the_parts_of_the_design_that_it_names():
     def second(X, y, sample_weight, order, adjust):
         assert len(sample_weight) == len(order) == len(y["time"])

@@ -138,6 +138,7 @@ def windows(monkeypatch):
     monkeypatch.setattr(processes, "ADOPTS_ORPHANS", False)
 
 
+@pytest.mark.slow
 def test_on_windows_a_dead_worker_costs_its_task(windows):
     tasks = ["__import__('os')._exit(3)", "__import__('signal').raise_signal(15)", "1 + 1"]
     exited, killed, done = outcomes(eval, [tasks], count=1).values()

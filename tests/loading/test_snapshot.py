@@ -90,7 +90,7 @@ def test_a_plugin_may_have_the_name_of_the_library_that_it_wraps(write):
 
 
 def test_a_file_runs_once_in_a_command_and_again_in_the_next(write):
-    write({"p.py": "open('runs', 'a').write('x')\nimport helper\nf = 1", "helper.py": "import p"})
+    write({"p.py": "open('runs', 'a').write('x')\nimport helper\nf = 1", "helper.py": ""})
     for runs in ("x", "xx"):
         with read_once():
             locate("p.py:f"), fingerprint(["p.py:f"]), locate("p.py:f")

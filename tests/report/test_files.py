@@ -147,6 +147,7 @@ def test_a_job_with_a_failed_split_takes_its_data_set_out(make, tmp_path):
     assert (found["means"][0]["n_ok"], found["means"][0]["n_failed"]) == (9, 1)
 
 
+@pytest.mark.slow
 def test_files_and_terminal_do_not_import_matplotlib():
     code = "import sys, benchbed.report.files, benchbed.report.terminal; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

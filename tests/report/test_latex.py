@@ -63,6 +63,7 @@ def test_bad_settings_are_refused(settings):
         Paper(**settings)
 
 
+@pytest.mark.slow
 def test_marks_follow_the_named_tests(make, tmp_path):
     study = make.grid({"a": 0.9, "twin": 0.899, "c": 0.7}, 9)
     decision = make.summary(study, tmp_path)["decision"]

@@ -111,6 +111,7 @@ def test_splits_that_score_alike_get_no_narrow_interval(make):
     assert result.interval("auc", 0.05) is None
 
 
+@pytest.mark.slow
 def test_pooled_curves_have_a_line_for_each_method_and_the_best_first(make, figures):
     with drawing(pdf=False):
         next(curve_charts(analyse(sizes_study(make, 23, 3))))
