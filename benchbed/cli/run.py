@@ -20,6 +20,7 @@ from benchbed.config.settings import as_path, nest, out_folder
 from benchbed.errors import UserError, unknown
 from benchbed.execution.processes import no_process_left
 from benchbed.loading.targets import targets_in
+from benchbed.results.commands import PROGRAM
 from benchbed.results.folder import ResultFolder, check_writable
 from benchbed.results.labels import flatten
 from benchbed.secrets import hide_in_message, hide_secrets
@@ -93,7 +94,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
             study = dataclasses.replace(
                 finished.study,
                 title=experiment.title,
-                commands=[shlex.join(["python", "-m", "benchbed", *hide_secrets(list(words))])],
+                commands=[shlex.join([*PROGRAM, *hide_secrets(list(words))])],
                 config={**command.shared, **settings, **ran_with},
                 published=experiment.published,
                 notes=[*experiment.notes, *finished.study.notes],

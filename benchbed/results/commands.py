@@ -6,6 +6,11 @@ from collections.abc import Sequence
 PROGRAM = ("python", "-m", "benchbed")
 
 
+def is_report(command: str) -> bool:
+    """Whether it only names result folders, and fits nothing."""
+    return command.startswith(f"{shlex.join(PROGRAM)} report ")
+
+
 def statistics_in(command: str) -> list[str]:
     """Its `stats.*` words, which change the verdict and no cell."""
     return sorted(word for word in command.split() if _key(word.strip("'")).startswith("stats"))

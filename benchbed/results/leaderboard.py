@@ -16,6 +16,7 @@ from typing import Any
 from benchbed.errors import UserError, unknown
 from benchbed.metrics.standard import STANDARD
 from benchbed.results.atomic import write_atomically
+from benchbed.results.commands import is_report
 from benchbed.results.formats import to_plain
 from benchbed.results.labels import flatten, split_conditions
 from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
@@ -57,7 +58,7 @@ def save_leaderboard(study: Study, path: Path) -> None:
     description = {
         "leaderboard_format": FORMAT,
         **{key: getattr(study, key) for key in ("title", "versions", "notes")},
-        "commands": [_without_folders(command) for command in study.commands],
+        "commands": [_without_folders(each) for each in study.commands if not is_report(each)],
         "stats": study.config["stats"],
         "datasets": {job.dataset.label: _dataset_entry(job, study) for job in study.jobs},
         "methods": {job.method.label: _method_entry(job) for job in study.jobs},

@@ -93,7 +93,7 @@ def read_network(name: str) -> Network:
     # Only its files are used: importing it takes seconds, and so does its reader for each network.
     package = find_spec("pgmpy")
     file = f"{name}.json" if name in GAUSSIAN else f"{name}.bif.gz"
-    path = package and Path(str(package.origin)).parent / "utils" / "example_models" / file
+    path = Path(str(package.origin)).parent / "utils/example_models" / file if package else None
     if path is None or not path.is_file():
         raise UserError(
             "The networks come with pgmpy 1.1.2, which is not installed. "

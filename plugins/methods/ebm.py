@@ -60,7 +60,7 @@ class EBM(NeedsRivalsExtra, Method):
             # A class of one row cannot be both fitted and held out, which it allows for.
             warnings.filterwarnings("ignore", "Too few samples per class")
             model.fit(problem.X, problem.y, problem.design.weights)
-        sizes, pairs = model.term_importances(), {}
+        sizes, pairs = model.term_importances(), dict[tuple[int, ...], None]()
         for term in np.argsort(-sizes, kind="stable"):
             features = np.unique(problem.feature_of[list(model.term_features_[term])])
             scores[features] = np.maximum(scores[features], sizes[term])

@@ -30,6 +30,9 @@ def test_a_merge_ends_with_the_command_that_merged(quick):
     quick.run("report", "k1", "k4", "out=both", "stats.metric=fdr")
     last = summary(quick.folder / "both")["commands"][-1]
     assert last == "python -m benchbed report k1 k4 stats.metric=fdr"
+    # A stored table is shared, and its maker's folders are not.
+    quick.run("report", "both", "store=board.csv")
+    assert "k1" not in " ".join(json.loads((quick.folder / "board.json").read_text())["commands"])
 
 
 def test_random_with_a_size_of_its_own_is_one_method_and_fits_no_other(quick):

@@ -81,7 +81,7 @@ def _pooled_chart(
 ) -> Chart | None:
     """One panel of means over the data sets, with each line named at its end. None is the score."""
     lower = metric.lower_is_better if metric else analysis.lower_is_better
-    found = curves.pooled(metric and metric.name, lower)
+    found = curves.pooled(metric.name if metric else None, lower)
     lines = dict(list(found.means.items())[:_MAX_NAMED_LINES])
     if not any(len(line) > 1 for line in lines.values()):
         return None
