@@ -4,9 +4,8 @@ python benchmarks/effects.py [--draws 200] [--families binary,count] [--designs 
 
 The columns are real and correlated: scikit-learn's breast cancer table. A treatment depends on a
 confounder, which acts through a curve. Both are covariates. The regression is given the two
-findings, of which one is straight and one bends, so no selection is run. `--borderline` measures
-what selection does: a weak finding counts only in the draws in which its interval excludes 0.
-It also measures a bend that is too slight for the rows to show.
+findings, of which one is straight and one bends, so no selection is run. With `--slight`, that bend
+is too slight for the rows to show.
 """
 
 import argparse
@@ -37,11 +36,10 @@ LOADINGS = np.array([0.0, 1.0, -0.5])
 
 
 class Draw:
-    def __init__(
-        self, family: str, design: str, seed: int, slope: float = 0.6, is_slight: bool = False
-    ) -> None:
+    def __init__(self, family: str, design: str, seed: int, is_slight: bool) -> None:
         rng = np.random.default_rng([seed, DESIGNS.index(design)])
-        self.family, self.slope, self.is_slight, self.design = family, slope, is_slight, {}
+        self.family, self.is_slight = family, is_slight
+        self.design: dict[str, Any] = {}
         X = pd.DataFrame(np.asarray(TABLE)[rng.permutation(569)[:N_ROWS]], columns=list(COLUMNS))
         # What the rows share beside their columns, and normal scores of each row's own noise.
         self.shared, noise = np.zeros(N_ROWS), rng.normal(size=N_ROWS)
@@ -68,7 +66,7 @@ class Draw:
             0.9 * np.tanh(X["bent"]) if self.is_slight else 1.6 * np.logaddexp(0, 3 * X["bent"]) / 3
         )
         curves = 0.7 * _bump(X["confounder"]) + bent
-        return np.asarray(curves + self.slope * X["straight"] - 0.8 * X["treated"] + self.shared)
+        return np.asarray(curves + 0.6 * X["straight"] - 0.8 * X["treated"] + self.shared)
 
     def _outcome(self, eta: np.ndarray, u: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """By each family's quantile function, so that `u` carries any dependence."""
@@ -91,7 +89,7 @@ class Draw:
                 return censored(np.minimum(times, ends), times <= ends)
         raise ValueError(self.family)
 
-    def truth(self, feature: str, start: float, end: float) -> float:
+    def truth(self, feature: str, start: Any, end: Any) -> float:
         """On the link's scale. Of three classes, for the second."""
         ends = [self.predictor(**{feature: value}) for value in (start, end)]
         if self.family == "multiclass":
@@ -113,7 +111,6 @@ class Draw:
                 "covered": low <= true <= high,
                 "error": estimate - true,
                 "true": true,
-                "is_clear": each.is_clear,
             }
 
 
@@ -138,23 +135,13 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--families", default=",".join(TASKS))
     parser.add_argument("--designs", default=",".join(DESIGNS))
-    parser.add_argument("--borderline", action="store_true")
+    parser.add_argument("--slight", action="store_true")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.draws)
-    if options.borderline:
-        for slope in (0.1, 0.2, 0.3, 0.4):
-            draws = (Draw("regression", "plain", seed, slope) for seed in seeds)
-            rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
-            rows = rows[rows["column"] == "straight"]
-            print(f"shown in {rows['is_clear'].mean():.0%}:", summary(rows[rows["is_clear"]]))
-        draws = (Draw("binary", "plain", seed, is_slight=True) for seed in seeds)
-        rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
-        print("a slight bend:", summary(rows[rows["column"] == "bent"]))
-        return
     print("Coverage and bias | | confounder | straight | bent | treated")
     for family in options.families.split(","):
         for design in options.designs.split(","):
-            draws = (Draw(family, design, seed) for seed in seeds)
+            draws = (Draw(family, design, seed, options.slight) for seed in seeds)
             rows = pd.DataFrame(row for draw in draws for row in draw.estimates())
             print(f"| {family} | {design} | {summary(rows)} |", flush=True)
 

@@ -108,7 +108,8 @@ class Answer:
             return None
         if curve := explanation.curves.get(feature):
             return explanation.outputs[curve.output]
-        return (effect := leading_effect(explanation, feature)) and effect.label
+        effect = leading_effect(explanation, feature)
+        return effect.label if effect else None
 
     def effect_rows(self) -> list[dict[str, Any]]:
         """By `EFFECT_COLUMNS`."""

@@ -24,7 +24,8 @@ def stretches(design: Design, residuals: np.ndarray) -> np.ndarray:
     shown = [r ** (1 / lag) for lag, r in enumerate(lagged, 1) if r > 2 / np.sqrt(n_times)]
     rho = float(np.clip(max([lagged[0], *shown]), 0, 0.99))
     length = max(2.3 * (4 * rho**2 * n_times / (1 - rho**2) ** 2) ** (1 / 3), 1)
-    return np.asarray(place * max(int(n_times / length), np.max(design.clusters) + 1) // n_times)
+    fewest = len(cluster_sums(place, design.clusters))
+    return np.asarray(place * max(int(n_times / length), fewest) // n_times)
 
 
 def likeliest_period(order: np.ndarray, residuals: np.ndarray) -> float | None:

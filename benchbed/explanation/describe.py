@@ -107,11 +107,14 @@ class Describer:
             some = members[: max(_MAX_MEMBERS - n_members, 1)]
             described |= {j: _swap(structure, j, place)._replace(curve=None) for j in some}
             n_members += len(some)
+            importance, low, high = lost.get(lead, (None, None, None))
             findings.append(
                 Finding(
                     [names[j] for j in (lead, *members)],
                     probability,
-                    *lost.get(lead, (None, None, None)),
+                    importance,
+                    low,
+                    high,
                     direction=described[lead].direction,
                     member_directions=[described[j].direction for j in some],
                     direction_alone=self._direction_alone(lead),

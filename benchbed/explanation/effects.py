@@ -77,10 +77,8 @@ class Effects:
         if not effects:
             return Description([], None, "" if isinstance(coding, Levels) else "mixed")
         lead = leading(effects)
-        pairs, scope = (
-            self._narrowed(feature, np.array(coding.contrasts), factor).tolist(),
-            lead.scope,
-        )
+        scope = lead.scope
+        pairs = self._narrowed(feature, np.array(coding.contrasts), factor).tolist()
         grid = self._narrowed(feature, self._grid(feature, effects), factor)
         links = self.margins.links([{feature: value} for value in grid], scope)
         if factor < 1:  # Each row then moves from where it is.
@@ -98,10 +96,13 @@ class Effects:
         if direction and self._depends_on_others(feature, lead):
             direction = "mixed"
         points = [coding.point(value) for value in grid]
+        middle, low, high = self._bands(links, feature if factor == 1 else None, scope)
         curve = EffectCurve(
             points,
             self._shares(feature, grid).tolist(),
-            *self._bands(links, feature if factor == 1 else None, scope),
+            middle,
+            low,
+            high,
             output,
             turn or [points.index(lead.start), points.index(lead.end)],
             any(e.end is None and e.is_clear and e.scope == lead.scope for e in effects),
@@ -170,10 +171,11 @@ class Effects:
             found[:, k] = self.margins.profiled(changes.at(k))
         sizes, p_values = found[:3], found[3]
         with np.errstate(over="ignore"):
-            is_ratio = measure != "difference"
-            sizes = (
-                np.exp(sizes.clip(-_MAX_LOG, _MAX_LOG)) if is_ratio else sizes * self.outcome.unit
-            )
+            if measure == "difference":
+                sizes = sizes * self.outcome.unit
+            else:
+                sizes = np.exp(sizes.clip(-_MAX_LOG, _MAX_LOG))
+        estimates, lows, highs = np.nan_to_num(sizes).tolist()
         labels = self.outcome.names if self.regression.n_outputs > 1 else [None]
         shape: Literal["line", "curve"] = "curve" if feature in self.curved else "line"
         return [
@@ -183,7 +185,9 @@ class Effects:
                 coding.point(start),
                 coding.point(end),
                 measure,
-                *np.nan_to_num(sizes[:, k, output]).tolist(),
+                estimate=estimates[k][output],
+                low=lows[k][output],
+                high=highs[k][output],
                 p_value=float(p_values[k, output]),
                 scope=scope,
                 label=label,
@@ -275,10 +279,8 @@ class Effects:
         held = [
             s for t, s in regression.spans.items() if t.kind == "line" and feature not in t.features
         ]
-        own, others = (
-            self.basis.columns(Term("line", (feature,)))[:, 0],
-            regression.X[:, np.r_[0, *held]],
-        )
+        own = self.basis.columns(Term("line", (feature,)))[:, 0]
+        others = regression.X[:, np.r_[0, *held]]
         free = np.var(own - others @ np.linalg.lstsq(others, own)[0]) / np.var(own)
         return float(np.sqrt(max(free, 1e-8))) if free < _LEAST_FREE else 1.0
 
@@ -336,13 +338,9 @@ class Effects:
 
 
 def direction_of(effect: Effect) -> Direction:
-    return (
-        "up"
-        if effect.estimate > effect.null
-        else "down"
-        if effect.estimate < effect.null
-        else "mixed"
-    )
+    if effect.estimate == effect.null:
+        return "mixed"
+    return "up" if effect.estimate > effect.null else "down"
 
 
 def leading(effects: Sequence[Effect]) -> Effect:

@@ -28,7 +28,8 @@ class Outcome:
     def of(cls, data: Encoded, target: str) -> Self:
         task, y, classes = data.schema.task, data.y, data.schema.classes
         weights = data.design.row_weights(len(y))
-        names, to_outputs, origin, unit = [target], np.ones((1, 1)), 0.0, 1.0
+        names, origin, unit = [target], 0.0, 1.0
+        to_outputs: np.ndarray = np.ones((1, 1))
         if task.has_classes and task.is_ordered:
             # The chance of a level or a higher one, at the level that halves the rows best.
             level = 1 + int(np.abs(np.bincount(y, weights).cumsum()[:-1] - len(y) / 2).argmin())

@@ -138,9 +138,9 @@ def _interaction_levels(
     levels |= dict.fromkeys(modified, _MODIFIER_LEVEL / max(len(modified), 1))
     among_covariates = list(combinations(sorted(some), 2))
     levels |= dict.fromkeys(among_covariates, _INTERACTION_LEVEL / max(len(among_covariates), 1))
-    for each in given:
-        for size in range(2, min(len(each), 5) + 1):
-            levels |= dict.fromkeys(combinations(sorted(each), size), 0.05)
+    for found in given:
+        for size in range(2, min(len(found), 5) + 1):
+            levels |= dict.fromkeys(combinations(sorted(found), size), 0.05)
     return levels
 
 

@@ -71,19 +71,14 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
     if analysis.answers:
         rows = [row for answer in analysis.answers for row in _answer_rows(answer)]
         summary |= {"answer": rows, "verdicts": [_verdict(a, analysis) for a in analysis.answers]}
-        summary["effects"] = [
+        summary["effects"] = effects = [
             row | {"dataset": answer.reference.dataset}
             for answer in analysis.answers
             for row in answer.effect_rows()
         ]
         named = ["dataset"] if len(analysis.answers) > 1 else []
-        for file, key, columns in (
-            ("findings.csv", "answer", FINDING_COLUMNS),
-            ("effects.csv", "effects", EFFECT_COLUMNS),
-        ):
-            header = [*columns, *named]
-            lines = ([_spreadsheet_value(row[name]) for name in header] for row in summary[key])
-            _write_csv(folder / file, header, lines)
+        _write_rows(folder / "findings.csv", [*FINDING_COLUMNS, *named], rows)
+        _write_rows(folder / "effects.csv", [*EFFECT_COLUMNS, *named], effects)
     if analysis.calibration:
         summary["calibration"] = [asdict(point) for point in analysis.calibration]
     write_summary(summary, folder)
@@ -234,6 +229,10 @@ def _feature_rows(result: JobResult) -> Iterator[Sequence[object]]:
 def as_plain_text(text: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the text as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _write_rows(path: Path, header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    _write_csv(path, header, ([_spreadsheet_value(row[name]) for name in header] for row in rows))
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -126,6 +126,10 @@ def _styles(names: Sequence[Any]) -> dict[Any, dict[str, Any]]:
     return {name: style | plain | {"linestyle": dashes} for (name, style), dashes in styles}
 
 
+def _unjoined(style: dict[str, Any]) -> dict[str, Any]:
+    return style | {"linestyle": ""}
+
+
 def _draw_curve(
     axes: Axes, words: Vocabulary, feature: str, outputs: Sequence[int], unit: float
 ) -> None:
@@ -144,7 +148,7 @@ def _draw_curve(
         axes.fill_between(x[:joined], low[:joined], high[:joined], **band)
         apart = x[joined:] + step * 0.6 * ((order + 0.5) / len(outputs) - 0.5)
         axes.vlines(apart, low[joined:], high[joined:], color=style["color"])
-        axes.plot(apart, y[joined:], **style | {"linestyle": ""})
+        axes.plot(apart, y[joined:], **_unjoined(style))
     _draw_spread(axes, x, np.array(curve.shares)[kept], joined, step)
     margin = 0.05 * np.ptp(x) if joined == len(x) else step / 2
     axes.set_xlim(x[0] - margin, x[-1] + margin)
@@ -240,7 +244,7 @@ def pair_chart(pair: PairEffect, words: Vocabulary) -> Chart | None:
         [legend[name]] = axes.plot(
             x[: joined or None], values[: joined or None, at] / unit, **style
         )
-        axes.plot(x[joined:], values[joined:, at] / unit, **style | {"linestyle": ""})
+        axes.plot(x[joined:], values[joined:, at] / unit, **_unjoined(style))
     axes.set(xlabel=words.label(first), ylabel=_axis_label(words, words.subject(pair.output), 34))
     caption = (
         f"{capital(words.subject(pair.output))} by {words.names(pair.features)}, where the table "

@@ -20,7 +20,7 @@ _WIDEST_RATIO = 200.0
 def forest_plot(words: Vocabulary) -> Chart | None:
     if not (effects := main_effects(words, _MAX_EFFECTS)):
         return None
-    labels, headings, bases, rows = [], [], [], []
+    labels, headings, bases, rows = list[str](), [], [], []
     for feature, grouped in groupby(effects, lambda effect: effect.feature):
         own = list(grouped)
         headings.append(len(labels))

@@ -78,7 +78,7 @@ def regression_caption(words: Vocabulary, effects: Sequence[Effect]) -> str:
 def effects_table(words: Vocabulary, limit: int) -> Table | None:
     if not (effects := main_effects(words, limit)):
         return None
-    rows = []
+    rows: list[list[Entry | str]] = []
     for at, effect in enumerate(effects):
         name = words.label(effect.feature) + (" (covariate)" if effect.role == "covariate" else "")
         (estimate, interval), each = sizes(effect), per_unit(effect)
