@@ -52,8 +52,6 @@ class Request:
     given: Sequence[int] | None = None
     #: Whether it only has to predict, so that it gets the adjusted features whatever it is.
     as_predictor: bool = False
-    #: Whether the selection is already made, so that a method's `get_predictor` can stand in.
-    refits: bool = False
     #: The parameters that tuning sets, by scikit-learn's names.
     chosen: Config = field(default_factory=dict)
 
@@ -114,8 +112,6 @@ class Fit:
         self.design, self.adjusted = data.design.rows(rows).normalised(), data.adjusted
         self.weights = self.design.weights
         self.estimator = make_estimator(request.call, request.chosen)
-        if request.refits and hasattr(self.estimator, "get_predictor"):
-            self.estimator = self.estimator.get_predictor()
         task, adjusted = self.schema.task, self.adjusted
         set_context(
             self.estimator,

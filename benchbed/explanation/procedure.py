@@ -18,7 +18,7 @@ from benchbed.record import Record
 from benchbed.results.store import MemoryStore
 from benchbed.seeds import derive_seed
 
-FOLDS = 5
+_FOLDS = 5
 #: From this many rows, a model is nearly as good on two thirds of them.
 _LONG, _FOLDS_IF_LONG = 3000, 3
 #: More rows than this add nothing to a calibration.
@@ -55,7 +55,7 @@ class Procedure:
         [(fitted, record)] = fit.fit_methods([replace(request, chosen=search.chosen)], self.threads)
         return fitted, fit.with_top_k(search.added_to(record), top_k)
 
-    def predictor(self, record: Record, data: Encoded, split: Split) -> FittedModel:
+    def _predictor(self, record: Record, data: Encoded, split: Split) -> FittedModel:
         """What predicts for `record`, fitted on the training rows and every column of `data`."""
         fitted = fit.Fit(self._request(record, data, split), self.threads)
         fitted.run()
@@ -77,15 +77,12 @@ class Procedure:
             fitted.run()
         return fitted
 
-    def folds(self, data: Encoded) -> list[Split]:
-        count = FOLDS if len(data.y) < _LONG else _FOLDS_IF_LONG
-        return inner_folds(data.y, data.design, count, self.seed)
-
     def cross_validated(self, record: Record, data: Encoded) -> HeldOut:
         """Where the protocol has no test rows. The selection has seen these rows."""
-        folds = self.folds(data)
+        count = _FOLDS if len(data.y) < _LONG else _FOLDS_IF_LONG
+        folds = inner_folds(data.y, data.design, count, self.seed)
         parts = [
-            self.predictor(record, data, fold).predict_encoded(
+            self._predictor(record, data, fold).predict_encoded(
                 data.values[fold.test], at_rows(data.design.exposure, fold.test)
             )
             for fold in folds
@@ -103,9 +100,7 @@ class Procedure:
         method = self.spec.method
         scale = method.prepare == "standard"
         chosen = {name: record.tuned[name] for name in read_space(method.search or {})}
-        return fit.Request(
-            data, split, self.seed, method.call, self.device, scale, refits=True, chosen=chosen
-        )
+        return fit.Request(data, split, self.seed, method.call, self.device, scale, chosen=chosen)
 
 
 def pooled(parts: list[Predictions], task: Family) -> Predictions:

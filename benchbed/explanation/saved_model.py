@@ -71,7 +71,8 @@ def final_model(
     used = procedure.read(record)
     model = fitted.model(empty=not used).reading(used, data.values)
     some = np.arange(0, len(data.y), 1 + len(data.y) // ENOUGH_ROWS)
-    inner, tests = _inner(record, data), held_out
+    # The method's folds say nothing of a downstream model.
+    inner, tests = _inner(record, data) if is_chosen or fitted is method else None, held_out
     if not used:
         guesses = model.predict_encoded(data.values[some], at_rows(data.design.exposure, some))
         held_out = HeldOut(guesses, data.y[some], some)

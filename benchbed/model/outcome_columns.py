@@ -27,14 +27,17 @@ class OutcomeColumns:
     def of(cls, dataset: Dataset, schema: Schema) -> Self:
         def column(part: str) -> Column | None:
             name = dataset.design_names.get(part)
-            # The levels of a group's column would be the identifiers of the training rows.
-            return replace(dataset.table_schema[name], levels=()) if name else None
+            return dataset.table_schema[name] if name else None
 
         event = column("event") if dataset.event_labels else None
+        # The labels of a group's column would be the identifiers of the training rows.
+        groups = column("groups")
         return cls(
             dataset.table_schema[dataset.target],
             None if schema.positive is None else schema.classes[schema.positive],
             event and replace(event, kind="label", levels=list(dataset.event_labels)),
             [label for label, is_event in dataset.event_labels.items() if is_event],
-            *map(column, ("weights", "groups", "order")),
+            column("weights"),
+            groups and Column(groups.name),
+            column("order"),
         )

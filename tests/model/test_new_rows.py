@@ -182,6 +182,15 @@ def test_a_count_is_predicted_for_each_rows_exposure(fit):
         model.predict(pd.DataFrame({"x": 0, "years": [1, None]}))
 
 
+def test_the_least_training_count_is_no_floor_for_a_small_exposure(fit):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=N), "years": rng.uniform(1, 3, N)})
+    frame["y"] = np.maximum(rng.poisson(frame["years"]), 1)
+    model = from_bytes(to_bytes(fit(to_dataset(frame, "y", exposure="years"))))
+    found = model.predict(pd.DataFrame({"x": [0], "years": 0.1})).iloc[0]
+    assert (found["low"], found["prediction"]) == (0, pytest.approx(0.11, abs=0.03))
+
+
 def test_a_polars_frame_is_predicted(model):
     polars = pytest.importorskip("polars")
     frame = customers()

@@ -25,6 +25,7 @@ from benchbed.model.saving import UnsavableError, from_bytes, to_bytes, untruste
 pytestmark = pytest.mark.filterwarnings("ignore")
 CONF = Path(__file__).parents[2] / "conf"
 SAMPLES = Path(__file__).parent / "format1"
+FROZEN = sorted(Path(__file__).parent.glob("format*/*.zip"))
 TASKS = ("binary", "multiclass", "regression")
 #: Settings that make a fit quick.
 QUICK = {
@@ -229,17 +230,24 @@ def test_no_changed_byte_gives_a_traceback_or_other_predictions(fit, table):
         pd.testing.assert_frame_equal(model.predict(frame), expected)
 
 
-@pytest.mark.parametrize("file", sorted(SAMPLES.glob("*.zip")), ids=lambda file: file.stem)
-def test_the_files_of_format_1_predict_as_when_they_were_written(file):
+@pytest.mark.parametrize("file", FROZEN, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_the_files_of_every_format_predict_as_when_they_were_written(file):
     expected = pd.read_csv(file.with_suffix(".csv"))
-    found = load(file).predict(pd.read_csv(rows_for(file)))
+    at = 5 if "probability.event" in expected else None
+    found = load(file).predict(pd.read_csv(rows_for(file)), at)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-8)
 
 
+def test_a_stack_with_a_kernel_holds_no_rows():
+    data = (SAMPLES.parent / "format2" / "stack-count.zip").read_bytes()
+    assert b'"cos"' in zipfile.ZipFile(io.BytesIO(data)).read("model.json")
+    assert not saving.may_hold_rows(data)
+
+
 def test_the_frozen_files_use_every_step_and_function():
-    text = b"".join(zipfile.ZipFile(file).read("model.json") for file in SAMPLES.glob("*.zip"))
+    text = b"".join(zipfile.ZipFile(file).read("model.json") for file in FROZEN)
     unused = {name for name in [*saving._TYPES, *s.FUNCTIONS] if f'"{name}"'.encode() not in text}
-    assert unused == {"cos", "exp", "Input", "Column", "OutcomeColumns"}  # Format 2 adds them.
+    assert unused == set()
 
 
 @pytest.mark.slow

@@ -263,13 +263,3 @@ def test_fdr_is_a_share(fdr):
 def test_the_search_ends_when_a_curve_fits_the_target_exactly():
     X = np.random.default_rng(0).integers(3, size=(200, 5))
     assert selected(fit(X, np.array([0.0, 1.5, 2.0])[X[:, 2]])) == {2}
-
-
-@pytest.mark.parametrize("goal", ["discover", pytest.param("predict", marks=pytest.mark.slow)])
-def test_the_predictor_alone_reads_every_column_and_selects_none(goal):
-    X, noise = normal(120, 2)
-    y = X[:, 0] + 0.3 * X[:, 1] + 0.3 * noise
-    predictor = Sieve(goal=goal, random_state=0).get_predictor().fit(X, y)
-    assert not hasattr(predictor, "get_support")
-    assert predictor.score(X, y) > 0.85
-    assert np.mean(predictor.predict(X + np.array([0, 1])) - predictor.predict(X)) > 0.15

@@ -119,12 +119,6 @@ class PanelPart:
         return [s.Take(self.columns), *self.model.steps(), *self._range]
 
 
-def refit(problem: Problem) -> PanelPart:
-    """A panel's model on all the features, with its recipe tuned again."""
-    search, features = _Search(problem, Target.of(problem)), np.arange(problem.n_features)
-    return PanelPart(problem, search.columns(features), search.judge_fixed(features)[0])
-
-
 class _Search:
     def __init__(self, problem: Problem, target: Target) -> None:
         self.problem, self.target = problem, target
@@ -154,7 +148,7 @@ class _Search:
     def candidates(self, leads: np.ndarray) -> Iterator[_Candidate]:
         """The empty panel comes first."""
         if self.problem.adjusted.any():
-            yield _Candidate(0, False, *self.judge_fixed(leads[:0]))
+            yield _Candidate(0, False, *self._judge_fixed(leads[:0]))
         else:
             means = [np.tile(self.target.rows(fit).mean, (len(new), 1)) for fit, new in self.folds]
             yield _Candidate(0, False, None, self.held_out.losses(np.vstack(means)))
@@ -165,7 +159,7 @@ class _Search:
             progress.report(done, count)
             yield _Candidate(len(stages[0][0]), False, *self._judge(stages))
         for size in _sizes(len(leads)):
-            recipe, losses = self.judge_fixed(leads[:size])
+            recipe, losses = self._judge_fixed(leads[:size])
             # The leads were found on all rows. Choosing each among p features can lower the log
             # of the loss by about 2 log(p) / n by chance alone, which is charged here.
             optimism = 2 * size * np.log(self.problem.n_features) / len(self.problem.y)
@@ -223,7 +217,7 @@ class _Search:
         ]
         return Recipe.tune(self.held_out, np.concatenate(predictions, axis=1))
 
-    def judge_fixed(self, features: np.ndarray) -> tuple[Recipe, np.ndarray]:
+    def _judge_fixed(self, features: np.ndarray) -> tuple[Recipe, np.ndarray]:
         return self._judge([self._stage(features, fit, SEARCH_TREES) for fit, _ in self.folds])
 
     def _table(self, rows: np.ndarray, features: np.ndarray) -> np.ndarray:

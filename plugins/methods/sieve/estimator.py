@@ -13,12 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from benchbed import progress
 from benchbed.errors import UserError
 from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptions
-from benchbed.plugins.methods.base.estimator import Predictor, Selector
+from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.fitted_part import PredictsByPart
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.ensemble.blend import Blend
-from benchbed.plugins.methods.ensemble.estimator import Ensemble
-from benchbed.plugins.methods.panel.estimator import PanelPredictor
 from benchbed.plugins.methods.panel.search import Panel
 from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.dependence import with_dependence_found
@@ -109,14 +107,6 @@ class Sieve(Selector, PredictsByPart):
         if not _SHARE.is_satisfied_by(fdr):
             raise UserError(f"fdr is a share between 0 and 1, not {fdr!r}.")
         return self._as_columns(choose_sets(self._possible, fdr, self._set_settings))
-
-    def get_predictor(self) -> Predictor:
-        """An unfitted estimator that predicts as this one does, from all the columns it is given.
-
-        Fit it on the selected columns and the covariates, to refit without selecting again.
-        """
-        kind = PanelPredictor if self.goal == "predict" else Ensemble
-        return kind(task=self.task, random_state=self.random_state)
 
     def _solve(self, problem: Problem) -> None:
         given = problem.design
