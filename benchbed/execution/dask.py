@@ -6,8 +6,10 @@ records that it builds on, and its new records come back. Dask schedules, and re
 
 import importlib.util
 import logging
+import math
 import pickle
 import queue
+import time
 import uuid
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -29,6 +31,7 @@ _HEARTBEAT_SECONDS, _CONNECT_SECONDS = 0.25, 10
 #: Tasks are submitted this far ahead for each thread of the cluster, which bounds the memory of
 #: the scheduler and the command whatever the size of the sweep.
 _TASKS_PER_THREAD = 8
+_LOST = "The connection to its scheduler was lost"
 
 
 class DaskLauncher:
@@ -54,6 +57,7 @@ class DaskLauncher:
         self.most_tasks = n_jobs if self.address else None
         self._stack, self._name = ExitStack(), f"benchbed-{uuid.uuid4().hex[:12]}"
         self._client: Any = None
+        self._threads, self._counted = 0, -math.inf
         #: The futures of the data that were sent: every table, and the latest draws.
         self._tables: dict[str, Any] = {}
         self._draws: dict[str, Any] = {}
@@ -69,7 +73,7 @@ class DaskLauncher:
         ordered = sorted(tasks, key=lambda t: (runner.plan[t.job].dataset.label, t.splits[0]))
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         pending: dict[Any, JobTask] = {}
-        code, room = None, 0
+        code = None
         try:
             for task in ordered:
                 result, records = _from_cache(runner, task)
@@ -78,16 +82,19 @@ class DaskLauncher:
                     continue
                 if code is None:
                     code = self._send_code(runner)
-                    if not (room := self._room()):
+                    if not self._room():
                         yield Notice("Waiting for the Dask cluster's first worker.")
-                while len(pending) >= max(room, 1):
-                    yield from (events := self._next_events(runner, finished, pending))
-                    room = room if any(events) and room else self._room()
+                while len(pending) >= max(self._room(), 1):
+                    yield from self._next_events(runner, finished, pending)
                 future = self._submit(runner, task, records, code)
                 pending[future] = task
                 future.add_done_callback(finished.put)
             while pending:
                 yield from self._next_events(runner, finished, pending)
+        except Exception as error:
+            if self._client is None or self._client.status == "running":
+                raise
+            raise _cluster_error(_LOST) from error
         finally:
             if code is not None:
                 with suppress(Exception):  # A cluster that is gone runs nothing.
@@ -142,8 +149,9 @@ class DaskLauncher:
 
     def _room(self) -> int:
         """How many tasks may be submitted and unfinished. 0 if the cluster has no worker."""
-        threads = sum(self._client.nthreads().values())
-        return threads and (self.most_tasks or _TASKS_PER_THREAD * threads)
+        if time.monotonic() - self._counted > _HEARTBEAT_SECONDS:  # Workers come and go.
+            self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
+        return self._threads and (self.most_tasks or _TASKS_PER_THREAD * self._threads)
 
     def _submit(self, runner: Runner, task: JobTask, records: CarriedStore, code: Any) -> Any:
         spec, names, data = runner.plan[task.job].spec, {}, {}
@@ -172,7 +180,7 @@ class DaskLauncher:
             future = finished.get(timeout=_HEARTBEAT_SECONDS)
         except queue.Empty:
             if self._client.status != "running":
-                raise _cluster_error("The connection to its scheduler was lost") from None
+                raise _cluster_error(_LOST) from None
             return [None]
         task = pending.pop(future)
         try:
