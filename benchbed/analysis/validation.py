@@ -11,8 +11,9 @@ from scipy.special import logit
 
 from benchbed.data.encoded import Schema
 from benchbed.design import as_ranks, at_rows
-from benchbed.metrics.inputs import Inputs
+from benchbed.metrics.scoring import measure
 from benchbed.metrics.standard import STANDARD
+from benchbed.model.intervals import COVERAGE
 from benchbed.outcomes.classes import BINARY
 from benchbed.outcomes.glm import fit_glm
 from benchbed.record import Record
@@ -34,7 +35,7 @@ CALIBRATION = {
     "calibration_slope": ("calibration slope", 1.0),
     "observed_over_expected": ("observed / expected", 1.0),
     "mean_error": ("observed less predicted", 0.0),
-    "coverage": ("share between low and high", 0.9),
+    "coverage": ("share between low and high", COVERAGE),
 }
 
 
@@ -107,14 +108,12 @@ class Scored:
         ]
 
     def _values(self) -> dict[str, float]:
+        scores = measure(self._record())[0]
         with warnings.catch_warnings(action="ignore"):
-            inputs = Inputs(self._record())
             found = {
-                each.name: inputs.apply(each.formula)
-                for each in STANDARD.values()
-                if each.formula and each.kind == "prediction" and each.task == self.schema.task.kind
-            } | dict(self._calibration())
-        return {k: float(v) for k, v in found.items() if v is not None and np.isfinite(v)}
+                k: float(v) for k, v in self._calibration() if v is not None and np.isfinite(v)
+            }
+        return {k: v for k, v in scores.items() if STANDARD[k].kind == "prediction"} | found
 
     def _calibration(self) -> Iterator[tuple[str, float | None]]:
         yield "calibration_slope", self._slope()
@@ -198,7 +197,7 @@ class Scored:
             y_test=(y["time"] if schema.task.is_censored else y).tolist(),
             events=y["event"].tolist() if schema.task.is_censored else None,
             weights=None if self.weights is None else self.weights.tolist(),
-            guess=np.nan,
+            guess=0.0,
             selected=None,
             scores=None,
             predictions=(self._point() if chances is None else chances.argmax(axis=1)).tolist(),

@@ -7,6 +7,7 @@ import numpy as np
 from benchbed.analysis.validation import CALIBRATION, LEVEL, Figure, Scored
 from benchbed.design import Design
 from benchbed.metrics.standard import STANDARD
+from benchbed.model.intervals import COVERAGE
 from benchbed.model.outcome_columns import OutcomeColumns
 from benchbed.report.document import Headline, Table
 from benchbed.report.wording import capital, count, number
@@ -77,11 +78,13 @@ def _phrase(figure: Figure) -> str:
 def _verdict(figures: Sequence[Figure]) -> str:
     tested = [each for each in figures if each.low is not None]
     off = [each for each in tested if each.excludes(CALIBRATION[each.name][1])]
+    # An interval of whole numbers holds more than its share, which is no fault.
+    off = [each for each in off if each.name != "coverage" or each.estimate < COVERAGE]
     if off:
         faults = (f"{_phrase(each)}, against {CALIBRATION[each.name][1]:g}" for each in off)
         return f"Its calibration is off in these rows: {'; '.join(faults)}."
     if tested:
-        return "These rows show no fault in its calibration: each interval holds the ideal value."
+        return "These rows show no fault in its calibration."
     return "These rows are too few, or too alike, to test its calibration."
 
 

@@ -98,6 +98,20 @@ def test_an_interval_has_the_width_that_the_independent_rows_give(n_rows, size):
     np.testing.assert_allclose([figure.low, figure.high], ends, atol=half / 4)
 
 
+@pytest.mark.parametrize("name", ["stack-count", "stack-ordinal"])
+def test_counts_and_levels_get_their_own_metrics(validate, name):
+    file = SAMPLES.parent / "format2" / f"{name}.zip"
+    new = pd.read_csv(file.with_suffix(".rows.csv"))[:7]
+    scores, found = validate(new, model=str(file))[0]["estimate"], load(file).predict(new)
+    if name == "stack-count":
+        expected = metrics.mean_poisson_deviance(new["y"], found["prediction"])
+        assert scores["poisson_deviance"] == pytest.approx(expected, rel=1e-5)
+    else:
+        level = found["probability.mid"] + 2 * found["probability.high"]
+        true = new["y"].map({"low": 0, "mid": 1, "high": 2})
+        assert scores["spearman"] == pytest.approx(level.corr(true, method="spearman"))
+
+
 def test_weights_count_as_in_training_unless_declined(save, validate, table):
     model = save(table("regression").assign(w=np.arange(120) % 3 + 1), weights="w")
     new = table("regression", 7, seed=1).assign(w=[9, 1, 1, 1, 5, 1, 0])
