@@ -44,6 +44,7 @@ def case(outcome: str, seed: int) -> Case:
     options = {"task": outcome} if is_planted else {"signal": 1.0}
     data = planted(seed, base, max_rows=ROWS, **options)
     X, y = data.X.fillna(data.X.median()).to_numpy(float), np.asarray(data.y)
+    assert data.roles is not None
     true = set(np.flatnonzero(data.X.columns.isin(data.roles.true)).tolist())
     if is_planted:
         return Case(X, y, true)

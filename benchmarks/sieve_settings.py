@@ -41,6 +41,7 @@ def measure(variant: str, draws: int, reseed: int = 0) -> np.ndarray:
     rows = []
     for seed in range(draws):
         data = planted(seed, TABLES[seed % len(TABLES)], task=TASKS[seed % 2], max_rows=300)
+        assert data.roles is not None
         model, start = Variant(dependence="none", random_state=seed + reseed), time.process_time()
         with patch("benchbed.plugins.methods.sieve.estimator.Blend"):
             sets = model.fit(data.X.fillna(data.X.median()), data.y).sets_
