@@ -44,9 +44,11 @@ def packed(batches: Iterable[pa.RecordBatch], names: list[str], source: Source) 
             return pa.chunked_array(parts[j], pa.string())
         values, start, chunks = pa.array(numbers[j][:n_rows]), 0, []
         for each in parts[j]:
-            text: pa.Array = nulls[:each] if isinstance(each, int) else each
-            if text is each:
-                numbers[j][start : start + len(text)] = np.nan
+            text: pa.Array = each
+            if isinstance(each, int):
+                text = nulls[:each]
+            else:
+                numbers[j][start : start + len(each)] = np.nan
             fields = [text, values[start : (start := start + len(text))]]
             chunks.append(pa.StructArray.from_arrays(fields, ["text", decimal or "."]))
         return pa.chunked_array(chunks)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchbed.design.detection import likeness
-from benchbed.design.detection.regression import Exchangeable, Independent
+from benchbed.design.detection.regression import ErrorModel, Exchangeable, Independent
 from benchbed.design.detection.table import FEWEST, ROWS, Source, Table, dense, strongest
 
 #: No group may hold more than this share of the rows.
@@ -140,7 +140,8 @@ def _is_better_ignored(table: Table, source: Source) -> bool:
     predicted = np.empty((len(rows), 2))
     for train in (folds != fold for fold in range(_FOLDS)):
         some = regression.given(itemgetter(train))
-        for k, model in enumerate((Exchangeable(dense(codes[train])), Independent())):
+        models: list[ErrorModel] = [Exchangeable(dense(codes[train])), Independent()]
+        for k, model in enumerate(models):
             predicted[~train, k] = some.fit(model, output).fitted[~train]
     errors = regression.filtered(target - predicted.clip(target.min(), target.max()))
     gains = np.bincount(codes, errors**2 @ [1, -1])
