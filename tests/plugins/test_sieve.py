@@ -149,6 +149,12 @@ def test_three_classes_are_selected_for_and_predicted():
     assert fitted.score(X[400:], y[400:]) > 0.85
 
 
+def test_a_pair_that_shows_nothing_alone_is_found_beside_a_shape_that_no_term_fits():
+    X, noise = normal(600, 15)
+    y = 0.7 * np.sign(X[:, 0] * X[:, 1]) + 2 * X[:, 2:6].max(axis=1) + 0.3 * noise
+    assert_finds(fit(X, y), set(range(6)), spare=0)
+
+
 def test_only_the_pair_that_interacts_is_reported(mixed):
     assert mixed[2].interactions_ == [(1, 2)]
 

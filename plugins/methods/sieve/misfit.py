@@ -17,7 +17,7 @@ from benchbed.plugins.methods.sieve.posterior import JITTER, Posterior
 from benchbed.plugins.methods.sieve.prior import Prior
 from benchbed.plugins.methods.sieve.sets import CredibleSet, members_of
 from benchbed.plugins.methods.sieve.settings import MisfitSettings
-from benchbed.plugins.methods.sieve.terms import lines_on
+from benchbed.plugins.methods.sieve.terms import FEATURES, lines_on
 
 #: The variances of the process that are tried, as chi-squares on the rows used.
 _VARIANCES = np.append(0, np.logspace(-1, 6, 29))
@@ -118,7 +118,7 @@ class Retest:
         if not (given and findings):
             return {finding: finding.probability for finding in findings}
         posterior, kernel = self._posterior, self._kernel(given)
-        tried = [self._terms_of(finding, given) for finding in findings]
+        tried = [self._terms_of(finding) for finding in findings]
         others = (posterior.typical >= 0) & posterior.within(members_of(given))
         used = np.any(tried, axis=0)
         functions = [posterior.functions.only(others), posterior.functions.only(used)]
@@ -132,14 +132,14 @@ class Retest:
             own = np.repeat(terms[used], posterior.widths[used])
             own = np.append(own, [True] * len(posterior.noise))
             parts = plain[np.ix_(own, own)], beside[np.ix_(own, own)]
-            found[finding] = self._probability(finding, terms, len(given), *parts)
+            found[finding] = self._probability(finding, terms, given, *parts)
         return found
 
     def _probability(
         self,
         finding: CredibleSet,
         terms: np.ndarray,
-        n_given: int,
+        given: list[CredibleSet],
         plain: np.ndarray,
         beside: np.ndarray,
     ) -> float:
@@ -151,9 +151,12 @@ class Retest:
         predicted, dof = (1 - unique / whole).clip(0, 1), widths * len(noise)
         marked = min(1, misfit.variance / (settings.marked * misfit.explained))
         after /= 1 + settings.leak * marked * predicted**2 * (1 - predicted) * before / np.sqrt(dof)
-        choices = max(len(self._basis.candidates) - n_given, 1) / len(finding.features)
+        choices = max(self._prior.n_features - len(given), 1)
         log_prior = self._prior.log_shape_shares(posterior.terms[terms])
-        log_prior += np.log((1 + n_given) / choices)
+        log_prior += np.log((1 + len(given)) * len(finding.features) / choices)
+        # A term pays for each further feature that it brings.
+        is_new = ~np.isin(posterior.terms[terms, FEATURES], [-1, *members_of([finding, *given])])
+        log_prior -= is_new.sum(axis=1) * np.log(choices)
         first, second = (
             (self._prior.log_bayes_factor(chi_square, dof) + log_prior).max(initial=-100.0)
             for chi_square in (before, after)
@@ -162,14 +165,12 @@ class Retest:
         gap = np.clip(logit(min(finding.probability, _CERTAIN)) - first, 0, settings.largest_gap)
         return min(finding.probability, float(expit(second + gap - settings.doubt * marked)))
 
-    def _terms_of(self, finding: CredibleSet, given: list[CredibleSet]) -> np.ndarray:
-        """A mask of its likeliest terms that need no other feature than those `given`."""
+    def _terms_of(self, finding: CredibleSet) -> np.ndarray:
+        """A mask of its likeliest terms on findings, held or not: two may act only together."""
         posterior = self._posterior
         simple = (posterior.widths <= 4) & posterior.within(finding.features[:1])
         odds = posterior.frequencies + 1e-3 * simple
-        odds *= posterior.touching(finding.features) & posterior.within(
-            members_of([finding, *given])
-        )
+        odds *= posterior.touching(finding.features) & posterior.within(members_of(self._shares))
         best = np.argsort(-odds, kind="stable")[: self._settings.terms]
         return np.isin(np.arange(len(odds)), best[odds[best] > 0])
 
