@@ -48,6 +48,13 @@ class Probe(BaseEstimator):
 """
 
 
+def pytest_configure(config):
+    """Workers that each start a BLAS thread for every core slow small fits up to a hundredfold."""
+    if getattr(config.option, "numprocesses", None):
+        for name in "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS":
+            os.environ.setdefault(name, "1")
+
+
 @dataclass
 class Outcome:
     status: int

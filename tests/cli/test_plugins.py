@@ -256,7 +256,9 @@ def test_a_plain_function_is_a_method(quick, returns, more):
 def test_a_file_and_python_infer_one_task(quick, draw):
     rng = np.random.default_rng(0)
     y = np.arange(150) % 15 if draw == "integers" else np.r_[0:15, rng.binomial(14, 0.5, 135)]
-    frame = pd.DataFrame({"a": y + rng.normal(size=150), "b": rng.normal(size=150)})
+    # Codes follow no column in their order. Where they do, a file's are taken for a scale.
+    centres = 3 * rng.permutation(15)[y] if draw == "integers" else y
+    frame = pd.DataFrame({"a": centres + rng.normal(size=150), "b": rng.normal(size=150)})
     outcome = quick.run("method=probe.py", *table(frame.assign(y=y), "protocol=full"))
     [info] = load_study(outcome.folder).datasets.values()
     assert info.task == TunedSVM(cv=2).fit(frame, y).task_

@@ -55,7 +55,7 @@ def choose(data, selected, test=()):
     ],
 )
 def test_the_smallest_model_that_is_not_clearly_worse_wins(coefficients, selected, kind, needed):
-    chosen = choose(encode(table(coefficients)), selected)
+    chosen = choose(encode(table(coefficients, 300)), selected)
     assert chosen.kind == kind
     if kind == "panel":
         assert needed <= set(chosen.record.selected)

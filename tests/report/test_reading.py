@@ -210,6 +210,6 @@ def test_a_warning_is_shown_once_whoever_gives_it(make):
     study = sizes_study(make, 3, 2)
     for at, job in enumerate(study.jobs):
         job.cells[0] = replace(job.cells[0], warnings=[f"The gap is {at}."])
-    [(where, text)] = messages_table(analyse(study).messages).rows
+    [(where, text)] = messages_table(analyse(study).messages, {}).rows
     assert where.text == "warning: m0, m1 and m2 on set0 and set1 (2 splits)"
     assert text == "The gap is 0. (The numbers vary.)"
