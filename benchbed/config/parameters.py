@@ -99,4 +99,6 @@ def complete(group: str, config: dict[str, Any]) -> dict[str, Any]:
             raise UserError(f"{config['name']} needs a value: add {group}.{name}=...")
         elif parameter.default is None or type(parameter.default) in (bool, int, float, str):
             filled[name] = parameter.default
-    return filled | config
+    # A default that depends on other settings is None in the signature.
+    implied = getattr(locate(config["_target_"]), "implied_settings", None)
+    return filled | config | (implied(filled | config) if implied else {})
