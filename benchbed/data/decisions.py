@@ -40,6 +40,8 @@ _SENTENCES: Mapping[tuple[str, str], str] = {
     "they spell out its classes.",
     ("leak", "identity"): "The answer is for the other columns: {columns} give the target away, "
     "since it is their sum, difference, product or ratio.",
+    ("kept", "leak"): "{columns} all but gives the target away, and stays because you named it. "
+    "The answer is only about the little that it leaves unexplained.",
     ("task", "fit"): "The task is {value}.",
     ("formula", "column"): "The target is almost exactly a formula of {columns}. That is taken as "
     "the answer; dataset.drop leaves out any that is part of the outcome.",
@@ -52,7 +54,8 @@ _SHOWN = 8
 
 @dataclass(frozen=True)
 class Decision:
-    #: "groups", "levels", "order", "event", "task", "leak", "formula", "calendar" or "baseline".
+    #: "groups", "levels", "order", "event", "task", "leak", "kept", "formula", "calendar" or
+    #: "baseline".
     kind: str
     #: What showed it.
     basis: str

@@ -10,6 +10,7 @@ from benchbed.data.checks.censoring import NO, YES, check_polarity
 from benchbed.data.clean.dates import as_times
 from benchbed.data.clean.missing import Codes, as_codes, is_code
 from benchbed.data.clean.uses import Uses
+from benchbed.data.notes import quoting
 from benchbed.data.read.cells import as_text, listed, plain_label, read_numbers, text_of
 from benchbed.design import as_weights
 from benchbed.errors import UserError
@@ -148,7 +149,7 @@ def _read_order(column: pd.Series, notes: list[str]) -> np.ndarray:
     if (order == order[0]).all():
         raise UserError(f"dataset.order needs two times or more, and '{column.name}' has one.")
     first, last = (as_text(column.iloc[row]) for row in (order.argmin(), order.argmax()))
-    notes.append(f"The rows are ordered by '{column.name}', from {first} to {last}.")
+    notes.append(quoting(f"The rows are ordered by '{column.name}'.", f"from {first} to {last}"))
     return order
 
 
