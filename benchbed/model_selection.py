@@ -40,7 +40,7 @@ class Splitter(ABC):
         return self.repeats
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
-        rng, units = np.random.default_rng(self.random_state), Units.of(len(X), y, groups)
+        rng, units = np.random.default_rng(self.random_state), Units.of(_n_rows(X), y, groups)
         for _ in range(self.repeats):
             for is_test in self._test_units(units, rng):
                 yield Split.of(is_test[units.of_row])
@@ -176,7 +176,7 @@ class Forward:
         self, X: Any, y: Any = None, groups: Any = None, order: Any = None
     ) -> Iterator[Split]:
         """Without `order`, the rows are taken to be in order."""
-        ranks = np.arange(len(X)) if order is None else as_ranks(order)
+        ranks = np.arange(_n_rows(X)) if order is None else as_ranks(order)
         splits = self.possible(ranks, groups)
         if len(splits) < self.folds:
             raise UserError(
@@ -250,3 +250,8 @@ def _check_share(value: object) -> None:
 def _check_count(name: str, value: object, least: int) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise UserError(f"protocol.{name} is a whole number of at least {least}, not {value!r}.")
+
+
+def _n_rows(X: Any) -> int:
+    """A sparse matrix has no length."""
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))

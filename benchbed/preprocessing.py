@@ -5,10 +5,13 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from benchbed import sparsity
 from benchbed.design import at_rows
 from benchbed.design.levels import LevelEffects
 from benchbed.scaling import Standardiser, row_blocks
+from benchbed.sparsity import Matrix
 
 #: A text column of more levels becomes their effects. Where there is no target, its rarer levels
 #: share the all-zero code, as do levels not seen in training.
@@ -36,6 +39,8 @@ class Preprocessor:
     effect_of: np.ndarray
     #: As `LevelEffects.tables`.
     effects: np.ndarray
+    #: Whether sparse values give sparse columns, which are then scaled and not centred.
+    keeps_zeros: bool = False
 
     @classmethod
     def fit(
@@ -71,13 +76,30 @@ class Preprocessor:
         table = raw.transform(values, levels=levels) if gaps.any() or is_text.any() else values
         return replace(raw, standardiser=Standardiser.fit(table))
 
+    @classmethod
+    def fit_sparse(cls, values: Matrix, kept: np.ndarray, scale: bool, takes_sparse: bool) -> Self:
+        """As `fit(...).only(kept)`, for an estimator that may take a sparse table."""
+        features = np.flatnonzero(kept)
+        own = values[:, features]
+        if not (takes_sparse and sparsity.is_worth_sparse(own.shape, own.nnz)):
+            # With no feature to give, the first one shapes the empty arrays.
+            own = sparsity.dense(own if len(features) else values[:, :1])
+            fitted = cls.fit(own, np.zeros(own.shape[1], bool), scale)
+            fitted = fitted.only(np.arange(own.shape[1]) < len(features))
+            return replace(fitted, feature_of=features)
+        scaler, zeros = Standardiser.uncentred(own) if scale else None, np.zeros(len(features))
+        no_effects = np.full(len(features), -1), np.zeros((0, 1))
+        return cls(features, zeros + np.nan, zeros, scaler, *no_effects, keeps_zeros=True)
+
     def transform(
-        self, values: np.ndarray, rows: np.ndarray | None = None, levels: LevelEffects | None = None
-    ) -> np.ndarray:
+        self, values: Matrix, rows: np.ndarray | None = None, levels: LevelEffects | None = None
+    ) -> Matrix:
         """Of all rows, or of those at `rows`, which saves a copy.
 
         The training rows come with the `levels` that `fit` had, so that none sees its own target.
         """
+        if sparse.issparse(values):
+            return self._from_sparse(values if rows is None else values[rows])
         table = np.empty((len(values if rows is None else rows), len(self.feature_of)))
         text = ~np.isnan(self.level_of)
         for part in row_blocks(len(table)):
@@ -96,6 +118,13 @@ class Preprocessor:
             if self.standardiser is not None:
                 self.standardiser.transform(block, out=block)
         return table
+
+    def _from_sparse(self, values: Matrix) -> Matrix:
+        own = values[:, self.feature_of]
+        if not self.keeps_zeros:
+            return replace(self, feature_of=np.arange(own.shape[1])).transform(sparsity.dense(own))
+        own.data[np.isnan(own.data)] = 0
+        return own if self.standardiser is None else self.standardiser.transform_sparse(own)
 
     def only(self, kept: np.ndarray) -> Self:
         """Gives the columns of the features where `kept` is True, and reads no others."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 #: A cell is wild this many typical deviations from its column's median: some 80 standard
 #: deviations of a normal column. Nine in ten of the deviations above 0 are within a typical one.
@@ -69,6 +70,32 @@ class Standardiser:
         return cls(
             limits, extremes, unit, mean, np.where(extremes[0] < extremes[1], spread, np.inf)
         )
+
+    @classmethod
+    def uncentred(cls, X: sparse.csc_array) -> Self:
+        """For a sparse table. It gives variance 1 and keeps every zero, so `mean` is 0."""
+        extremes = np.stack([end(axis=0).toarray() for end in (X.min, X.max)])
+        unit, counts = binary_unit(extremes), np.diff(X.indptr)
+        owners = np.repeat(np.arange(len(counts)), counts)
+        cells = X.data / unit[owners]
+        means = np.bincount(owners, cells, len(counts)) / X.shape[0]
+        squares = np.bincount(owners, (cells - means[owners]) ** 2, len(counts))
+        spread = np.sqrt((squares + (X.shape[0] - counts) * means**2) / X.shape[0])
+        limits, varies = np.outer([-np.inf, np.inf], unit), extremes[0] < extremes[1]
+        return cls(limits, extremes, unit, 0 * unit, np.where(varies, spread, np.inf))
+
+    def transform_sparse(self, X: sparse.csc_array) -> sparse.csc_array:
+        """If it is `uncentred`."""
+        unit, spread = (np.repeat(each, np.diff(X.indptr)) for each in (self.unit, self.spread))
+        scaled = sparse.csc_array((X.data / unit / spread, X.indices, X.indptr), X.shape, copy=True)
+        scaled.eliminate_zeros()
+        return scaled
+
+    def after(self, first: "Standardiser") -> Self:
+        """For the columns as they were before `first`, which is `uncentred`."""
+        factor = first.unit * np.where(np.isfinite(first.spread), first.spread, 1)
+        scaled = (each * factor for each in (self.limits, self.extremes, self.unit))
+        return type(self)(*scaled, self.mean, self.spread)
 
     def transform(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """In float64. `out` may be `X` itself."""

@@ -1,12 +1,13 @@
 """From a user's table to a `Dataset`, with a note for everything that was changed or assumed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from benchbed.data.checks import declared, oddities
+from benchbed.data.checks import declared, oddities, sparse
 from benchbed.data.checks.baseline import with_baseline
 from benchbed.data.checks.censoring import with_event
 from benchbed.data.checks.dependence import copies_decision
@@ -21,7 +22,8 @@ from benchbed.data.clean.target import check_target, positive_label, with_scale
 from benchbed.data.clean.uses import Uses
 from benchbed.data.dataset import Dataset
 from benchbed.data.decisions import Decision
-from benchbed.data.frames import as_matrix, as_pandas
+from benchbed.data.frames import as_matrix, as_pandas, as_table
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.design.detection.copies import copies
 from benchbed.errors import UserError
 
@@ -66,9 +68,10 @@ def to_dataset(
 
     `groups`, `order` and `event` are looked for in the table, unless they are named or False.
     """
-    frame = as_pandas(frame)
+    frame = as_table(frame)
+    whole = frame if isinstance(frame, SparseFrame) else None
     header, notes, decisions = Header(frame.columns), list[str](), list[Decision]()
-    check_target(frame, header, target)
+    check_target(frame if whole is None else pd.DataFrame(), header, target)
     uses = Uses.of(
         header,
         target=target,
@@ -85,7 +88,11 @@ def to_dataset(
         calendar=calendar,
     )
     task = check_keys(task, uses, levels)
-    frame = frame.set_axis(header.names, axis="columns")
+    if whole is None:
+        frame = frame.set_axis(header.names, axis="columns")
+    else:
+        whole = SparseFrame(whole.matrix, header.names)
+        frame = sparse.named_columns(whole, uses, missing)
     typed, schema = typed_table(
         frame,
         header,
@@ -96,7 +103,9 @@ def to_dataset(
         task=task,
         event_value=event_value,
     )
-    dropped = frame[[each for each in uses.drop if each not in typed][:_MOST_DROPPED]]
+    dropped = frame[
+        [each for each in uses.drop if each in frame and each not in typed][:_MOST_DROPPED]
+    ]
     dropped = typed_if_possible(dropped, notation)
     typed = with_baseline(typed, dropped, uses, decisions)
     if task is None and event_value is None:
@@ -107,12 +116,17 @@ def to_dataset(
         task, levels = with_scale(schema[str(uses.target)], table[uses.target], task, levels)
     design, candidates = declared.read_design(table, uses, notes), _candidates(table, uses)
     outcome = Outcome.read(table, uses, task, event_value, levels, notes)
-    flags = screen(candidates)
+    if whole is not None:
+        whole = sparse.features(whole, table.index.to_numpy(), uses, notes)
+        candidates = sparse.checked_columns(whole, outcome, uses)
+        schema = replace(schema, plain=replace(schema.plain, infers_codes=False))
+    flags = screen(candidates) if whole is None else {}
     X = without_flagged(candidates, flags, uses, notes)
     _check_some_left(X, uses, notes)
     unused = table[[*flags, *filter(None, [uses.order])]].reset_index(drop=True)
     dropped = dropped.loc[table.index].reset_index(drop=True)
-    checked = inspect(Checked(X, outcome, design, decisions), uses, unused, flags, dropped)
+    given = Checked(X, outcome, design, decisions, None if whole is None else whole.matrix)
+    checked = inspect(given, uses, unused, flags, dropped)
     decisions = list(checked.decisions)
 
     notes += checked.outcome.notes
@@ -121,7 +135,7 @@ def to_dataset(
     oddities.note_cells(checked.X, notes)
     found = {each.kind: each.columns[0] for each in decisions if each.columns}
     return Dataset(
-        checked.X,
+        checked.X if whole is None else whole.without(X.columns.difference(checked.X.columns)),
         checked.outcome.y,
         checked.outcome.family,
         target=str(uses.target),
@@ -146,6 +160,7 @@ def to_features(
     **columns: Columns,
 ) -> Features:
     """As `to_dataset`, for a table with no target. `columns` are its keys that name columns."""
+    frame = as_pandas(frame)
     header, notes = Header(frame.columns), list[str]()
     uses = Uses.of(header, **columns)
     frame = frame.set_axis(header.names, axis="columns")

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from benchbed.data.decisions import Decision
-from benchbed.data.frames import as_pandas
+from benchbed.data.frames import as_table
 from benchbed.data.schema import TableSchema
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.design import as_exposure, as_ranks, as_weights
 from benchbed.errors import UserError, unknown
 from benchbed.tasks import as_task, infer_task, is_censored
@@ -30,7 +32,8 @@ class Dataset:
     """A table and its target. Arrays have one entry per row of `X`."""
 
     #: Numeric columns, and text columns (any other dtype). Cells may be missing.
-    X: pd.DataFrame
+    #: A SciPy matrix or a `SparseFrame` is held as the latter, unless it is small or mostly full.
+    X: Any
     #: For censored times, what `benchbed.tasks.censored` makes.
     y: np.ndarray
     #: "binary", "multiclass", "ordinal", "regression", "count", "positive" or "survival".
@@ -68,7 +71,11 @@ class Dataset:
     pos_label: object = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "X", pd.DataFrame(as_pandas(self.X)).rename(columns=str))
+        if isinstance(X := as_table(self.X), SparseFrame):
+            _check_sparse(X)
+        else:
+            X = pd.DataFrame(X).rename(columns=str)
+        object.__setattr__(self, "X", X)
         for name in ("y", "groups", "test_rows", "weights", "order", "exposure"):
             if getattr(self, name) is not None:
                 values = np.asarray(getattr(self, name))
@@ -140,3 +147,12 @@ class Dataset:
                 raise unknown("column to adjust for", name, self.X.columns)
         if len(adjust) == len(self.X.columns):
             raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
+
+
+def _check_sparse(X: SparseFrame) -> None:
+    if len(gaps := np.flatnonzero(~np.isfinite(X.matrix.data))):
+        name = X.columns[np.searchsorted(X.matrix.indptr, gaps[0], "right") - 1]
+        raise UserError(
+            f"The sparse table has {len(gaps):,} missing or infinite cell(s), the first in the "
+            f"column '{name}'. Fill them in, and mark them in a column of 0 and 1."
+        )

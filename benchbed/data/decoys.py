@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset
+from benchbed.data.frames import as_pandas
 from benchbed.errors import UserError, unknown
 
 #: The real columns that a decoy of each kind is made from.
@@ -30,21 +31,21 @@ def with_decoys(
         )
     if not decoys:
         return dataset
-    values = _sources(dataset, kind)
+    frame = as_pandas(dataset.X)
+    values = _sources(frame.drop(columns=list(dataset.adjust)), kind)
     rng, columns = np.random.default_rng(seed), {}
     for number in range(1, decoys + 1):
         chosen = rng.choice(values.shape[1], N_SOURCES[kind], replace=False)
         if (name := f"decoy{number}") in dataset.X.columns:
             raise UserError(f"A column is already named '{name}'. Rename it, or add no decoys.")
         columns[name] = _decoy(kind, values[:, chosen], rng)
-    table = pd.concat([dataset.X, pd.DataFrame(columns, index=dataset.X.index)], axis=1)
+    table = pd.concat([frame, pd.DataFrame(columns, index=frame.index)], axis=1)
     note = f"dataset.decoys added {decoys:,} made-up columns of the kind '{kind}'."
     return replace(dataset, X=table, notes=[*dataset.notes, note])
 
 
-def _sources(dataset: Dataset, kind: str) -> np.ndarray:
+def _sources(table: pd.DataFrame, kind: str) -> np.ndarray:
     """The numeric candidates that vary, with NaN where missing."""
-    table = dataset.X.drop(columns=list(dataset.adjust))
     table = table.loc[:, [N_SOURCES[kind] > 0 and each.kind in "biuf" for each in table.dtypes]]
     values = table.to_numpy(float, na_value=np.nan)
     values = np.where(np.isinf(values), np.nan, values)

@@ -1,6 +1,7 @@
 """A data set as arrays. Nothing here is learnt from the rows, so nothing here can leak."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,9 +9,12 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from benchbed import sparsity
 from benchbed.data.dataset import Dataset, Roles
 from benchbed.data.schema import TableSchema
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.design import Design, as_exposure, as_ranks, as_weights, at_rows
 from benchbed.outcomes import Family
 from benchbed.scaling import row_blocks
@@ -40,7 +44,8 @@ class Schema:
 class Encoded:
     schema: Schema
     #: (rows, features). A text column holds the code of its level. Missing cells are NaN.
-    values: np.ndarray
+    #: A sparse table has neither.
+    values: sparsity.Matrix
     #: Class codes, the regression target, or the fields "event" and "time".
     y: np.ndarray
     design: Design
@@ -56,6 +61,13 @@ class Encoded:
     def covariate_names(self) -> list[str]:
         return [self.schema.features[j] for j in self.design.covariates]
 
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.values))
+
+    def column(self, feature: int) -> np.ndarray:
+        return sparsity.column(self.values, feature)
+
     def rows(self, rows: np.ndarray) -> "Encoded":
         """Those rows alone."""
         design, test_rows = self.design.rows(rows), at_rows(self.test_rows, rows)
@@ -69,6 +81,7 @@ class Encoded:
         covariates = tuple(np.flatnonzero(self.adjusted[features]).tolist())
         design = replace(self.design, covariates=covariates)
         values = self.values[:, features]
+        values = sparsity.in_best_form(values) if self.is_sparse else values
         return replace(self, schema=schema, values=values, design=design, roles=None)
 
     @cached_property
@@ -115,23 +128,26 @@ class Encoded:
         return [list(pair) for pair in sorted(pairs)]
 
 
-def _hashed(array: np.ndarray | None) -> str | None:
-    return None if array is None else hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+def _hashed(array: sparsity.Matrix | None) -> str | None:
+    if array is None:
+        return None
+    checksum = hashlib.sha256()
+    for part in hashed_parts(array):
+        checksum.update(np.ascontiguousarray(part).data)
+    return checksum.hexdigest()
+
+
+def hashed_parts(values: sparsity.Matrix) -> list[np.ndarray]:
+    """A sparse table that could be held dense keeps the digest that stored results have for it."""
+    if sparse.issparse(values) and math.prod(values.shape) > sparsity.DENSE_CELLS:
+        return [values.data, values.indices, np.diff(values.indptr)]
+    return [sparsity.dense(values)]
 
 
 def encode(dataset: Dataset) -> Encoded:
     """Codes follow first appearance, so the spelling of labels and levels cannot matter."""
     table, task = dataset.X, as_task(dataset.task)
-    is_text = np.array([dtype.kind not in "biuf" for dtype in table.dtypes])
-    values, levels = np.empty(table.shape), {}
-    numbers = table.loc[:, ~is_text] if is_text.any() else table
-    for rows in row_blocks(len(table)):
-        block = numbers.iloc[rows].to_numpy(dtype=np.float64, na_value=np.nan)
-        values[rows, ~is_text] = np.where(np.isinf(block), np.nan, block)
-    for position in np.flatnonzero(is_text):
-        codes, found = pd.factorize(table.iloc[:, position])
-        values[:, position] = np.where(codes < 0, np.nan, codes)
-        levels[table.columns[position]] = [str(level) for level in found]
+    values, levels = (table.matrix, {}) if isinstance(table, SparseFrame) else _values(table)
     y, classes = task.encode_target(dataset.y, dataset.levels)
     positive = positive_class(classes, y) if len(classes) == 2 else None
     if positive is not None and dataset.pos_label is not None:
@@ -144,6 +160,21 @@ def encode(dataset: Dataset) -> Encoded:
         roles=dataset.roles,
         test_rows=None if dataset.test_rows is None else dataset.test_rows.astype(bool),
     )
+
+
+def _values(table: pd.DataFrame) -> tuple[sparsity.Matrix, dict[str, list[str]]]:
+    """With the levels of each text column."""
+    is_text = np.array([dtype.kind not in "biuf" for dtype in table.dtypes])
+    values, levels = np.empty(table.shape), {}
+    numbers = table.loc[:, ~is_text] if is_text.any() else table
+    for rows in row_blocks(len(table)):
+        block = numbers.iloc[rows].to_numpy(dtype=np.float64, na_value=np.nan)
+        values[rows, ~is_text] = np.where(np.isinf(block), np.nan, block)
+    for position in np.flatnonzero(is_text):
+        codes, found = pd.factorize(table.iloc[:, position])
+        values[:, position] = np.where(codes < 0, np.nan, codes)
+        levels[table.columns[position]] = [str(level) for level in found]
+    return values if levels else sparsity.in_best_form(values), levels
 
 
 def _design(dataset: Dataset) -> Design:

@@ -6,6 +6,9 @@ from typing import Any
 import narwhals.stable.v2 as narwhals
 import numpy as np
 import pandas as pd
+from scipy import sparse
+
+from benchbed.data.sparse_frame import SparseFrame
 
 #: The most rows that a check looks at, where a sample will do.
 SAMPLE_ROWS = 20_000
@@ -13,13 +16,21 @@ _BLOCK_CELLS = 1_000_000
 
 
 def as_pandas(table: Any) -> Any:
-    """A polars frame or an Arrow table as a pandas frame. Anything else is returned as it is."""
+    """A polars, Arrow or sparse table as a pandas frame. Anything else is returned as it is."""
+    if isinstance(table, SparseFrame):
+        return table.dense()
     if isinstance(table, pd.DataFrame | np.ndarray):
         return table
     frame = narwhals.from_native(table, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     return frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else table
+
+
+def as_table(table: Any) -> Any:
+    """As `as_pandas`, but a table that is worth holding sparse becomes a `SparseFrame`."""
+    table = SparseFrame(table) if sparse.issparse(table) else table
+    return table if isinstance(table, SparseFrame) and table.is_worth_sparse else as_pandas(table)
 
 
 def sample_rows(n_rows: int, most: int = SAMPLE_ROWS) -> np.ndarray:

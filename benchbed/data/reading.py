@@ -12,17 +12,20 @@ import pyarrow as pa
 from benchbed.data.clean.names import distinct_names
 from benchbed.data.clean.notation import Notation
 from benchbed.data.clean.table import typed_frame
+from benchbed.data.frames import as_pandas
 from benchbed.data.read.formats import Content, open_table
 from benchbed.data.read.joining import matching_rows
 from benchbed.data.read.packing import unpacked_numbers, unpacked_text
 from benchbed.data.read.plain import decimal_shown
 from benchbed.data.read.source import Source
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.errors import UserError
 
 
 @dataclass(frozen=True)
 class LoadedTable:
     #: Its names are as in the file, so they may repeat. Cells that need a schema are still text.
+    #: A large libsvm file gives a `SparseFrame`.
     frame: pd.DataFrame
     #: What was skipped or assumed.
     notes: list[str]
@@ -36,7 +39,7 @@ def read_table(
     table = load_table(path, header=header, encoding=encoding)
     for note in table.notes:
         logging.getLogger(__name__).info(note)
-    frame = table.frame.set_axis(distinct_names(table.frame.columns), axis="columns")
+    frame = as_pandas(table.frame).set_axis(distinct_names(table.frame.columns), axis="columns")
     return typed_frame(frame, table.notation)
 
 
@@ -66,7 +69,9 @@ def _opened(source: Source, notes: list[str]) -> Content:
 
 
 def _as_frame(content: Content, source: Source) -> tuple[pd.DataFrame, Notation]:
-    if isinstance(cells := content.cells, pd.DataFrame):
+    if isinstance(cells := content.cells, SparseFrame):
+        return cells, Notation()
+    if isinstance(cells, pd.DataFrame):
         return cells.reset_index(drop=True), Notation(source.decimal, None, *content[1:])
     notation, columns = Notation(source.decimal, decimal_shown(cells.columns, unpacked_text)), {}
     for position, column in enumerate(cells.columns):
@@ -80,6 +85,10 @@ def _as_frame(content: Content, source: Source) -> tuple[pd.DataFrame, Notation]
     return frame.set_axis(cells.column_names, axis="columns"), notation
 
 
+def _joinable(cells: Any) -> Any:
+    return cells.dense() if isinstance(cells, SparseFrame) else cells
+
+
 def _joined(
     first: Content, source: Source, path: Path, notes: list[str]
 ) -> tuple[pd.DataFrame, Notation]:
@@ -90,6 +99,7 @@ def _joined(
     except UserError as error:
         raise UserError(f"dataset.join: {error}") from error
     notes += [f"In '{path.name}': {note}" for note in said]
+    first, second = (each._replace(cells=_joinable(each.cells)) for each in (first, second))
     rows = matching_rows(first.cells, second.cells, path.name, notes)
     (left, ours), (right, theirs) = (
         _as_frame(each._replace(cells=each.cells.take(places)), source)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import get_tags
 
 from benchbed.errors import UnsuitableError
 from benchbed.estimators.functions import FunctionSelector
@@ -72,6 +73,10 @@ def set_context(
 
 def _takes(estimator: Any, task: Family) -> bool:
     return hasattr(estimator, "takes") and bool(estimator.takes(task))
+
+
+def takes_sparse(estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
 
 
 def fits_plain_form(estimator: Any, task: Family) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchbed.data.dataset import Dataset
 from benchbed.data.decoys import with_decoys
-from benchbed.data.encoded import Encoded, encode
+from benchbed.data.encoded import Encoded, encode, hashed_parts
 from benchbed.errors import UserError
 from benchbed.execution.protocol import Protocol
 from benchbed.execution.spec import DECOY_KEYS, JobSpec
@@ -108,7 +108,7 @@ def _sample_digest(data: Encoded, split: Split) -> str:
     y = [data.y[name] for name in data.y.dtype.names] if data.y.dtype.names else [data.y]
     checksum = hashlib.sha256()
     with np.errstate(over="ignore"):
-        for numbers in data.values, *y:
+        for numbers in *hashed_parts(data.values), *y:
             checksum.update(np.ascontiguousarray(numbers, dtype="<f4").data)
     for rows in split:
         checksum.update(np.ascontiguousarray(rows, dtype="<i8").data)

@@ -15,7 +15,13 @@ from benchbed.design import at_rows
 from benchbed.design.levels import level_effects
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.estimators.adjusting import Adjustment, without_adjusted
-from benchbed.estimators.building import check_suits, fits_plain_form, make_estimator, set_context
+from benchbed.estimators.building import (
+    check_suits,
+    fits_plain_form,
+    make_estimator,
+    set_context,
+    takes_sparse,
+)
 from benchbed.estimators.reading import Selection, read_selection
 from benchbed.estimators.routing import accepted_by_fit, fit_routed
 from benchbed.execution.spec import Config, MethodSpec
@@ -139,9 +145,13 @@ class Fit:
                 request.seed,
             )
             self._levels = found._replace(features=given[found.features])
-        self.preprocessor = Preprocessor.fit(
-            values, is_text, request.scale, self.weights, self._levels
-        ).only(kept)
+        if data.is_sparse:
+            takes = takes_sparse(self.estimator)
+            self.preprocessor = Preprocessor.fit_sparse(values, kept, request.scale, takes)
+        else:
+            self.preprocessor = Preprocessor.fit(
+                values, is_text, request.scale, self.weights, self._levels
+            ).only(kept)
         self.has_columns = bool(len(self.preprocessor.feature_of))
 
     def _mask(self, features: Sequence[int]) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import adjusted_mutual_info_score
 
+from benchbed import sparsity
 from benchbed.data.encoded import Encoded
 from benchbed.preprocessing import MAX_LEVELS
 
@@ -18,7 +19,7 @@ _ROWS = 20_000
 def find_interchangeable(data: Encoded, chosen: np.ndarray) -> dict[str, list[str]]:
     """For each of the `chosen` positions that has any, its near-duplicates by name."""
     data = data.rows(np.arange(0, len(data.y), max(1, len(data.y) // _ROWS)))
-    twins = _numeric_twins(data, chosen)
+    twins = (_sparse_twins if data.is_sparse else _numeric_twins)(data, chosen)
     if data.schema.is_text.any():
         levels = np.nan_to_num(data.values, nan=np.inf)
         counts = np.array([len(np.unique(column)) for column in levels.T])
@@ -35,6 +36,24 @@ def find_interchangeable(data: Encoded, chosen: np.ndarray) -> dict[str, list[st
             ]
     names = data.schema.features
     return {names[j]: [names[k] for k in sorted(found)] for j, found in twins.items() if found}
+
+
+def _sparse_twins(data: Encoded, chosen: np.ndarray) -> dict[int, list[int]]:
+    """Columns that never meet are left out. They could be close only if each were half full."""
+    ranks, n_rows = sparsity.ranks(data.values), len(data.y)
+    means = ranks.mean(axis=0)
+    spreads = np.sqrt((ranks.power(2).mean(axis=0) - means**2).clip(0))
+    twins: dict[int, list[int]] = {}
+    for start in range(0, len(chosen), _BLOCK):
+        block = chosen[start : start + _BLOCK]
+        products = (ranks[:, block].T @ ranks).tocoo()
+        left, right = block[products.row], products.col
+        covariances = np.abs(products.data / n_rows - means[left] * means[right])
+        spread = spreads[left] * spreads[right]
+        close = (covariances >= MIN_CORRELATION * spread) & (spread > 1e-9) & (left != right)
+        for j, k in zip(left[close].tolist(), right[close].tolist(), strict=True):
+            twins.setdefault(j, []).append(k)
+    return twins
 
 
 def _numeric_twins(data: Encoded, chosen: np.ndarray) -> dict[int, list[int]]:

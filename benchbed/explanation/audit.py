@@ -8,8 +8,10 @@ import pandas as pd
 from scipy.special import log_ndtr
 from scipy.stats import rankdata
 
+from benchbed import sparsity
 from benchbed.data.encoded import Encoded
 from benchbed.data.planting import LEARNED, Planting, lesson, plant
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.errors import UserError
 from benchbed.explanation.dependence import Noise
 from benchbed.explanation.fitting import Regression
@@ -24,6 +26,8 @@ from benchbed.survival import concordance
 from benchbed.tasks import censored
 
 _MAX_TRUE = 20
+#: In a sparse table, outcomes are planted among this many of the fullest columns.
+_SPARSE_COLUMNS = 300
 _LEAST_SIGNAL, _MOST_SIGNAL = 0.02, 0.95
 
 
@@ -65,7 +69,10 @@ class Auditor:
         if explanation.explained is not None:
             signal = _signal(task, explanation.explained) - share
         signal = np.clip(signal, _LEAST_SIGNAL, _MOST_SIGNAL - share)
-        frame = frame.drop(columns=list(data.covariate_names))
+        if isinstance(frame, SparseFrame):
+            n_columns = min(_SPARSE_COLUMNS, sparsity.DENSE_CELLS // len(frame))
+            frame = frame.at(sparsity.fullest(frame.matrix, n_columns)).dense()
+        frame = frame.drop(columns=list(data.covariate_names), errors="ignore")
         count = int(np.clip(min(n_findings, frame.shape[1] // 2), 1, _MAX_TRUE))
         background *= np.sqrt(share) / (spread or 1)
         target = lesson(data.y, task) if n_findings else None

@@ -189,7 +189,7 @@ class _Smooth:
 
 
 def coding_of(data: Encoded, feature: int, cases: int) -> Coding:
-    column, weights = data.values[:, feature], data.design.row_weights(len(data.y))
+    column, weights = data.column(feature), data.design.row_weights(len(data.y))
     labels = data.schema.levels.get(data.schema.features[feature])
     return Number(column, weights, cases) if labels is None else Levels(column, weights, labels)
 

@@ -167,7 +167,7 @@ class Describer:
         baseline = self.baseline
         if baseline.n_outputs > 1 or isinstance(baseline.basis.coding(feature), Levels):
             return ""
-        ranks = rankdata(baseline.basis.data.values[:, feature], nan_policy="omit")
+        ranks = rankdata(baseline.basis.data.column(feature), nan_policy="omit")
         ranks = np.nan_to_num(ranks / np.nanmax(ranks, initial=1) - 0.5)
         if baseline.p_values(ranks[:, None])[0] > 0.05:
             return ""

@@ -202,7 +202,7 @@ class Effects:
         data = self.basis.data
 
         def has_no_case(value: float) -> bool:
-            rows = same(data.values[:, feature], value)
+            rows = same(data.column(feature), value)
             return bool(rows.any()) and not data.schema.task.effective_size(data.y[rows])
 
         if not self.basis.coding(feature).is_discrete:
@@ -294,7 +294,7 @@ class Effects:
         return sorted({t.at for t in self.regression.terms if t[:2] == ("step", (feature,))})
 
     def _grid(self, feature: int, effects: list[Effect]) -> np.ndarray:
-        coding, column = self.basis.coding(feature), self.basis.data.values[:, feature]
+        coding, column = self.basis.coding(feature), self.basis.data.column(feature)
         if isinstance(coding, Levels):
             named = [coding.value(leading(effects).end), *self._commonest(feature, _CURVE_LEVELS)]
             return coding.grid[same(coding.grid[:, None], np.array(named)).any(axis=1)]
@@ -319,7 +319,7 @@ class Effects:
 
     def _nearest(self, feature: int, grid: np.ndarray) -> np.ndarray:
         """Each row's point, or one past the last if it has none."""
-        column = self.basis.data.values[:, feature]
+        column = self.basis.data.column(feature)
         if isinstance(self.basis.coding(feature), Levels):
             marks = same(column[:, None], grid)
             return np.where(marks.any(axis=1), marks.argmax(axis=1), len(grid))

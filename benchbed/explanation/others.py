@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import false_discovery_control, rankdata
 
+from benchbed import sparsity
 from benchbed.data.encoded import Encoded
 from benchbed.design import cluster_sums
 from benchbed.explanation.effects import Effects, leading
@@ -22,19 +23,25 @@ LEVEL, POWER = 0.05, 0.8
 _MIN_ROWS = 5
 #: Columns are tested in blocks of about this many cells.
 _BLOCK_CELLS = 2_000_000
+_SPARSE_TESTS = 500
 #: A column that the method passed over gets a curve only on this much evidence.
 _BEND_LEVEL = 0.005
 
 
 def p_values(regression: Regression) -> np.ndarray:
     """For each feature, of adding to `regression` a trend or a bend in its ranks, a level, or being
-    missing. Bonferroni's correction covers those tests."""
+    missing. Bonferroni's correction covers those tests. Of a sparse table, only the likeliest
+    features are tested, and the rest get 1."""
     data = regression.basis.data
     size, n_features = 1 + _BLOCK_CELLS // len(data.y), data.values.shape[1]
-    blocks = (slice(start, start + size) for start in range(0, n_features, size))
-    return np.concatenate(
-        [_p_values(regression, data.values[:, b], data.schema.is_text[b]) for b in blocks]
-    )
+    tested, found = np.arange(n_features), np.ones(n_features)
+    if data.is_sparse:
+        related = sparsity.relatedness(data.values, regression.working[0])
+        tested = np.sort(np.argsort(-related)[:_SPARSE_TESTS])
+    for block in np.split(tested, range(size, len(tested), size)):
+        values = sparsity.dense(sparsity.take(data.values, block))
+        found[block] = _p_values(regression, values, data.schema.is_text[block])
+    return found
 
 
 def _p_values(regression: Regression, values: np.ndarray, is_text: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ def pooled(parts: list[Predictions], task: Family) -> Predictions:
 
 def _reads_others(model: FittedModel, data: Encoded, used: list[int]) -> bool:
     rows = data.values[:: 1 + len(data.y) // 500]
-    blanked = np.full_like(rows, np.nan)
-    blanked[:, used] = rows[:, used]
+    is_used = np.isin(np.arange(rows.shape[1]), used)
+    blanked = (rows * is_used).tocsc() if data.is_sparse else np.where(is_used, rows, np.nan)
     pairs = zip(model.predict_encoded(rows), model.predict_encoded(blanked), strict=True)
     return any(a is not None and np.abs(a - b).max() > 1e-6 * np.abs(a).max() for a, b in pairs)

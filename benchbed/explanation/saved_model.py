@@ -69,7 +69,10 @@ def final_model(
         kind = "all_columns" if record.selected is None else "findings"
         fitted = procedure.findings_fit(method, record)
     used = procedure.read(record)
-    model = fitted.model(empty=not used).reading(used, data.values)
+    model = fitted.model(empty=not used)
+    if data.is_sparse and record.selected is None:
+        used = model.taken
+    model = model.reading(used, data.values)
     some = np.arange(0, len(data.y), 1 + len(data.y) // ENOUGH_ROWS)
     # The method's folds say nothing of a downstream model.
     inner, tests = _inner(record, data) if is_chosen or fitted is method else None, held_out

@@ -202,7 +202,7 @@ def _time_tests(regression: Regression) -> Iterator[tuple[Term, Test]]:
 
 def _likeliest_step(regression: Regression, feature: int) -> Term | None:
     """Where the residuals' score for a step is largest, beyond the feature's own terms."""
-    column = regression.basis.data.values[:, feature]
+    column = regression.basis.data.column(feature)
     order = np.argsort(column, kind="stable")[: np.sum(~np.isnan(column))]
     places = np.flatnonzero(column[order][1:] > column[order][:-1])
     if len(places) < 5:

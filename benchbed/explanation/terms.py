@@ -100,7 +100,7 @@ class Basis:
                 _row_products, (self._factor(term, j, setting, rows) for j in term.features)
             )
         own = (
-            np.array([setting[feature]]) if feature in setting else self.data.values[rows, feature]
+            np.array([setting[feature]]) if feature in setting else self.data.column(feature)[rows]
         )
         coding = self.coding(feature)
         if term.kind == "step":

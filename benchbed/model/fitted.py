@@ -6,11 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from benchbed import sparsity
 from benchbed.data.encoded import Encoded, Schema
 from benchbed.errors import UserError
 from benchbed.estimators.reading import as_numbers
 from benchbed.model.calibration import CALIBRATIONS, Calibration, Predictions, Risks
 from benchbed.model.outcome_columns import OutcomeColumns
+from benchbed.model.steps import first_columns
 from benchbed.preprocessing import Preprocessor
 
 
@@ -36,6 +38,14 @@ class FittedModel:
     def needed(self) -> list[int]:
         """The positions of the features that a new table must have."""
         given = self.preprocessor.feature_of if self.ranges is None else list(self.ranges)
+        return [int(j) for j in np.unique(given)]
+
+    @property
+    def taken(self) -> list[int]:
+        """The features that the predictor's steps begin by taking, or else all that it is given."""
+        given = self.preprocessor.feature_of
+        if hasattr(self.predictor, "to_steps"):
+            given = given[first_columns(self.predictor.to_steps(), len(given))[0]]
         return [int(j) for j in np.unique(given)]
 
     @property
@@ -77,12 +87,10 @@ class FittedModel:
         weights = data.design.row_weights(len(data.y))[rows] / np.bincount(rows)[rows]
         return replace(self, calibration=risks.with_baseline(predicted, data.y[rows], weights))
 
-    def reading(self, features: Sequence[int], values: np.ndarray) -> Self:
+    def reading(self, features: Sequence[int], values: sparsity.Matrix) -> Self:
         """Need only `features`, since the predictor ignores the others. `values` trained it."""
-        ranges = {
-            int(j): (float(np.fmin.reduce(values[:, j])), float(np.fmax.reduce(values[:, j])))
-            for j in features
-        }
+        columns = ((int(j), sparsity.column(values, j)) for j in features)
+        ranges = {j: (float(np.fmin.reduce(c)), float(np.fmax.reduce(c))) for j, c in columns}
         return replace(self, ranges=ranges)
 
     def expected(self, values: np.ndarray) -> np.ndarray:
@@ -90,15 +98,15 @@ class FittedModel:
         return self.output.apply(self.predict_encoded(values))
 
     def predict_encoded(
-        self, values: np.ndarray, exposure: np.ndarray | None = None
+        self, values: sparsity.Matrix, exposure: np.ndarray | None = None
     ) -> Predictions:
         """For rows laid out like `Encoded.values`. Without their exposure, a count is per unit."""
         numbers, class_scores = self._per_unit(values)
         return Predictions(numbers if exposure is None else numbers * exposure, class_scores)
 
-    def _per_unit(self, values: np.ndarray) -> Predictions:
+    def _per_unit(self, values: sparsity.Matrix) -> Predictions:
         """What the predictor returns is checked here."""
-        n_rows, n_classes = len(values), len(self.class_shares)
+        n_rows, n_classes = values.shape[0], len(self.class_shares)
         if self.predictor is None or not n_rows:
             shares = np.tile(self.class_shares, (n_rows, 1)) if n_classes else None
             return Predictions(np.full(n_rows, self.guess), shares)
@@ -118,21 +126,22 @@ class FittedModel:
             )
         return Predictions(predictions, self._class_scores(X))
 
-    def _class_scores(self, X: np.ndarray) -> np.ndarray | None:
+    def _class_scores(self, X: sparsity.Matrix) -> np.ndarray | None:
+        n_rows = X.shape[0]
         names = [n for n in ("predict_proba", "decision_function") if hasattr(self.predictor, n)]
         if not names:
             return None
         seen, name = np.flatnonzero(self.class_shares), f"{names[0]}()"
         answer = getattr(self.predictor, names[0])(X)
         if names[0] == "decision_function" and len(seen) == 2 and np.ndim(answer) == 1:
-            answer = np.outer(as_numbers(answer, name, (len(X),)), [-1, 1])
-        scores = as_numbers(answer, name, (len(X), len(seen)))
+            answer = np.outer(as_numbers(answer, name, (n_rows,)), [-1, 1])
+        scores = as_numbers(answer, name, (n_rows, len(seen)))
         if np.isnan(scores).any():
             raise UserError(f"{name} gave NaN.")
         sums_to_one = scores.min() >= -1e-6 and np.allclose(scores.sum(axis=1), 1, atol=1e-4)
         if names[0] == "predict_proba" and not sums_to_one:
             raise UserError(f"Each row of {name} must hold probabilities that add up to 1.")
         # A class that is absent from the training rows scores the same in every row.
-        complete = np.zeros((len(X), len(self.class_shares)))
+        complete = np.zeros((n_rows, len(self.class_shares)))
         complete[:, seen] = np.clip(scores, -1e150, 1e150)
         return complete

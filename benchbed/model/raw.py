@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from benchbed import sparsity
 from benchbed.data.clean.columns import read_column
 from benchbed.data.clean.notation import Notation
 from benchbed.data.clean.table import with_decimal_shown
@@ -15,6 +17,7 @@ from benchbed.data.frames import as_pandas
 from benchbed.data.read.cells import as_text
 from benchbed.data.reading import LoadedTable, load_table
 from benchbed.data.schema import Column
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.errors import UserError
 from benchbed.model.calibration import Risks
 from benchbed.model.fitted import FittedModel
@@ -53,7 +56,7 @@ class Model:
         return load_table(path, names=names, levels=levels, is_new=True, **keys)
 
     def predict(self, frame: Any, at: float | None = None) -> pd.DataFrame:
-        """A row for each row of `frame`, a pandas or polars frame, with its index.
+        """A row for each row of `frame`, a pandas, polars or sparse table, with its index.
 
         `frame` has the columns in `features`, in any order and of any dtypes; others are ignored.
         The result has `prediction`, and `probability.<class>` for classes, `low` and `high` for
@@ -70,14 +73,21 @@ class Model:
 
     def encode(
         self, frame: pd.DataFrame, notes: list[str], notation: Notation | None = None
-    ) -> np.ndarray:
+    ) -> sparsity.Matrix:
         """The values (rows, inputs) that these cells would have had in training."""
         cells, said = take_columns(frame, self.columns), list[str]()
         numbers = [column.name for column in self.columns if column.kind == "number"]
         notation = with_decimal_shown(cells[numbers], notation or Notation())
-        values = np.empty((len(cells), len(self.inputs)))
-        for position, each in enumerate(self.inputs if len(cells) else ()):
-            values[:, position] = each.read(cells[each.source.name], notation, said)
+        read = (
+            each.read(_dense(cells[each.source.name]), notation, said)
+            for each in (self.inputs if len(cells) else ())
+        )
+        if len(cells) and any(isinstance(each, pd.SparseDtype) for each in cells.dtypes):
+            values = sparse.vstack([sparse.csr_array(each[None]) for each in read]).T.tocsr()
+        else:
+            values = np.empty((len(cells), len(self.inputs)))
+            for position, each in enumerate(read):
+                values[:, position] = each
         notes += dict.fromkeys(said)
         return values
 
@@ -85,7 +95,7 @@ class Model:
         """What each row's count is per, if the model was trained with an exposure."""
         if (column := self.exposure) is None:
             return None
-        cells = take_columns(frame, [column])[column.name]
+        cells = _dense(take_columns(frame, [column])[column.name])
         values = read_column(column, cells, notation or Notation()).values.to_numpy()
         if (is_bad := ~(values > 0)).any():
             raise UserError(
@@ -103,6 +113,9 @@ class Model:
         at: float | None = None,
     ) -> pd.DataFrame:
         """As `predict`, adding its warnings to `notes`. `notation` is that of the frame's file."""
+        frame = SparseFrame(frame) if sparse.issparse(frame) else frame
+        if isinstance(frame, SparseFrame):
+            frame = frame.only(self.features).to_pandas()
         if not isinstance(frame := as_pandas(frame), pd.DataFrame):
             raise UserError(
                 f"predict takes a pandas or polars data frame, not {type(frame).__name__}, so "
@@ -126,16 +139,23 @@ class Model:
         return predictions.assign(**{"probability.event": chances})
 
     def predict_values(
-        self, values: np.ndarray, exposure: np.ndarray | None = None
+        self, values: sparsity.Matrix, exposure: np.ndarray | None = None
     ) -> pd.DataFrame:
         """From the encoded values (rows, inputs)."""
         fitted, needed, parts = self.fitted, self.fitted.needed, []
         width = len(fitted.schema.features)
-        size = int(np.clip(_BATCH_CELLS // width, 1, _BATCH_ROWS))
-        for start in range(0, max(len(values), 1), size):
-            batch = values[start : start + size]
-            wide = np.full((len(batch), width), np.nan)
-            wide[:, needed] = batch
+        keeps_zeros = fitted.preprocessor.keeps_zeros
+        size = int(
+            np.clip(_BATCH_CELLS // (len(needed) + 1 if keeps_zeros else width), 1, _BATCH_ROWS)
+        )
+        for start in range(0, max(values.shape[0], 1), size):
+            batch = sparsity.dense(values[start : start + size])
+            if keeps_zeros:
+                places = sparse.eye_array(width, format="csr")[needed]
+                wide = (sparse.csr_array(np.nan_to_num(batch)) @ places).tocsc()
+            else:
+                wide = np.full((len(batch), width), np.nan)
+                wide[:, needed] = batch
             per = None if exposure is None else exposure[start : start + size]
             columns = fitted.output.columns(fitted.predict_encoded(wide, per), fitted.schema)
             parts.append(pd.DataFrame(columns))
@@ -143,3 +163,7 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<benchbed model: {self.fitted.schema.task.label} from {self.features}>"
+
+
+def _dense(cells: pd.Series) -> pd.Series:
+    return cells.sparse.to_dense() if isinstance(cells.dtype, pd.SparseDtype) else cells

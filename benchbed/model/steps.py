@@ -1,7 +1,8 @@
 """The arithmetic that a saved model is made of. Each step maps (rows, n) to (rows, m).
 
 The names of the classes, their fields and `FUNCTIONS` are the file format. Add to them, with a
-new `saving.FORMAT`, and never change what one means.
+new `saving.FORMAT`, and never change what one means. `Take`, `Linear` and `Spline` also
+read a sparse table.
 """
 
 from abc import ABC, abstractmethod
@@ -12,6 +13,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.special import expit, log_expit, softmax
 
+from benchbed import sparsity
 from benchbed.scaling import Standardiser
 
 FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -45,7 +47,7 @@ class Take(Step):
     columns: np.ndarray
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return np.take(X, self.columns, axis=1)
+        return sparsity.take(X, self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +142,9 @@ class Spline(Step):
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         curves = BSpline(np.pad(self.knots, self.degree, "edge"), self.coefficients, self.degree)
-        return np.asarray(curves(X[:, self.column].clip(self.knots[0], self.knots[-1])))
+        return np.asarray(
+            curves(sparsity.column(X, self.column).clip(self.knots[0], self.knots[-1]))
+        )
 
 
 @dataclass(frozen=True, eq=False)

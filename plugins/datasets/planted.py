@@ -11,7 +11,8 @@ import numpy as np
 
 from benchbed.data.assembly import Features
 from benchbed.data.dataset import Dataset
-from benchbed.data.planting import Planting, lesson, plant
+from benchbed.data.frames import as_pandas
+from benchbed.data.planting import LEARNED, SIGNAL, Planting, lesson, plant
 from benchbed.design import at_rows
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate
@@ -73,7 +74,7 @@ def planted(
     # Apart from the stream of a base that is itself generated from this seed.
     rng = np.random.default_rng(seed).spawn(1)[0]
     rows = np.sort(rng.permutation(len(source.X))[:max_rows])
-    X = source.X.iloc[rows].reset_index(drop=True)
+    X = as_pandas(source.X).iloc[rows].reset_index(drop=True)
     adjust = getattr(source, "adjust", ())
     real = lesson(source.y[rows], as_task(source.task)) if isinstance(source, Dataset) else None
     y, roles = plant(X.drop(columns=list(adjust)), rng, settings, real)
@@ -93,6 +94,15 @@ def planted(
         design_names=getattr(source, "design_names", {}),
         **design,
     )
+
+
+def _implied_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Only a learned outcome has a kind and a noise of its own."""
+    usual = {} if settings["shape"] == LEARNED else {"signal": SIGNAL, "task": "regression"}
+    return {key: value for key, value in usual.items() if settings[key] is None}
+
+
+planted.implied_settings = _implied_settings  # type: ignore[attr-defined]
 
 
 def _load(base: str, options: Mapping[str, Any], context: Mapping[str, Any]) -> Dataset | Features:

@@ -18,7 +18,7 @@ class BestModel(PredictsByPart):
     `best_params_` has each member's share, and as "model" the member with the largest.
     """
 
-    _handles: ClassVar = {"families", "weights", "adjust"}
+    _handles: ClassVar = {"families", "weights", "adjust", "sparse"}
 
     def __init__(self, *, task: str = "auto", random_state: Any = None) -> None:
         self.task = task

@@ -1,12 +1,16 @@
 """The lasso: the generalised linear model of the outcome's family, with an L1 penalty."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 from sklearn.linear_model import lasso_path
 
+from benchbed import sparsity
+from benchbed.linalg import orthonormal
 from benchbed.model import steps as s
 from benchbed.outcomes import Loss
 from benchbed.outcomes.classes import CrossEntropy
@@ -24,6 +28,10 @@ N_LAMBDAS = 25
 _NEWTON_STEPS, _LEAST_GAIN = 30, 1e-6
 #: A row's second derivative is raised to this, since its step is divided by it.
 _LEAST_CURVATURE = 1e-4
+#: A sparse table's path ends this many lambdas after the best, since the last cost the most.
+_PATIENCE = 2
+#: Columns that are this much longer than the others go all but unpenalised.
+_FREE_LENGTH = 1e5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,25 +56,24 @@ class Lasso(Selector, Predictor):
         "cv": [at_least(2)],
         "rule": [RULES],
     }
-    _handles: ClassVar = {"families", "weights", "adjust"}
+    _handles: ClassVar = {"families", "weights", "adjust", "sparse"}
 
     def _solve(self, problem: Problem) -> None:
         X, adjusted = problem.X, problem.adjusted[problem.feature_of]
         curves = curve_steps(problem)
         free = s.Join([s.constant(np.ones(1)), *curves])(X)
-        regressions = _regressions(problem, X * ~adjusted if curves else X, free)
+        candidates = X * ~adjusted if curves else X
+        regressions = _regressions(
+            problem, candidates.tocsc() if problem.is_sparse else candidates, free
+        )
 
         emptying = max(each.pulls(each.without_candidates()).max() for each in regressions) or 1.0
-        depth = 1e-3 if len(X) > X.shape[1] else 1e-2
+        depth = 1e-3 if X.shape[0] > X.shape[1] else 1e-2
         lambdas = 1.01 * emptying * np.geomspace(1, depth, N_LAMBDAS)
-        losses = [
-            np.mean([each.held_out_losses(*fold, lambdas) for each in regressions], axis=0)
-            for fold in problem.folds(self.cv)
-        ]
-        chosen = choose_penalty(np.array(losses), self.rule)
+        chosen = choose_penalty(self._losses(problem, regressions, lambdas), self.rule)
         self.lambda_ = float(lambdas[chosen])
 
-        fitted = np.array([each.path(lambdas[: chosen + 1])[-1] for each in regressions])
+        fitted = np.array([[*each.path(lambdas[: chosen + 1])][-1] for each in regressions])
         weights, free_weights = np.split(fitted.T, [X.shape[1]])
         steps = s.network([weights], [free_weights[0]])
         if curves:
@@ -82,6 +89,23 @@ class Lasso(Selector, Predictor):
             best_column(problem, scores.max(axis=1)),
         )
 
+    def _losses(
+        self, problem: Problem, regressions: list["_Regression"], lambdas: np.ndarray
+    ) -> np.ndarray:
+        """(folds, lambdas), or fewer of the last."""
+        paths = [
+            [each.held_out_losses(*fold, lambdas) for each in regressions]
+            for fold in problem.folds(self.cv)
+        ]
+        if not problem.is_sparse:  # One fold's copy of the table at a time.
+            return np.array([np.mean([[*each] for each in fold], axis=0) for fold in paths])
+        losses: list[list[float]] = []
+        for count in range(len(lambdas)):
+            losses.append([float(np.mean([*map(next, fold)])) for fold in paths])
+            if count - np.mean(losses, axis=1).argmin() >= _PATIENCE:
+                break
+        return np.transpose(losses)
+
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         return through(self._steps, X)
 
@@ -90,7 +114,7 @@ class Lasso(Selector, Predictor):
 
 
 def _regressions(problem: Problem, X: np.ndarray, free: np.ndarray) -> list["_Regression"]:
-    weights, loss = problem.design.row_weights(len(X)), problem.loss
+    weights, loss = problem.design.row_weights(len(free)), problem.loss
     if loss.n_outputs == 1:
         return [_Regression(X, free, loss.encode(problem.y), weights, loss)]
     indicators = np.eye(problem.n_classes)[:, problem.y]
@@ -101,7 +125,7 @@ def _regressions(problem: Problem, X: np.ndarray, free: np.ndarray) -> list["_Re
 class _Regression:
     """One output. Its coefficients are those of `X`, then those of `free`, with no penalty."""
 
-    X: np.ndarray
+    X: sparsity.Matrix
     free: np.ndarray
     y: np.ndarray
     #: With a mean of 1.
@@ -114,26 +138,25 @@ class _Regression:
 
     def held_out_losses(
         self, fit: np.ndarray, held: np.ndarray, lambdas: np.ndarray
-    ) -> list[float]:
-        held_out = self.rows(held)
-        return [held_out._mean_loss(each) for each in self.rows(fit).path(lambdas)]
+    ) -> Iterator[float]:
+        yield from map(self.rows(held)._mean_loss, self.rows(fit).path(lambdas))
 
     def pulls(self, coefficients: np.ndarray) -> np.ndarray:
         """The size of the gradient by each coefficient of `X`."""
         slopes = self._derivatives(self._outputs(coefficients))[0]
-        return np.asarray(np.abs((self.weights * slopes) @ self.X) / len(self.X))
+        return np.asarray(np.abs((self.weights * slopes) @ self.X) / len(self.y))
 
     def without_candidates(self) -> np.ndarray:
         return self._newton(np.zeros(self.X.shape[1] + self.free.shape[1]), np.inf)
 
-    def path(self, lambdas: np.ndarray) -> list[np.ndarray]:
+    def path(self, lambdas: np.ndarray) -> Iterator[np.ndarray]:
         """The coefficients at each of the descending `lambdas`."""
-        path = [self.without_candidates()]
-        if self.loss == SquaredError():
-            return self._quadratic_path(path[0], lambdas, np.arange(self.X.shape[1]))
+        coefficients = self.without_candidates()
+        if self.loss == SquaredError() and not sparse.issparse(self.X):
+            yield from self._quadratic_path(coefficients, lambdas, np.arange(self.X.shape[1]))
+            return
         for penalty in lambdas:
-            path.append(self._newton(path[-1], penalty))
-        return path[1:]
+            yield (coefficients := self._newton(coefficients, penalty))
 
     def _outputs(self, coefficients: np.ndarray) -> np.ndarray:
         count = self.X.shape[1]
@@ -182,8 +205,14 @@ class _Regression:
         slopes, curvatures = self._derivatives(outputs)
         curvatures = np.maximum(curvatures, _LEAST_CURVATURE)
         root = np.sqrt(self.weights * curvatures)
-        table = np.vstack([self.X.T[columns], outputs - slopes / curvatures]) * root
-        free = self.free.T * root
+        free, response = self.free.T * root, outputs - slopes / curvatures
+        if sparse.issparse(self.X) and len(columns):
+            weighted = (self.X[:, columns] * root[:, None]).tocsc()
+            return [
+                self._sparse_step(start, each, columns, weighted, free, response * root)
+                for each in lambdas
+            ]
+        table = np.vstack([sparsity.dense(self.X.T[columns]), response]) * root
         explained = table @ free.T @ np.linalg.pinv(free @ free.T, 1e-10, hermitian=True)
         table -= explained @ free
         path = np.zeros((len(lambdas), len(start)))
@@ -203,3 +232,30 @@ class _Regression:
                 )[1].T
         path[:, count:] = explained[-1] - path[:, columns] @ explained[:-1]
         return list(path)
+
+    def _sparse_step(
+        self,
+        start: np.ndarray,
+        penalty: float,
+        columns: np.ndarray,
+        weighted: sparsity.Matrix,
+        free: np.ndarray,
+        response: np.ndarray,
+    ) -> np.ndarray:
+        """Projecting the free columns out would fill in the zeros, so they join the lasso."""
+        axes = orthonormal(free, 1e-10)
+        length = _FREE_LENGTH * np.sqrt(len(response))
+        first = np.append(start[columns], -axes @ (weighted @ start[columns]) / length)
+        with config_context(skip_parameter_validation=True):
+            solved = lasso_path(
+                sparsity.canonical(sparse.hstack([weighted, length * axes.T])),
+                response - axes @ response @ axes,
+                alphas=[penalty],
+                coef_init=first,
+                max_iter=10_000,
+                random_state=0,
+            )[1][: len(columns), 0]
+        found = np.zeros(len(start))
+        found[columns] = solved
+        found[self.X.shape[1] :] = np.linalg.lstsq(free.T, response - weighted @ solved)[0]
+        return found

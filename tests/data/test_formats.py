@@ -200,7 +200,7 @@ FAULTS = {
     "2 files.*'a.csv', 'b.csv'": zipped({"a.csv": "1", "b.csv": "2"}),
     "another compressed file": gzip.compress(gzip.compress(b"a,b\n")),
     "libsvm.*rising": b"1 1:0.5 2:1\n0 2:1 1:3\n",
-    "too large": b"1 1:0.5 2000000000:1\n",
+    "too large": b"1" + b"".join(b" %d:1" % j for j in range(1, 200_002)),
 }
 
 

@@ -19,6 +19,7 @@ from benchbed.data.frames import as_matrix
 from benchbed.design import as_ranks
 from benchbed.design.detection import find_dependence
 from benchbed.errors import UserError
+from benchbed.sparsity import Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Checked:
     outcome: Outcome
     design: Declared
     decisions: Sequence[Decision]
+    #: Of a sparse table, all its features. `X` has only some of them.
+    whole: Matrix | None = None
 
 
 def inspect(
@@ -54,7 +57,7 @@ def inspect(
     identifiers = dependence.identifiers([spare, X.drop(columns=asked)], flags, undated)
     others = (each.drop(columns=list(outcomes), errors="ignore") for each in (spare, X, dropped))
     clocks = dependence.clocks(times, *others)
-    leaks = _leaks(X, given.outcome, uses)
+    leaks = _leaks(X, given.outcome, uses, decisions)
 
     def without(left_out: list[Leak]) -> tuple[Checked, str]:
         said = [each.decision(X.columns[each.columns].tolist()) for each in left_out]
@@ -76,8 +79,8 @@ def inspect(
     return checked
 
 
-def _leaks(X: pd.DataFrame, outcome: Outcome, uses: Uses) -> list[Leak]:
-    """Among the columns that the user did not ask for."""
+def _leaks(X: pd.DataFrame, outcome: Outcome, uses: Uses, decisions: list[Decision]) -> list[Leak]:
+    """Among the columns that the user did not ask for. The others are only pointed out."""
     leaks = find_leaks(*as_matrix(X), outcome)
     for names in other_endpoints(X, outcome.y["time"]) if outcome.family.is_censored else ():
         columns = X.columns.get_indexer(names).tolist()
@@ -92,7 +95,9 @@ def _leaks(X: pd.DataFrame, outcome: Outcome, uses: Uses) -> list[Leak]:
                 "gives it away. Take it out of dataset.adjust, or name it in dataset.keep too."
             )
     asked = {*uses.keep, *uses.adjust}
-    return [each for each in leaks if asked.isdisjoint(X.columns[each.columns])]
+    kept = [each for each in leaks if not asked.isdisjoint(X.columns[each.columns])]
+    decisions += [Decision("kept", "leak", X.columns[each.columns].tolist()) for each in kept]
+    return [each for each in leaks if each not in kept]
 
 
 def _with_design(
@@ -110,6 +115,7 @@ def _with_design(
         y,
         family.null_residuals(y, None if design.exposure is None else np.log(design.exposure)),
         is_label=is_label,
+        whole=table.whole,
         covariates=X.columns.get_indexer(uses.adjust).tolist(),
         identifiers={name: each.codes for name, each in identifiers.items()},
         clocks=clocks,

@@ -126,9 +126,13 @@ def without_flagged(
                 notes.append(f"Kept '{name}' as days since 1970-01-01.")
                 X[name] = days
     for flag, names in flagged.items():
-        said = f"Dropped {listed(names, 20)} {flag.what}. {flag.advice}"
-        notes.append(squeezed(f"{said} dataset.keep keeps a column."))
+        note_dropped(names, flag, notes)
     return X.drop(columns=[name for names in flagged.values() for name in names])
+
+
+def note_dropped(names: Sequence[str], flag: Flag, notes: list[str]) -> None:
+    said = f"Dropped {listed(names, 20)} {flag.what}. {flag.advice}"
+    notes.append(squeezed(f"{said} dataset.keep keeps a column."))
 
 
 def _check_adjustable(column: pd.Series, flag: Flag) -> None:

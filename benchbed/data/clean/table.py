@@ -49,7 +49,7 @@ def typed_table(
     pairs = list(zip(header.written, header.names, strict=True))
     if renamed := [name for written, name in pairs if written and written != name]:
         notes.append(f"Some column names repeat, so the later ones are now {listed(renamed)}.")
-    frame = frame.drop(columns=list(set(uses.drop) - set(uses.design.values())))
+    frame = frame.drop(columns=list(set(uses.drop) - set(uses.design.values())), errors="ignore")
     Limits().check(cells=frame.size, columns=frame.shape[1])
     notation, by_name = with_decimal_shown(frame, notation or Notation()), _by_name(uses, task)
     labels = {

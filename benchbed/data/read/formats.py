@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+from benchbed.data.frames import as_pandas
 from benchbed.data.read.cells import as_text
 from benchbed.data.read.compressed import COMPRESSIONS, is_workbook, unpacked
 from benchbed.data.read.delimited import Blocks, read_delimited
@@ -18,6 +19,7 @@ from benchbed.data.read.layout import find_table, transposed
 from benchbed.data.read.matrices import LIBSVM, read_libsvm, read_matlab
 from benchbed.data.read.signatures import format_of
 from benchbed.data.read.source import Source
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.errors import UserError
 
 #: The characters that show a text file's format and separator.
@@ -31,7 +33,7 @@ _FORMATS = (
 
 class Content(NamedTuple):
     #: Text, or a data frame where the format carries types.
-    cells: pa.Table | pd.DataFrame
+    cells: pa.Table | pd.DataFrame | SparseFrame
     value_labels: ValueLabels
     ordered: Sequence[str] = ()
 
@@ -42,7 +44,7 @@ def open_table(source: Source, notes: list[str]) -> Content:
         cause = "is not a file" if path.exists() else "does not exist"
         raise UserError(f"'{path.absolute()}' {cause}. Give the path of a table.")
     source.limits.check(n_bytes=path.stat().st_size)
-    cells: pd.DataFrame | Grid
+    cells: pd.DataFrame | SparseFrame | Grid
     with path.open("rb") as file:
         stream, kind = _plain_stream(file, source)
         if source.value_labels is False and kind not in LABELLED_FORMATS:
@@ -64,7 +66,7 @@ def open_table(source: Source, notes: list[str]) -> Content:
             unpacked_bytes = stream.getvalue() if isinstance(stream, io.BytesIO) else None
             cells = _text_table(partial(_blocks, source, unpacked_bytes), source)
     if source.transpose:
-        cells, labels = transposed(_as_grid(cells), source, notes), {}
+        cells, labels = transposed(_as_grid(as_pandas(cells)), source, notes), {}
     return Content(
         find_table(cells, source, notes) if isinstance(cells, Grid) else cells, labels, ordered
     )
@@ -93,7 +95,7 @@ def _as_grid(cells: pd.DataFrame | Grid) -> Grid:
     return Grid.of(rows, cells.shape[1])
 
 
-def _text_table(blocks: Blocks, source: Source) -> pd.DataFrame | Grid:
+def _text_table(blocks: Blocks, source: Source) -> pd.DataFrame | SparseFrame | Grid:
     start = next(blocks(_START), "")
     if _ARFF.match(start):
         return _arff("".join(blocks(_START)), source)

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from benchbed.errors import UserError
+from benchbed.sparsity import DENSE_CELLS
 
 
 @dataclass(frozen=True)
 class Limits:
     n_bytes: int = 1_000_000_000
-    cells: int = 50_000_000
+    #: Of a sparse table, only the cells that are not 0 count, and the columns that have any.
+    cells: int = DENSE_CELLS
     columns: int = 200_000
     #: Within the used range of a sheet that is over 99% empty.
     empty_cells: int = 4_000_000
@@ -31,13 +33,3 @@ class Limits:
                     f"The table is too large: it has {size:,} {unit} or more, and the limit is "
                     f"{limit:,}. Save a sample of its rows, or {fewer}."
                 )
-
-    def check_sparse(self, rows: int, columns: int, name: str) -> None:
-        """A table is held with its zeros, so a small file may stand for a large one."""
-        if rows * columns > self.cells or columns > self.columns:
-            raise UserError(
-                f"The table is too large: '{name}' has {rows:,} rows and {columns:,} columns, "
-                f"which with their zeros would take {8 * rows * columns / 1e9:,.2f} GB of memory. "
-                f"The limits are {self.cells:,} cells and {self.columns:,} columns. Use a sample "
-                "of its rows, or leave out its rarest columns."
-            )

@@ -8,9 +8,12 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from benchbed.data.frames import as_table
 from benchbed.data.read.cells import listed
 from benchbed.data.read.source import Source
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.errors import UserError
 
 #: A line of a label and index:value pairs, after any comments and labels that stand alone.
@@ -18,10 +21,15 @@ LIBSVM = re.compile(
     r"(?:[ \t]*(?:#.*|[-+.\d]*)[ \t]*\n){0,50}+[ \t]*[-+.,\deE]++"
     r"(?:[ \t]++(?:[1-9]\d*|0|qid):[-+.\deE]++)++[ \t]*(?:#.*)?(?:\n|$)"
 )
+#: A libsvm table of up to this many cells has a column for every index, used or not.
+_SMALL = 5_000_000
 
 
-def read_libsvm(blocks: Iterable[str], source: Source) -> pd.DataFrame:
-    """The columns are `label`, then `x1` for index 1, and so on."""
+def read_libsvm(blocks: Iterable[str], source: Source) -> pd.DataFrame | SparseFrame:
+    """The columns are `label`, then `x1` for index 1, and so on.
+
+    Of many new rows, only the label and the columns in `source.names` are kept.
+    """
     from sklearn.datasets import load_svmlight_file
 
     content = io.BytesIO()
@@ -34,13 +42,25 @@ def read_libsvm(blocks: Iterable[str], source: Source) -> pd.DataFrame:
             f"'{source.path}' starts like a libsvm file, but is not valid ({error}). Each line "
             "needs one label, then index:value pairs with rising indices."
         ) from error
-    first = 0 if 0 in X.indices else 1
-    source.limits.check_sparse(X.shape[0], X.shape[1] - first, str(source.path))
-    names = ["label", *(f"x{index}" for index in range(first, X.shape[1]))]
-    frame = pd.DataFrame(np.column_stack([y, X[:, first:].toarray()]), columns=names)
+    held, places = np.unique(X.indices, return_inverse=True)
+    source.limits.check(cells=X.nnz, columns=len(held))
+    matrix = sparse.csr_array((X.data, places, X.indptr), (len(y), len(held)))
+    names = ["label", *(f"x{index}" for index in held.tolist())]
+    table = SparseFrame(sparse.hstack([y[:, None], matrix]), names)
     # A few new rows may not reach the index of a column that the model needs.
-    absent = [name for name in source.names if re.fullmatch(r"x\d+", name) and name not in frame]
-    return frame.reindex(columns=[*names, *absent], fill_value=0.0) if source.is_new else frame
+    asked = [name for name in source.names if re.fullmatch(r"x\d+", name)] * source.is_new
+    if len(y) * X.shape[1] <= _SMALL and X.shape[1] <= source.limits.columns:
+        every = (f"x{index}" for index in range(0 if 0 in held else 1, X.shape[1]))
+        names = list(dict.fromkeys(["label", *every, *asked]))
+        return table.dense().reindex(columns=names, fill_value=0.0)
+    if not source.is_new:
+        if not table.is_worth_sparse:
+            source.limits.check(cells=math.prod(table.shape))
+        return as_table(table)
+    absent = pd.Index(asked).difference(table.columns)
+    table = table.only(["label", *asked])
+    matrix = sparse.hstack([table.matrix, sparse.csc_array((len(y), len(absent)))])
+    return SparseFrame(matrix, [*table.columns, *absent]).to_pandas().assign(label=y)
 
 
 def read_matlab(stream: IO[bytes], source: Source, notes: list[str]) -> pd.DataFrame:

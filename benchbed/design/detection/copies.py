@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 
 from benchbed.scaling import row_blocks
+from benchbed.sparsity import Matrix
 
 #: A column is continuous if it has this many distinct values, and one for every two distinct rows.
 _FEWEST_DISTINCT = 20
 #: Coincidence is judged on at most this many columns, and this many rows.
 _COLUMNS, _ROWS = 200, 50_000
+#: Sparse rows with fewer cells that are not 0 may agree by coincidence.
+_FEWEST_CELLS = 4
 
 
 def copies(X: np.ndarray, outcome: np.ndarray) -> np.ndarray | None:
@@ -38,6 +41,15 @@ def copies(X: np.ndarray, outcome: np.ndarray) -> np.ndarray | None:
         has_neighbour |= counts > np.isin(repeated, rows)
     share = (has_neighbour.sum() * len(firsts) / len(rows) + 1) / (len(repeated) + 2)
     return codes if share < 0.25 else None
+
+
+def sparse_copies(X: Matrix, outcome: np.ndarray) -> np.ndarray | None:
+    """As `copies`, for a sparse table, whose rows are told apart by a random projection."""
+    rng = np.random.default_rng(0)
+    is_short = np.bincount(X.indices, minlength=len(outcome)) < _FEWEST_CELLS
+    keys = np.where(is_short, rng.random(len(outcome)), X @ rng.normal(size=X.shape[1]))
+    codes = pd.factorize(_row_keys(np.column_stack([keys, outcome])))[0]
+    return np.asarray(codes) if _FEWEST_DISTINCT <= codes.max() + 1 < len(codes) else None
 
 
 def _row_keys(values: np.ndarray, first_column: int = 0) -> np.ndarray:

@@ -4,15 +4,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, issparse
 from scipy.sparse.csgraph import connected_components
 
+from benchbed import sparsity
 from benchbed.design.detection import grouping, ordering
-from benchbed.design.detection.copies import copies
+from benchbed.design.detection.copies import copies, sparse_copies
 from benchbed.design.detection.table import Source, Table, strongest
 
 #: A shorter table shows nothing but copies.
 FEWEST_ROWS = 24
+#: Of a sparse table, the fullest columns are looked at: this many, or as fill these cells.
+_SPARSE_COLUMNS, _SPARSE_CELLS = 200, 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,7 @@ def find_dependence(
     scores: np.ndarray,
     *,
     is_label: np.ndarray | None = None,
+    whole: sparsity.Matrix | None = None,
     covariates: Collection[int] = (),
     identifiers: Mapping[str, np.ndarray] | None = None,
     clocks: Mapping[str, np.ndarray] | None = None,
@@ -57,10 +61,13 @@ def find_dependence(
     is numbers or fields of numbers, and `scores` (outputs, rows) are the residuals of a model with
     no feature. `identifiers` are codes and `clocks` are ranks, both from 0, that may describe the
     rows. `groups` and `order` are what is known already, or whether to look for it. Labels among
-    the `covariates` have their effects in every model, and so are no groups.
+    the `covariates` have their effects in every model, and so are no groups. If `X` is some columns
+    of a sparse table, `whole` is all of it, since rows often agree in a few.
     """
     outcome = np.column_stack([y[name] for name in y.dtype.names] if y.dtype.names else [y])
-    codes = copies(X, outcome) if groups is True else None
+    codes = None
+    if groups is True:
+        codes = copies(X, outcome) if whole is None else sparse_copies(whole, outcome)
     copied = None if codes is None else Source("copies", codes)
     if (len(X) if codes is None else codes.max() + 1) < FEWEST_ROWS:
         return Dependence(copied)
@@ -94,9 +101,12 @@ def find_dependence(
 
 
 def dependence_in_columns(
-    X: np.ndarray, y: np.ndarray, scores: np.ndarray, feature_of: np.ndarray
+    X: sparsity.Matrix, y: np.ndarray, scores: np.ndarray, feature_of: np.ndarray
 ) -> Dependence:
     """`find_dependence` for an estimator's columns, where a label is a feature's indicators."""
+    if issparse(X):
+        some = sparsity.fullest(X, min(_SPARSE_COLUMNS, 1 + _SPARSE_CELLS // len(y)))
+        return find_dependence(sparsity.dense(X[:, some]), y, scores, whole=X)
     starts = np.searchsorted(feature_of, np.arange(feature_of[-1] + 2))
     labels = {}
     for feature in np.flatnonzero(np.diff(starts) > 2):

@@ -10,16 +10,19 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import ridge_regression
 from sklearn.tree import ExtraTreeRegressor
 from sklearn.utils import gen_batches
 
 from benchbed.model import steps as s
 from benchbed.model.sklearn_steps import decision_steps, forest_steps
-from benchbed.plugins.methods.base.curves import ridge_columns
+from benchbed.plugins.methods.base.curves import curve_steps, ridge_columns
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.base.ridge_glm import glm_path
 from benchbed.plugins.methods.base.sampling import sample_rows
+from benchbed.sparsity import Matrix, dense
 
 #: Prediction takes so many rows at a time, so that the kernel's features fit in memory.
 _BATCH_ROWS = 5000
@@ -74,7 +77,8 @@ class Member:
     first: Sequence[s.Step]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return np.vstack([s.run(self.first, X[rows]) for rows in gen_batches(len(X), _BATCH_ROWS)])
+        batches = gen_batches(X.shape[0], _BATCH_ROWS)
+        return np.vstack([s.run(self.first, X[rows]) for rows in batches])
 
     def steps(self) -> list[s.Step]:
         return list(self.first)
@@ -156,6 +160,33 @@ class RidgeGLM(Ridge):
         constant = problem.loss.best_constant(problem.y, problem.design.weights)[0]
         for model in glm_path(inputs, problem, penalties):
             yield s.Linear(model.weights, model.offsets - constant)
+
+
+class SparseRidge(Learner):
+    """Each column's cells that are not 0 get a mean square of 1, so a rare one is shrunk most."""
+
+    name = Ridge.name
+    _penalties = np.logspace(3, -1, 5)
+    #: The scale of the covariates' curves, which leaves them all but unpenalised.
+    _free = 30.0
+
+    def trials(self, train: Sample, new: Matrix) -> Trials:
+        return Trials(np.array([each.scores(new) for each in self._fits(train, self._penalties)]))
+
+    def fit(self, train: Sample, setting: int) -> Member:
+        return next(self._fits(train, self._penalties[[setting]]))
+
+    def _fits(self, train: Sample, penalties: np.ndarray) -> Iterator[Member]:
+        X, curves = train.problem.X, curve_steps(train.problem, self._free)
+        scales = np.sqrt(np.diff(X.indptr) / X.power(2).sum(axis=0).clip(1e-12))
+        free = s.Join([s.constant(np.array([self._free])), *curves])
+        inputs = sparse.hstack([X * scales, free(X)], "csr")
+        for penalty in penalties:
+            weights = ridge_regression(
+                inputs, train.centred, penalty, sample_weight=train.weights, solver="lsqr", tol=1e-5
+            ).reshape(-1, inputs.shape[1])
+            own, rest = np.split(weights.T, [len(scales)])
+            yield Member([s.Sum([[s.Linear(own * scales[:, None])], [free, s.Linear(rest)]])])
 
 
 class RandomFeatures(Learner):
@@ -262,7 +293,7 @@ class _Boosted(Member):
     models: Sequence[HistGradientBoostingRegressor]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        inputs = s.run(self.first, X)
+        inputs = dense(s.run(self.first, X))
         return np.column_stack([model.predict(inputs) for model in self.models])
 
     def steps(self) -> list[s.Step]:
@@ -294,7 +325,7 @@ class Boosting(Learner):
             "early_stopping": False,  # It would hold out rows without regard to groups.
             "random_state": train.problem.seed,
         }
-        inputs = _snapped(columns(train.problem.X), settings["max_bins"])
+        inputs = _snapped(dense(columns(train.problem.X)), settings["max_bins"])
         weights = train.weights if np.ptp(train.weights) else None
         models = [
             HistGradientBoostingRegressor(**settings).fit(inputs, values, weights)
@@ -318,6 +349,8 @@ def _snapped(X: np.ndarray, count: int) -> np.ndarray:
 
 
 def learners_for(sample: Sample) -> list[Learner]:
+    if sample.problem.is_sparse:  # Extra trees would split off a few rows at a time.
+        return [each for each in (SparseRidge(), Boosting()) if each.suits(sample)]
     loss = sample.problem.loss
     linear = RidgeGLM() if loss.n_outputs == 1 and loss.link != "identity" else Ridge()
     every = linear, RandomFeatures(), ExtraTrees(), Boosting()

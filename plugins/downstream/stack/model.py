@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchbed import sparsity
 from benchbed.model import steps as s
 from benchbed.model.predictions import CrossValidated
 from benchbed.model_selection import Split
@@ -27,6 +28,8 @@ _ENOUGH_ROWS = 700
 _LEAST_SHARE = 0.08
 _RANKING_TREES = 25
 _FINAL_ROWS = 45_000
+#: The most features of a sparse table that the learners get.
+_SPARSE_FEATURES = 5000
 
 
 class Stack:
@@ -39,7 +42,7 @@ class Stack:
         everything, folds = Sample.of(problem), _folds(problem)
         self.features, final = _panel(everything, size)
         self._columns = np.flatnonzero(self.features[problem.feature_of])
-        learners = learners_for(final)
+        self._is_sparse, learners = final.problem.is_sparse, learners_for(final)
         rows = np.concatenate([test for _, test in folds])
         validation, loss = everything.rows(rows), problem.loss
         y, weights = validation.problem.y, validation.problem.design.weights
@@ -61,7 +64,8 @@ class Stack:
         self.cross_validated = CrossValidated(rows, s.run(link, outputs))
         self._last = [s.Scale(1.0, _constant(problem, problem) + stacked.offsets), *link]
         # A fold of a long table has rows enough, unless it lacks the latest or had its own panel.
-        is_enough = len(folds[0].train) >= _FINAL_ROWS and problem.design.order is None and not size
+        is_enough = len(folds[0].train) >= _FINAL_ROWS and problem.design.order is None
+        is_enough &= not (size or problem.is_sparse)
         ready = [each.member if is_enough else None for each in tried[0][1]]
         self._members: list[tuple[float, Member]] = [
             (float(weight), ready[k] or learners[k].fit(final, settings[k]))
@@ -74,7 +78,7 @@ class Stack:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(1, rows) means or risks, or (classes, rows) probabilities."""
-        X = X[:, self._columns]
+        X = X[:, self._columns] if self._is_sparse else sparsity.dense(X[:, self._columns])
         total = sum(weight * member.scores(X) for weight, member in self._members)
         return s.run(self._last, np.asarray(total)).T
 
@@ -95,8 +99,9 @@ def _trials(
     """For the fold's validation rows: the best constant's outputs, and each learner's trials."""
     problem = sample.problem
     features, train = _panel(sample.rows(fold.train), size)
-    new = problem.X[np.ix_(fold.test, features[problem.feature_of])]
-    constants = np.tile(_constant(problem, train.problem), (len(new), 1))
+    new = problem.X[fold.test][:, np.flatnonzero(features[problem.feature_of])]
+    new = new if train.problem.is_sparse else np.ascontiguousarray(sparsity.dense(new))
+    constants = np.tile(_constant(problem, train.problem), (len(fold.test), 1))
     return constants, [learner.trials(train, new) for learner in learners]
 
 
@@ -112,21 +117,23 @@ def _useful(stacked: Stacked) -> np.ndarray:
 
 
 def _panel(sample: Sample, size: int | None) -> tuple[np.ndarray, Sample]:
-    """A mask of the features that extra trees use most, and the sample with their columns."""
+    """A mask of the features that extra trees use most, and the sample with their columns.
+
+    Of a sparse table they are the most relevant, and a panel is dense.
+    """
     problem = sample.problem
-    if size is None:
+    if size is None and not problem.is_sparse:
         return np.ones(problem.n_features, dtype=bool), sample
-    by_column = ExtraTrees().grow(sample, _RANKING_TREES).importances
+    if problem.is_sparse:
+        by_column = sparsity.relatedness(problem.X, sample.centred.T * sample.weights)
+        if size is None:  # A word that is rare cannot show much, and is little needed.
+            by_column *= np.sqrt(np.diff(problem.X.indptr))
+    else:
+        by_column = ExtraTrees().grow(sample, _RANKING_TREES).importances
     merit = np.where(problem.adjusted, -1, np.bincount(problem.feature_of, by_column))
     features = problem.adjusted.copy()
-    features[np.argsort(-merit, kind="stable")[:size]] = True
-    columns = features[problem.feature_of]
-    narrowed = replace(
-        problem,
-        X=problem.X[:, columns],
-        feature_of=np.unique(problem.feature_of[columns], return_inverse=True)[1],
-        design=replace(
-            problem.design, covariates=tuple(np.flatnonzero(problem.adjusted[features]).tolist())
-        ),
-    )
+    features[np.argsort(-merit, kind="stable")[: size or _SPARSE_FEATURES]] = True
+    narrowed = problem.only(features)
+    if size is not None:
+        narrowed = replace(narrowed, X=sparsity.dense(narrowed.X))
     return features, sample._replace(problem=narrowed)

@@ -20,6 +20,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from benchbed import sparsity
 from benchbed.design import Design, as_exposure, as_ranks, as_weights
 from benchbed.errors import UnsuitableError, UserError
 from benchbed.model import steps as s
@@ -34,9 +35,7 @@ from benchbed.tasks import BINARY, MAX_EVEN_CLASSES, REGRESSION, TASKS, infer_ta
 
 #: The arguments of `fit` that only some methods can use, by their names in `_handles`.
 _OPTIONAL = {"weights": "sample_weight", "adjust": "adjust", "families": "exposure"}
-_TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
-#: The full table, the standardised one, and a method's working copy.
-_DENSE_COPIES = 3
+_TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "accept_sparse": "csc"}
 _REFUSALS = {
     "weights": "cannot take row weights (sample_weight)",
     "adjust": "cannot adjust for columns (adjust)",
@@ -64,7 +63,7 @@ class Method(BaseEstimator, ABC):
     )
     #: What `_solve` can use beside classes and plain numbers: "weights", "adjust", the name of a
     #: family, or "families" for any. With "offset", it gets an exposure as such and not as rates.
-    #: `fit` refuses the rest.
+    #: `fit` refuses the rest. With "sparse", a table that is worth it stays sparse.
     _handles: ClassVar[set[str]] = set()
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -142,8 +141,8 @@ class Method(BaseEstimator, ABC):
         if isinstance(y, np.recarray):  # As `DataFrame.to_records` gives. scikit-learn fails on it.
             y = y.view((np.void, y.dtype), np.ndarray)
         table, target = validate_data(self, X, y, ensure_min_samples=2, **_TABLE)
-        table = _dense(table)
-        design = _read_design(len(table), sample_weight, groups, order, gap, exposure)
+        table = (sparsity.in_best_form if "sparse" in self._handles else sparsity.dense)(table)
+        design = _read_design(table.shape[0], sample_weight, groups, order, gap, exposure)
         if design.weights is not None and not design.weights.all():
             kept = design.weights > 0
             table, target, design = table[kept], target[kept], design.rows(kept).normalised()
@@ -154,9 +153,15 @@ class Method(BaseEstimator, ABC):
                 raise UserError('An exposure is for counts. Set task="count", or give none.')
             self._in_user_units: list[s.Step] = [s.Scale(1 / design.exposure.mean())]
             design = replace(design, exposure=design.exposure / design.exposure.mean())
-        self._scaler, table = _standardise(table, "a column")
+        self._keeps_zeros = sparse.issparse(table)
+        if self._keeps_zeros:
+            scaler = Standardiser.uncentred(table)
+            table = scaler.transform_sparse(table)
+        else:
+            scaler, table = _standardise(table, "a column")
         labels = _codes(feature_groups, table.shape[1], "feature_groups", "column")
         self._order, self._feature_of_input = _neutral_order(table, labels, seed)
+        self._scaler = scaler.only(self._order)
         covariates = np.unique(self._feature_of_input[_read_adjust(adjust, table.shape[1])])
         problem = Problem(
             X=_reordered(table, self._order),
@@ -171,6 +176,19 @@ class Method(BaseEstimator, ABC):
         if self._adjusted.all() and isinstance(self, SelectorMixin):
             raise UserError("Every column is adjusted for, so none is left to select. Name fewer.")
         return problem if "offset" in self._handles else problem.as_rates()
+
+    def _narrowed(self, problem: Problem, features: np.ndarray) -> Problem:
+        """A sparse problem on a mask of its features, dense. The estimator then reads no others."""
+        columns = np.flatnonzero(features[problem.feature_of])
+        narrow = problem.only(features)
+        scaler, X = _standardise(sparsity.dense(narrow.X), "a column")
+        self._scaler, self._keeps_zeros = scaler.after(self._scaler.only(columns)), False
+        self._order, self._adjusted = self._order[columns], narrow.adjusted
+        self._feature_of_input = np.where(features, features.cumsum() - 1, -1)[
+            self._feature_of_input
+        ]
+        n_varying = len(np.unique(problem.feature_of[np.diff(problem.X.indptr) > 0]))
+        return replace(narrow, X=X, n_screened_out=max(n_varying - narrow.n_features, 0))
 
     def _encode_target(self, y: np.ndarray) -> tuple[np.ndarray, float]:
         """`Problem.y`, and what it was divided by."""
@@ -216,8 +234,12 @@ class Method(BaseEstimator, ABC):
         return scaled[:, 0], float(spread[0] * scaler.unit[0]) or 1.0
 
     def _per_column(self, per_feature: np.ndarray) -> np.ndarray:
-        """Spread one value per feature of the `Problem` over the caller's columns."""
-        return np.asarray(per_feature)[self._feature_of_input]
+        """Spread one value per feature of the `Problem` over the caller's columns.
+
+        Those that were screened out get 0.
+        """
+        per_feature = np.asarray(per_feature)
+        return np.concatenate([per_feature, np.zeros_like(per_feature[:1])])[self._feature_of_input]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -258,8 +280,7 @@ class Predictor(Method):
         """For a model's file: what gives (rows, 1) values, or (rows, classes) class scores."""
         check_is_fitted(self)
         used, rest = s.first_columns(self._output_steps(), len(self._order))
-        columns = self._order[used]
-        steps = [s.Take(columns), s.Standardise(**vars(self._scaler.only(columns))), *rest]
+        steps = [s.Take(self._order[used]), s.Standardise(**vars(self._scaler.only(used))), *rest]
         if not self.task_.has_classes:
             return [*steps, *self._in_user_units]
         if hasattr(self, "predict_proba"):
@@ -270,9 +291,13 @@ class Predictor(Method):
 
     def _raw_outputs(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        table = _dense(validate_data(self, X, reset=False, **_TABLE))
-        table = self._scaler.transform(table, out=np.empty(table.shape))
-        return np.asarray(self._outputs(_reordered(table, self._order)), dtype=np.float64)
+        table = sparsity.take(validate_data(self, X, reset=False, **_TABLE), self._order)
+        if self._keeps_zeros:
+            table = self._scaler.transform_sparse(sparsity.canonical(table))
+        else:
+            table = sparsity.dense(table).astype(np.float64, copy=False)
+            self._scaler.transform(table, out=table)
+        return np.asarray(self._outputs(table), dtype=np.float64)
 
     def _logits(self, X: ArrayLike) -> np.ndarray:
         """Ordered like `classes_`; for two classes, the logit of the second."""
@@ -354,28 +379,13 @@ def _standardise(values: np.ndarray, name: str) -> tuple[Standardiser, np.ndarra
     return scaler, scaler.transform(values, out=np.empty(values.shape))
 
 
-def _reordered(table: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """In place, so that a long table is held once."""
+def _reordered(table: sparsity.Matrix, order: np.ndarray) -> sparsity.Matrix:
+    """A dense one in place, so that a long table is held once."""
+    if sparse.issparse(table):
+        return table[:, order]
     for rows in row_blocks(len(table)):
         table[rows] = np.take(table[rows], order, axis=1)
     return table
-
-
-def _dense(table: Any) -> np.ndarray:
-    """Centring leaves no zeros, so a sparse table is fitted as a full one."""
-    if not sparse.issparse(table):
-        return np.asarray(table)
-    import psutil
-
-    n_rows, n_columns = table.shape
-    needed, free = _DENSE_COPIES * 8 * n_rows * n_columns, psutil.virtual_memory().available
-    if needed > free:
-        raise UserError(
-            f"The sparse table of {n_rows:,} rows and {n_columns:,} columns needs about "
-            f"{needed / 1e9:,.1f} GB once its zeros are filled in, and {free / 1e9:,.1f} GB are "
-            "free. Drop the rarest columns, or take a sample of the rows."
-        )
-    return np.asarray(table.toarray())
 
 
 def _read_design(
@@ -414,14 +424,18 @@ def _codes(labels: ArrayLike | None, count: int, name: str, unit: str) -> np.nda
     return pd.factorize(np.asarray(labels), use_na_sentinel=False)[0]
 
 
-def _neutral_order(X: np.ndarray, labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _neutral_order(
+    X: sparsity.Matrix, labels: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """A random order of the columns that follows their values, so position favours none.
 
     Returns that order, with each feature's columns together, and each column's new feature number.
     """
     rng = np.random.default_rng(seed)
+    direction = rng.standard_normal(X.shape[0])
+    along = direction @ X if sparse.issparse(X) else np.einsum("i,ij->j", direction, X)
     # Rounding makes copies tie exactly, and the draw then decides.
-    keys = np.abs(np.einsum("i,ij->j", rng.standard_normal(len(X)), X)).round(7)
+    keys = np.abs(along).round(7)
     feature_keys = np.bincount(labels, weights=keys)
     feature_order = np.lexsort((rng.random(len(feature_keys)), feature_keys))
     feature_of = np.argsort(feature_order)[labels]

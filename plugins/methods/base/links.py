@@ -35,7 +35,7 @@ def link_steps(loss: Loss, y: np.ndarray) -> list[s.Step]:
 
 def through(link: list[s.Step], outputs: np.ndarray) -> np.ndarray:
     """`outputs` are (rows,) or (rows, outputs). The result is shaped like `Predictor._outputs`."""
-    values = s.run(link, outputs.reshape(len(outputs), -1))
+    values = s.run(link, outputs if outputs.ndim == 2 else outputs[:, None])
     return values[:, 0] if values.shape[1] == 1 else values
 
 

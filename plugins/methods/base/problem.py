@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from benchbed.design import Design
 from benchbed.model_selection import Split, inner_folds
 from benchbed.outcomes import Family, Loss
 from benchbed.outcomes.counts import per_exposure
+from benchbed.sparsity import Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +21,9 @@ class Problem:
     Standardising takes no account of the weights.
     """
 
-    #: (rows, columns), float64. A constant column is all zeros.
-    X: np.ndarray
+    #: (rows, columns), float64. A constant column is all zeros. For a method that handles
+    #: "sparse" it may be sparse, and is then scaled and not centred.
+    X: Matrix
     #: Class codes from 0, a standardised number, counts, amounts in any unit, or
     #: the fields "event" and "time".
     y: np.ndarray
@@ -32,6 +35,12 @@ class Problem:
     #: What the regression target was divided by; 1 for other tasks.
     target_scale: float
     seed: int
+    #: The features that vary and are not in `X`, where that is a working set of a sparse table.
+    n_screened_out: int = 0
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.X))
 
     @property
     def n_features(self) -> int:
@@ -67,6 +76,17 @@ class Problem:
         With an order they train on the past, the latest first, and some rows validate in none.
         """
         return inner_folds(self.y, self.design, count, [self.seed, repeat])
+
+    def only(self, features: np.ndarray) -> Self:
+        """The features in a mask, which holds the covariates, numbered anew."""
+        columns = np.flatnonzero(features[self.feature_of])
+        covariates = tuple(np.flatnonzero(self.adjusted[features]).tolist())
+        return replace(
+            self,
+            X=self.X[:, columns],
+            feature_of=(features.cumsum() - 1)[self.feature_of[columns]],
+            design=replace(self.design, covariates=covariates),
+        )
 
     def rows(self, rows: np.ndarray) -> Self:
         """Those rows alone. They are not standardised again, and the order keeps its ranks."""

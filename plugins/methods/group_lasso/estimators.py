@@ -16,6 +16,7 @@ from benchbed.plugins.methods.base.constraints import (
 )
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.working_set import working_set
 from benchbed.plugins.methods.group_lasso.network import NetworkMethod
 from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
 from benchbed.plugins.methods.group_lasso.recipe import Recipe
@@ -25,6 +26,8 @@ from benchbed.plugins.methods.group_lasso.tuning import Trainer
 #: With weights scaled to 1 for the strongest feature, these span from keeping only that one to
 #: keeping those a hundred times weaker.
 ADAPTIVE_LAMBDAS = np.array([np.inf, *np.geomspace(0.1, 2e-5, 9)])
+#: Of a sparse table, a network gets this many features beyond those that screening shows.
+SPARE_FEATURES = 15
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -91,8 +94,23 @@ class GroupLasso(Selector, NetworkMethod):
         "rule": [StrOptions({"one_se", "lowest"}), None],
     }
 
+    _handles: ClassVar = {*NetworkMethod._handles, "sparse"}
+
+    def _trainer(self, problem: Problem, recipe: Recipe) -> Trainer:
+        """Each part of a sparse table gets a working set from its own rows.
+
+        One from all rows would hold the columns that fit the validation rows' noise.
+        """
+        if not problem.is_sparse:
+            return Trainer(problem, recipe, recipe.folds)
+        folds = problem.folds(recipe.folds) if recipe.folds else []
+        parts = [*(problem.rows(training) for training, _ in folds), problem]
+        offered = np.array([working_set(part, SPARE_FEATURES) for part in parts])
+        union = offered.any(axis=0)
+        return Trainer(self._narrowed(problem, union), recipe, recipe.folds, offered[:, union])
+
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
-        trainer = Trainer(problem, recipe, recipe.folds)
+        trainer = self._trainer(problem, recipe)
         stage = yield from self._group_lasso(trainer, screening=False)
         self._conclude(trainer, stage, _visited(stage))
 
@@ -163,7 +181,8 @@ class AdaptiveGroupLasso(GroupLasso):
         return stage.networks(), _visited(stage)
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:
-        trainer = Trainer(problem, recipe, recipe.folds)
+        trainer = self._trainer(problem, recipe)
+        problem = trainer.problem
         first, visited = yield from as_part(0, 0.6, self._first_networks(trainer))
         if trainer.recipe.warm:
             # Weights from all rows would have seen each fold's validation rows, and would
@@ -193,7 +212,7 @@ class ERMAdaptiveGroupLasso(AdaptiveGroupLasso):
     """
 
     def _first_networks(self, trainer: Trainer) -> Plan[tuple[list[Network], list[Network]]]:
-        parts = trainer if trainer.recipe.warm else Trainer(trainer.problem, trainer.recipe)
+        parts = trainer if trainer.recipe.warm else trainer.without_folds()
         networks = [fit.network for fit in (yield from parts.fresh_fits(0.0))]
         return networks, networks
 

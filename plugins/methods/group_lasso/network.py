@@ -91,7 +91,7 @@ class NetworkMethod(Predictor):
     def _solve_together(pairs: Sequence[tuple["NetworkMethod", Problem]]) -> None:
         first, sample = pairs[0]
         device = "cpu"
-        if first._prefers_gpu(len(pairs), *sample.X.shape):
+        if first._prefers_gpu(len(pairs), *_trained_shape(sample)):
             offered, note = resolve_device(first.device)
             device = "cpu" if offered == "cpu" else "cuda"
             if note:
@@ -150,3 +150,8 @@ class NetworkMethod(Predictor):
     def _output_steps(self) -> list[s.Step]:
         layers = s.network(self._network.weights, self._network.biases, self._network.activation)
         return layers + self._link
+
+
+def _trained_shape(problem: Problem) -> tuple[int, int]:
+    """Of a sparse table, a network sees only a working set, of about this many columns."""
+    return len(problem.y), 100 if problem.is_sparse else problem.X.shape[1]

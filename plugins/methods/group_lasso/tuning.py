@@ -39,8 +39,11 @@ def unless_diverged(fit: Fit) -> Fit:
 class Trainer:
     """Makes the jobs for one problem. A *part* is a fold's training rows or, last, all rows."""
 
-    def __init__(self, problem: Problem, recipe: Recipe, folds: int = 0) -> None:
-        self.problem, self.recipe = problem, recipe
+    def __init__(
+        self, problem: Problem, recipe: Recipe, folds: int = 0, offered: np.ndarray | None = None
+    ) -> None:
+        """`offered` is (parts, features): those that each part may use, if not all."""
+        self.problem, self.recipe, self._offered = problem, recipe, offered
         n_rows, X, y, weights = len(problem.y), problem.X, problem.y, problem.design.weights
         self.folds = problem.folds(folds) if folds else []
         solver = recipe.solver_for(n_rows)
@@ -52,6 +55,10 @@ class Trainer:
             self.folds = [Split(*(_places(rows, shuffled) for rows in fold)) for fold in self.folds]
         self.data = Data(X, y, problem.loss, problem.feature_of, weights)
         self.parts = [*(training for training, _ in self.folds), np.arange(n_rows)]
+
+    def without_folds(self) -> "Trainer":
+        offered = None if self._offered is None else self._offered[-1:]
+        return Trainer(self.problem, self.recipe, offered=offered)
 
     def random_starts(self) -> list[Network]:
         """One per part. A constant column starts at zero, and having no gradient, stays there."""
@@ -74,6 +81,8 @@ class Trainer:
             self.recipe.solver_for(len(rows)),
             np.where(self.problem.adjusted, 0, penalty),
         )
+        if self._offered is not None:
+            penalty = np.where(self._offered[part], penalty, np.inf)
         seed, first_ridge = self.problem.seed, ridge * FIRST_LAYER_RIDGE
         return Job(self.data, start, solver, penalty, ridge, rows, seed, first_ridge, held_out)
 

@@ -16,6 +16,7 @@ from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptio
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.fitted_part import PredictsByPart
 from benchbed.plugins.methods.base.problem import Problem
+from benchbed.plugins.methods.base.working_set import working_set
 from benchbed.plugins.methods.ensemble.blend import Blend
 from benchbed.plugins.methods.panel.search import Panel
 from benchbed.plugins.methods.sieve.basis.base import Basis
@@ -27,6 +28,8 @@ from benchbed.plugins.methods.sieve.settings import Settings, settings_for
 
 #: For each goal, about this share of a fit passes before its predictor is trained.
 SEARCH_SHARES = {"discover": 0.7, "predict": 0.3}
+#: Of a sparse table, the model may use this many features beyond those that screening shows.
+SPARE_FEATURES = 100
 UNSETTLED = (
     "sieve's inference has not settled, so its probabilities may be too high, and another seed "
     "may give other findings. Trust those that several seeds share, or give it fewer columns."
@@ -82,7 +85,7 @@ class Sieve(Selector, PredictsByPart):
         "n_jobs": N_JOBS,
         "goal": [StrOptions({"discover", "predict"})],
     }
-    _handles: ClassVar = {"families", "offset", "weights", "adjust"}
+    _handles: ClassVar = {"families", "offset", "weights", "adjust", "sparse"}
 
     def __init__(
         self,
@@ -114,6 +117,8 @@ class Sieve(Selector, PredictsByPart):
             problem, sentence = with_dependence_found(problem)
             if sentence:
                 warnings.warn(sentence, stacklevel=3)
+        if problem.is_sparse:
+            problem = self._narrowed(problem, working_set(problem, SPARE_FEATURES))
         # An order that was only found does not make the predictor validate on later rows.
         predicted = replace(problem, design=replace(problem.design, order=given.order)).as_rates()
         settings = self._settings(len(problem.X))
@@ -146,7 +151,8 @@ class Sieve(Selector, PredictsByPart):
             with progress.part(searching, 1):
                 self._part = Blend(predicted, selected)
             self.sets_, self.set_probabilities_ = self._as_columns(answer.found)
-            first_column = np.unique(self._feature_of_input, return_index=True)[1]
+            firsts = np.unique(self._feature_of_input, return_index=True)[1]
+            first_column = firsts[-problem.n_features :]
             self.interactions_ = [
                 tuple(sorted(first_column[list(leads)].tolist())) for leads in answer.interactions
             ]

@@ -41,7 +41,7 @@ class Search:
     ) -> None:
         self._problem, self._basis, self._settings, self._rng = problem, basis, settings, rng
         self.model = WorkingModel(problem, settings.prior)
-        self.prior = Prior(basis, settings.prior)
+        self.prior = Prior(basis, settings.prior, problem.n_screened_out)
         #: Whether the rounds or the chains were slow to agree.
         self._wavered = False
         self._tail_rows = basis.tail_rows(rng)

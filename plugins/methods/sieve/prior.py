@@ -20,13 +20,15 @@ _SHARES = np.array([shape.share for shape in SHAPES])
 
 
 class Prior:
-    def __init__(self, basis: Basis, settings: PriorSettings) -> None:
+    def __init__(self, basis: Basis, settings: PriorSettings, n_screened_out: int = 0) -> None:
         self._basis, self.settings = basis, settings
+        #: All that a term could have named.
+        self.n_features = len(basis.candidates) + n_screened_out
         span = max(settings.largest_size * basis.n_rows / settings.smallest_size, 1)
         count = 1 + int(np.log(span) / np.log(settings.size_ratio))
         #: The sizes that a term can have, as expected chi-squares.
         self.sizes = settings.smallest_size * settings.size_ratio ** np.arange(count)
-        self._log_filling = log_filling(len(basis.candidates), settings.capacity)
+        self._log_filling = log_filling(self.n_features, settings.capacity)
         companions = (np.arange(self._log_filling.shape[1]) - 1).clip(0, settings.companions)
         self._log_filling += companions * np.log(settings.companion_odds)
 

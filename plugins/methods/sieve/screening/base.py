@@ -203,7 +203,7 @@ class Screen(ABC):
             # The prior cost of naming a feature: one of all, or one of those in use.
             members = draw.terms[:, FEATURES]
             uses = np.bincount(members[members >= 0], minlength=basis.n_features)
-            new, old = np.log([len(basis.candidates), 1 + int(np.count_nonzero(uses))])
+            new, old = np.log([prior.n_features, 1 + int(np.count_nonzero(uses))])
             cost = np.append(np.where(uses, old, new), 0)[places].sum(axis=0)
             gains = by_term(np.square(products).sum(axis=0) / left)
             joining = prior.log_bayes_factor(gains, dof) + shares - cost + np.log1p(len(members))
