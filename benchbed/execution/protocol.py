@@ -21,6 +21,8 @@ from benchbed.seeds import derive_seed, global_seed
 MAX_SPLITS = 100_000
 #: A user's own table gets as many splits as test this many rows in all, within the bounds below.
 _ENOUGH_TESTS, _VERY_MANY_TESTS = 60_000, 100_000
+#: Where a split tests this many rows, six serve: their interval is a fifth wider than that of ten.
+_MANY_TESTS, _FEWER_SPLITS = 100, 6
 
 
 def suited_protocol(spec: JobSpec, data: Encoded) -> PluginSpec:
@@ -38,7 +40,8 @@ def suited_protocol(spec: JobSpec, data: Encoded) -> PluginSpec:
         return spec.protocol
     n_test = holdout.test_size * len(data.y)
     repeats = max(math.ceil(_ENOUGH_TESTS / n_test), 2 if n_test >= _VERY_MANY_TESTS else 3)
-    call = {**spec.protocol.call, "repeats": min(repeats, holdout.repeats)}
+    most = _FEWER_SPLITS if n_test >= _MANY_TESTS else holdout.repeats
+    call = {**spec.protocol.call, "repeats": min(repeats, most)}
     return dataclasses.replace(spec.protocol, call=call)
 
 

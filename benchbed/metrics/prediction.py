@@ -27,23 +27,25 @@ def balanced_accuracy(
 
 
 def auc(record: Record, scores_by_code: np.ndarray, sample_weight: Weights = None) -> float | None:
-    from sklearn.metrics import roc_auc_score as score
-
+    """By Mann and Whitney's ranks. scikit-learn's checks take a second for fifty classes."""
     # In the record's own codes: probabilities that round to 1 tie, where their complements do not.
-    y, scores = np.array(record.y_test, dtype=int), scores_by_code
-    each = [score(y == c, scores[:, c], sample_weight=sample_weight) for c in _judged(y, scores)]
+    y, each = np.array(record.y_test, dtype=int), []
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    for c in _judged(y, scores_by_code):
+        own, ranks = y == c, _mid_ranks(scores_by_code[:, c], weights)
+        lead = _mean(ranks[own], weights[own]) - weights[own].sum() / 2
+        each.append(np.clip(lead / weights[~own].sum(), 0, 1))
     return float(np.mean(each)) if each else None
 
 
 def average_precision(
     y_true: np.ndarray, class_scores: np.ndarray, sample_weight: Weights = None
 ) -> float | None:
-    from sklearn.metrics import average_precision_score as score
-
-    each = [
-        score(y_true == c, class_scores[:, c], sample_weight=sample_weight)
-        for c in _judged(y_true, class_scores)
-    ]
+    weights, each = np.ones(len(y_true)) if sample_weight is None else sample_weight, []
+    for c in _judged(y_true, class_scores):
+        place = np.unique(-class_scores[:, c], return_inverse=True)[1]
+        hits, called = (np.bincount(place, weights * rows) for rows in (y_true == c, 1))
+        each.append(_mean(hits.cumsum() / called.cumsum(), hits))
     return float(np.mean(each)) if each else None
 
 

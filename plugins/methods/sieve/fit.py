@@ -156,7 +156,7 @@ class Search:
         for _ in range(search.reweightings):
             before = model.information
             model.update([model.regress(*each) for each in regressors])
-            if abs(model.information / before - 1) < search.reweighting_tolerance:
+            if abs(model.information / before - 1) <= search.reweighting_tolerance:
                 break
         return abs(model.information / first - 1)
 

@@ -145,6 +145,9 @@ class WorkingModel:
         residuals = self.outputs - np.dot(coefficients.T, white)
         noise = self.squares - np.vecdot(self.outputs, self.outputs - residuals)
         functions -= np.dot(along, self._plain)
+        variances = None
+        if self.known_variance:
+            variances = _column_products(functions, inverse) + _column_products(self._plain)
         return Fit(
             white,
             inverse,
@@ -152,7 +155,7 @@ class WorkingModel:
             residuals,
             noise / self.dof,
             self._baseline + np.dot(coefficients.T, functions),
-            _column_products(functions, inverse) + _column_products(self._plain),
+            variances,
             np.minimum(_column_products(white, inverse) + _column_products(self.nuisance), 0.99),
         )
 

@@ -1,6 +1,8 @@
 """Which of `sieve`'s findings act together: what a sum of their own effects cannot explain."""
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import softmax
 from scipy.stats import chi2
 
 from benchbed.nn.backends.numba_backend import fit
@@ -43,21 +45,44 @@ def find_interactions(
     rows = np.sort(rng.permutation(len(problem.y))[: settings.max_rows])
     singles = np.unique([*lead_of.values()])
     functions = basis.stack(singles, int(np.clip(len(rows) // (10 * len(singles)), 1, 6)), rows)
-    deviance, confirmed = _deviance(problem, rows, functions), []
+    (deviance, chances), confirmed = _multinomial(problem, rows, functions), []
     for leads in ranked:
         likeliest = np.argmax(held.mean(axis=(0, 1)) * terms_of[leads])
         product = basis.evaluate(posterior.terms[[likeliest]])
-        wider = np.vstack([functions, product.at(rows) * np.sqrt(product.widths)])
-        gain = deviance - _deviance(problem, rows, wider)
-        if gain > chi2.isf(settings.level, product.widths.sum() * (problem.n_classes - 1)):
-            functions, deviance = wider, deviance - gain
+        added = product.at(rows) * np.sqrt(product.widths)
+        needed = chi2.isf(settings.level, product.widths.sum() * (problem.n_classes - 1))
+        if (
+            _score_statistic(problem.y[rows], chances, functions, added)
+            < settings.screening_share * needed
+        ):
+            continue
+        wider = np.vstack([functions, added])
+        lower, refitted = _multinomial(problem, rows, wider)
+        if deviance - lower > needed:
+            functions, deviance, chances = wider, lower, refitted
             confirmed.append(leads)
     return confirmed
 
 
-def _deviance(problem: Problem, rows: np.ndarray, functions: np.ndarray) -> float:
-    """Of a multinomial logistic regression on (functions, `rows`)."""
+def _multinomial(
+    problem: Problem, rows: np.ndarray, functions: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """A logistic regression on (functions, `rows`): its deviance, and (rows, classes) chances."""
     data = Data(functions.T, problem.y[rows], problem.loss)
     start = Network.random(len(functions), [], data.n_outputs, problem.seed)
     network = fit(Job(data, start, Prox(learning_rate=0.1), 0.3 / len(rows))).network
-    return 2 * float(data.losses(network, np.arange(len(rows))).sum())
+    deviance = 2 * float(data.losses(network, np.arange(len(rows))).sum())
+    return deviance, softmax(network.outputs(data.X), axis=1)
+
+
+def _score_statistic(
+    y: np.ndarray, chances: np.ndarray, functions: np.ndarray, added: np.ndarray
+) -> float:
+    """Of `added` beside `functions`, roughly: each class is taken against the rest."""
+    both, total = np.vstack([np.ones(len(y)), functions, added]), 0.0
+    for code, own in enumerate(chances.T):
+        information = (both * (own * (1 - own))) @ both.T + np.eye(len(both))
+        root = np.linalg.cholesky(information)
+        parts = solve_triangular(root, both @ ((y == code) - own), lower=True)
+        total += np.square(parts[-len(added) :]).sum()
+    return total

@@ -37,9 +37,9 @@ class Fit(NamedTuple):
     #: (outputs, rows) whitened residuals, and (outputs,) their variance.
     residuals: np.ndarray
     noise: np.ndarray
-    #: (outputs, rows) predictions, and (rows,) their variance in units of the noise's.
+    #: (outputs, rows) predictions, and (rows,) their variance where the noise's is known.
     predictions: np.ndarray
-    variances: np.ndarray
+    variances: np.ndarray | None
     #: (rows,) the pull of each row on its own prediction.
     leverage: np.ndarray
 
@@ -125,7 +125,7 @@ class Linearised(Outcome):
         return self._residuals(fits)
 
     def _left_out(self, fit: Fit) -> LeftOut | None:
-        if not self._independent:
+        if not self._independent or fit.variances is None:
             return None
         means = self.values - (self.values - fit.predictions) / (1 - fit.leverage)
         return LeftOut(means[0], fit.variances / (1 - fit.leverage))

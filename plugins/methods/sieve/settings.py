@@ -72,7 +72,7 @@ class SearchSettings:
     #: this many a chain could miss it for whole rounds, so positive log odds lift that.
     wide_term: int = 8
     #: After a round the working response is updated up to this many times, until the rows'
-    #: information changes by less than the share `reweighting_tolerance`.
+    #: information changes by at most the share `reweighting_tolerance`.
     reweightings: int = 3
     reweighting_tolerance: float = 0.0
     #: Whether each update refits two draws of each chain, or only rescales one's predictions.
@@ -217,6 +217,8 @@ class InteractionSettings:
     #: this many rows.
     level: float = 1e-4
     max_rows: int = 20_000
+    #: That test is made only where a rough score statistic reaches this share of its limit.
+    screening_share: float = 0.8
     max_reported: int = 12
 
 
