@@ -31,8 +31,8 @@ SEARCH_SHARES = {"discover": 0.7, "predict": 0.3}
 #: Of a sparse table, the model may use this many features beyond those that screening shows.
 SPARE_FEATURES = 100
 UNSETTLED = (
-    "sieve's inference has not settled, so its probabilities may be too high, and another seed "
-    "may give other findings. Trust those that several seeds share, or give it fewer columns."
+    "sieve's inference has not settled, so each probability was lowered by what two fresh searches "
+    "found. Another seed may give further findings. With fewer columns it may settle."
 )
 _SHARE = Interval(Real, 0, 1, closed="neither")
 

@@ -86,10 +86,12 @@ class Search:
         log_bf = self._screen.marginal_log_bf
         return Posterior(last.terms, last.states, *regression, log_bf, converged)
 
-    def replicas(self) -> list[Sample]:
+    def replicas(self, converged: bool) -> list[Sample]:
         """After `finish`: the draws of fresh searches, where this one may have missed modes."""
         basis, search = self._basis, self._settings.search
-        if not (self._wavered and basis.n_rows <= search.few_rows < len(basis.candidates)):
+        if converged and not (
+            self._wavered and basis.n_rows <= search.few_rows < len(basis.candidates)
+        ):
             return []
         brief = replace(self._settings, search=replace(search, max_rounds=search.replica_rounds))
         with progress.part(1, 1):

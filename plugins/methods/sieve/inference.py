@@ -56,7 +56,7 @@ def conclude(
         )
         retested = retest.probabilities()
         held = [f for f in findings if retested[f] >= settings.sets.lowest_probability]
-        replicas = search.replicas() if held else []
+        replicas = search.replicas(posterior.converged) if held else []
         covariates = np.flatnonzero(problem.adjusted)
         for finding in held:
             others = [other for other in held if other != finding]

@@ -62,7 +62,8 @@ class SearchSettings:
     restart_deviance: float = 100.0
     #: On up to `few_rows` rows and more features than that, a search can settle in one mode of
     #: many. If it took more than `min_rounds`, or its chains disagreed, this many short searches
-    #: start afresh. Together they count as much as it does.
+    #: start afresh, as they do on any table if it has not converged. Together they count as much
+    #: as it does.
     replicas: int = 2
     replica_rounds: int = 3
     few_rows: int = 300
