@@ -56,7 +56,7 @@ def test_random_labels_are_predicted_at_chance(quick, method):
 def test_neither_a_wild_cell_nor_its_units_erase_a_column(quick, unit):
     table = noise(150, 3)
     table["y"] = yes_no(3 * table["c0"])
-    table.loc[7, "c0"] = 99999999
+    table.loc[7, "c0"] = 87654321
     outcome = analyse(quick, table.assign(c0=table["c0"] * unit), "method=lasso")
     assert outcome.results["accuracy"].min() > 0.8
     assert outcome.frequency["c0"] == 1

@@ -155,6 +155,22 @@ def test_a_pair_that_shows_nothing_alone_is_found_beside_a_shape_that_no_term_fi
     assert_finds(fit(X, y), set(range(6)), spare=0)
 
 
+def test_unrelated_columns_of_a_short_wide_table_do_not_stand_in_for_a_strong_one():
+    X, noise = normal(50, 3000)
+    fitted = fit(X, 3 * X[:, 7] + 0.5 * noise > 0)
+    assert [each.tolist() for each in fitted.sets_] == [[7]]
+    assert fitted.set_probabilities_[0] > 0.97
+
+
+def test_the_last_columns_of_a_narrow_table_are_not_found_on_the_prior_alone():
+    n_false = 0
+    for seed in range(6):
+        X, noise = normal(300, 5, seed)
+        X[:, 3] += 3 * X[:, 2]
+        n_false += len(selected(fit(X, X[:, 0] - X[:, 1] + X[:, 2] ** 2 + noise)) - {0, 1, 2})
+    assert n_false <= 1
+
+
 def test_only_the_pair_that_interacts_is_reported(mixed):
     assert mixed[2].interactions_ == [(1, 2)]
 

@@ -73,11 +73,11 @@ class Search:
 
     def finish(self, sampler: Sampler, last: Sample, moved: float) -> Posterior:
         """Samples among the last round's candidates until the chains agree."""
-        search, rng = self._settings.search, self._rng
-        last = Sample(last.terms, sampler.run(last.states[:, -1], search.final_draws, rng))
+        search = self._settings.search
+        last = Sample(last.terms, self._final_draws(sampler, last))
         while last.gap() > search.chain_tolerance and last.states.shape[1] < search.max_draws:
             self._wavered = True
-            more = sampler.run(last.states[:, -1], search.final_draws, rng)
+            more = self._final_draws(sampler, last)
             last = Sample(last.terms, np.concatenate([last.states, more], axis=1))
         widest = ((_two_of_each(last.states) >= 0) @ sampler.functions.widths).max()
         is_full = widest > 0.95 * self._settings.prior.capacity
@@ -94,11 +94,14 @@ class Search:
         ):
             return []
         brief = replace(self._settings, search=replace(search, max_rounds=search.replica_rounds))
-        with progress.part(1, 1):
-            return [
-                Search(self._problem, basis, brief, self._rng).rounds()[1]
-                for _ in range(search.replicas)
-            ]
+        found = []
+        for _ in range(search.replicas):
+            fresh = Search(self._problem, basis, brief, self._rng)
+            with progress.part(1, 1):
+                sampler, last, _ = fresh.rounds()
+            # A round's draws still bear the marks of its tempering.
+            found.append(Sample(last.terms, fresh._final_draws(sampler, last)))
+        return found
 
     def sampler(self, terms: np.ndarray, log_odds: np.ndarray) -> Sampler:
         basis, settings = self._basis, self._settings
@@ -161,6 +164,23 @@ class Search:
             if abs(model.information / before - 1) <= search.reweighting_tolerance:
                 break
         return abs(model.information / first - 1)
+
+    def _final_draws(self, sampler: Sampler, last: Sample) -> np.ndarray:
+        """Less those of the empty model that only the linearised likelihood allows.
+
+        Each such draw is kept with the ratio of its true likelihood to that one, beside a draw
+        near the fit. Otherwise a random draw that has a term takes its place.
+        """
+        states = sampler.run(last.states[:, -1], self._settings.search.final_draws, self._rng)
+        is_empty = (states < 0).all(axis=2)
+        if not self.model.known_variance or not 0 < is_empty.mean() < 0.5:
+            return states
+        draw = sampler.draw(Sample(last.terms, full := states[~is_empty][None]).typical)
+        flattery = self.model.flattery(draw.functions.at(ALL_ROWS), draw.ridge)
+        excess = (flattery - 1) * (draw.coefficients * draw.stats.cross).sum()
+        dropped = is_empty & (self._rng.random(is_empty.shape) > np.exp(-excess / 2))
+        states[dropped] = self._rng.choice(full[0], dropped.sum())
+        return states
 
     def _restarted(self, sampler: Sampler, states: np.ndarray) -> np.ndarray:
         """The best chain takes the place of any that fits far worse.

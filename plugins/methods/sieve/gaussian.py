@@ -159,6 +159,10 @@ class WorkingModel:
             np.minimum(_column_products(white, inverse) + _column_products(self.nuisance), 0.99),
         )
 
+    def flattery(self, functions: np.ndarray, ridge: np.ndarray) -> float:
+        """By which factor the likelihood's approximation understates what `functions` gain."""
+        return self._outcome.flattery(self.regress(functions, ridge).predictions)
+
     def update(self, fits: Sequence[Fit]) -> None:
         """Renew the working response and the whitening, by what `fits` predict."""
         residuals = self._outcome.update(fits, self._whitener.innovations)

@@ -20,6 +20,7 @@ UNEVEN = 10.0
 LOWEST_SPREAD = 0.5
 #: The noise of a longer table is measured on evenly spaced rows, at least half this many.
 NOISE_ROWS = 50_000
+_PATH_POINTS = 4
 
 #: Takes (outputs, rows) errors to what is new in each, given the earlier ones.
 Innovations = Callable[[np.ndarray], np.ndarray]
@@ -54,6 +55,10 @@ class Outcome(ABC):
     @abstractmethod
     def update(self, fits: Sequence[Fit], innovations: Innovations) -> list[np.ndarray]:
         """Set `values` and `precisions` from what `fits` predict. Returns each one's residuals."""
+
+    def flattery(self, predictions: np.ndarray) -> float:
+        """The deviance that (outputs, rows) `predictions` gain, over what `values` make of it."""
+        return 1.0
 
     def _residuals(self, fits: Sequence[Fit]) -> list[np.ndarray]:
         return [self.values - fit.predictions for fit in fits]
@@ -113,6 +118,7 @@ class Linearised(Outcome):
         self._near = partial(
             family.working_response, y, weights=design.weights, offset=design.offset
         )
+        self._weights = design.row_weights(len(y))
         #: What the other rows say about a row is cheap to find only if rows are independent.
         self._independent = design.order is None
         self.values, self.precisions = self._near()
@@ -123,6 +129,20 @@ class Linearised(Outcome):
         scaled = np.mean([each.precisions * each.values for each in responses], axis=0)
         self.values = scaled / self.precisions
         return self._residuals(fits)
+
+    def flattery(self, predictions: np.ndarray) -> float:
+        """The true gain over a constant is the integral of the score along the way."""
+        weights, fitted = self._weights, predictions[0]
+        first = self._near()
+        start = np.average(first.values[0], weights=weights * first.precisions)
+        true = 0.0
+        for share in (np.arange(_PATH_POINTS) + 0.5) / _PATH_POINTS:
+            values, precisions = self._near(at := start + share * (fitted - start))
+            true += 2 * (weights * precisions * (values[0] - at)) @ (fitted - start) / _PATH_POINTS
+        own = weights * self.precisions
+        errors = self.values[0] - np.average(self.values[0], weights=own), self.values[0] - fitted
+        approximate = own @ (errors[0] ** 2 - errors[1] ** 2)
+        return float(max(true / approximate, 1)) if approximate > 0 else 1.0
 
     def _left_out(self, fit: Fit) -> LeftOut | None:
         if not self._independent or fit.variances is None:

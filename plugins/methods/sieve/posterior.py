@@ -88,6 +88,17 @@ class Sample:
         uses = (members[:, :, None] == features).any(axis=1).astype(np.float32)
         return features, held[..., seen].astype(np.float32) @ uses > 0
 
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """(terms,) the share of the draws that hold each."""
+        return np.asarray((self.states >= 0).mean(axis=(0, 1)))
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """The state that is closest to the mean."""
+        states = self.states[:, ::4].reshape(-1, len(self.terms))
+        return np.asarray(states[np.argmax((states >= 0) @ (self.frequencies - 0.5))])
+
     def probabilities(self, n_features: int) -> np.ndarray:
         features, used = self.inclusion
         return np.bincount(features, used.mean(axis=(0, 1)), n_features)
@@ -117,17 +128,6 @@ class Posterior(Sample):
     @property
     def widths(self) -> np.ndarray:
         return self.functions.widths
-
-    @cached_property
-    def frequencies(self) -> np.ndarray:
-        """(terms,) the share of the draws that hold each."""
-        return np.asarray((self.states >= 0).mean(axis=(0, 1)))
-
-    @cached_property
-    def typical(self) -> np.ndarray:
-        """The state that is closest to the mean."""
-        states = self.states[:, ::4].reshape(-1, len(self.terms))
-        return np.asarray(states[np.argmax((states >= 0) @ (self.frequencies - 0.5))])
 
     @cached_property
     def draws(self) -> list[tuple[np.ndarray, Draw]]:

@@ -29,8 +29,7 @@ class Prior:
         #: The sizes that a term can have, as expected chi-squares.
         self.sizes = settings.smallest_size * settings.size_ratio ** np.arange(count)
         self._log_filling = log_filling(self.n_features, settings.capacity)
-        companions = (np.arange(self._log_filling.shape[1]) - 1).clip(0, settings.companions)
-        self._log_filling += companions * np.log(settings.companion_odds)
+        self._log_filling += log_companions(self.n_features, self._log_filling.shape[1], settings)
 
     def ridge(self, stats: SufficientStats, widths: np.ndarray) -> np.ndarray:
         """(terms, sizes) the prior precision of a coefficient, in units of the noise's."""
@@ -95,6 +94,18 @@ def log_filling(n_features: int, capacity: int) -> np.ndarray:
     weights = np.isfinite(ways) / (1 + np.abs(np.arange(n_places + 1)[:, None] - used))
     weights /= weights.sum(axis=1, keepdims=True)
     return np.asarray(np.log(np.maximum(weights, 1e-300)) - ways)
+
+
+def log_companions(n_features: int, count: int, settings: PriorSettings) -> np.ndarray:
+    """(k,) the log of the prior's factor for using 0 to `count` - 1 features.
+
+    The odds of one more rise as the others fill a narrow table. Left so, they would make a finding
+    of its last column on no evidence.
+    """
+    k = np.arange(1, count)
+    factors = np.where((k > 1) & (k <= 1 + settings.companions), settings.companion_odds, 1)
+    odds = settings.continuation * k / (n_features - k + 1)
+    return np.append(0, np.log(np.minimum(factors, settings.highest_odds / odds)).cumsum())
 
 
 def log_dilution(similarity: np.ndarray, near_copy: float) -> np.ndarray:

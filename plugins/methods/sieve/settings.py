@@ -17,6 +17,8 @@ class PriorSettings:
     #: the prior by `companion_odds`.
     companions: int = 5
     companion_odds: float = 2.0
+    #: But the prior odds that a given further feature acts are at most these.
+    highest_odds: float = 0.8
     #: The prior shares of terms on one to four features.
     order_shares: tuple[float, ...] = (0.72, 0.235, 0.04, 0.005)
     #: The Dirichlet concentration of the shares of orders, of shapes and of sizes.
@@ -199,6 +201,8 @@ class StandInSettings:
     #: effect. The ridge is this share of their largest eigenvalue.
     functions: int = 60
     lowest_likeness: float = 0.1
+    #: It must also exceed the best that chance gives among so many functions of every feature.
+    functions_tried: int = 10
     ridge: float = 0.02
     #: Misfit is taken to lie in this many directions, in which it adds to the noise.
     misfit_dof: float = 10.0

@@ -59,6 +59,10 @@ class Rival:
         squares = 1.01 * gram.diagonal().clip(1e-9) - np.square(self._parts).sum(axis=0)
         #: (functions,) squared correlations with the effect.
         self._likeness = self._effect**2 / squares.clip(1e-9) / self._square
+        # In a short, wide table, a few unrelated columns would add up to any effect.
+        tried = self._is_new.sum(axis=1) * np.log(len(basis.candidates))
+        by_chance = -np.expm1(-2 * (tried + np.log(settings.functions_tried)) / basis.n_rows)
+        self._is_alike = self._likeness > np.maximum(by_chance, settings.lowest_likeness)
         self._design_effect = 1 + misfit.variance / settings.misfit_dof
         # Several weak effects add up to a line. Any other shape needs misfit to be mimicked.
         is_line = _STRAIGHT[posterior.terms[:, SHAPE]] & posterior.within(finding.features)
@@ -87,9 +91,9 @@ class Rival:
         """The odds of the regression on terms without `features`, and its main feature."""
         settings = self._settings
         outside = self._is_new.any(axis=1) & ~np.isin(self._members, features).any(axis=1)
-        likeness = self._likeness * outside
+        likeness = self._likeness * (outside & self._is_alike)
         best = np.argsort(-likeness, kind="stable")[: settings.functions]
-        best = best[likeness[best] > settings.lowest_likeness]
+        best = best[likeness[best] > 0]
         if not len(best):
             return 0.0, -1
         gram = self._gram[np.ix_(best, best)] - self._parts[:, best].T @ self._parts[:, best]
