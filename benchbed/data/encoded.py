@@ -62,6 +62,16 @@ class Encoded:
         return [self.schema.features[j] for j in self.design.covariates]
 
     @property
+    def pos_label(self) -> str:
+        """The positive class, if the labels' words or the user chose another than the usual one."""
+        classes, positive = self.schema.classes, self.schema.positive
+        return (
+            ""
+            if positive is None or positive == positive_class(classes, self.y)
+            else classes[positive]
+        )
+
+    @property
     def is_sparse(self) -> bool:
         return bool(sparse.issparse(self.values))
 
@@ -86,7 +96,7 @@ class Encoded:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever anything that a cell can see does, but for `true_pairs`."""
+        """Changes whenever anything that a cell can see does, but for `true_pairs` and `pos_label`."""
         schema, design = self.schema, self.design
         arrays = (self.values, schema.is_text, self.y, design.groups, self.test_rows)
         contents: list[object] = [_hashed(array) for array in arrays]
@@ -96,10 +106,6 @@ class Encoded:
             contents.append(parts)
         if design.exposure is not None:
             contents.append(_hashed(design.exposure))
-        if schema.positive is not None and schema.positive != positive_class(
-            schema.classes, self.y
-        ):
-            contents.append(schema.positive)
         roles = self.roles and (list(self.roles.true), dict(self.roles.copies))
         return digest(schema.features, schema.task, schema.classes, roles, contents)
 

@@ -98,6 +98,7 @@ class Loader:
             adjust=list(dataset.adjust),
             design={part: dataset.design_names.get(part, "") for part in design},
             decisions=list(dataset.decisions),
+            pos_label=data.pos_label,
             n_events=None if events is None else int(events.sum()),
         )
         return info, per_repeat

@@ -158,6 +158,7 @@ class Steps:
             self.fingerprint(config),
             request.data.digest,
             request.data.true_pairs,
+            request.data.schema.positive,
             rows,
             request.seed,
             request.device,

@@ -80,6 +80,7 @@ _ADDED: Mapping[type, Stored] = {
     Cell: {},
     DatasetInfo: {
         "decisions": [],
+        "pos_label": "",
     },
     Explanation: {"saved": None},
     Finding: {},

@@ -38,8 +38,15 @@ def merge_studies(studies: Sequence[Study]) -> Study:
                 f"The folders hold different data under the name {dataset.label}, so their "
                 "results cannot be compared. Run the older command again on the present data."
             )
+        if known.pos_label != info.pos_label:
+            job = _without_metrics(job, {"average_precision", *study.further_metrics})
+            notes.append(
+                f"The folders differ in the positive class of {dataset.label}. Scores that depend "
+                "on it are kept only where it is that of the first folder."
+            )
         datasets[dataset.label] = replace(
             info,
+            pos_label=known.pos_label,
             interchangeable={**known.interchangeable, **info.interchangeable},
             sample_digest=info.sample_digest or known.sample_digest,
             class_shares=info.class_shares or known.class_shares,
@@ -69,6 +76,14 @@ def merge_studies(studies: Sequence[Study]) -> Study:
         id=uuid.uuid4().hex[:12],
         further_metrics=_further_metrics(studies),
     )
+
+
+def _without_metrics(job: Job, names: set[str]) -> Job:
+    cells = [
+        replace(cell, metrics={k: v for k, v in cell.metrics.items() if k not in names})
+        for cell in job.cells
+    ]
+    return replace(job, cells=cells)
 
 
 def _comparable(config: Config) -> dict[str, Any]:

@@ -69,6 +69,8 @@ class DatasetInfo:
     n_events: int | None = None
     #: What was inferred from the table. Their sentences are among the notes.
     decisions: Sequence[Decision] = ()
+    #: As `Encoded.pos_label`.
+    pos_label: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", as_task(self.task))

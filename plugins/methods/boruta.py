@@ -17,7 +17,11 @@ from benchbed.plugins.methods.base.constraints import (
 )
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra, best_column
+from benchbed.plugins.methods.base.rivals import (
+    NeedsRivalsExtra,
+    best_column,
+    warn_of_dependent_rows,
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -44,6 +48,7 @@ class Boruta(NeedsRivalsExtra, Selector):
     }
 
     def _solve(self, problem: Problem) -> None:
+        warn_of_dependent_rows(problem)
         self.check_installed()
         from boruta import BorutaPy
 

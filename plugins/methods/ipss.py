@@ -9,7 +9,7 @@ from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods.base.constraints import StrOptions, at_least
 from benchbed.plugins.methods.base.fdr_rival import FDRRival
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import best_column
+from benchbed.plugins.methods.base.rivals import best_column, warn_of_dependent_rows
 from benchbed.seeds import global_seed
 
 #: What the package's preselection keeps. With no more columns than this, it would only cost time.
@@ -65,6 +65,7 @@ class IPSS(FDRRival):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
+        warn_of_dependent_rows(problem)
         varying = self._usable_columns(problem)
         q_values, scores = np.ones(problem.X.shape[1]), np.zeros(problem.X.shape[1])
         if len(varying):

@@ -11,7 +11,7 @@ from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods.base.constraints import COUNT, at_least
 from benchbed.plugins.methods.base.fdr_rival import FDRRival
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import best_column
+from benchbed.plugins.methods.base.rivals import best_column, warn_of_dependent_rows
 
 #: Making knockoffs takes several decompositions of a columns x columns matrix.
 MAX_COLUMNS = 2500
@@ -62,6 +62,7 @@ class Knockoffs(FDRRival):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
+        warn_of_dependent_rows(problem)
         varying = self._usable_columns(problem)
         if len(varying) > MAX_COLUMNS:
             raise UnsuitableError(

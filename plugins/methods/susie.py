@@ -8,7 +8,7 @@ import numpy as np
 from benchbed.plugins.methods.base.constraints import COUNT, Interval
 from benchbed.plugins.methods.base.fdr_rival import FDRRival
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import best_column
+from benchbed.plugins.methods.base.rivals import best_column, warn_of_dependent_rows
 
 
 class SuSiE(FDRRival):
@@ -65,6 +65,7 @@ class SuSiE(FDRRival):
         self.random_state = random_state
 
     def _solve(self, problem: Problem) -> None:
+        warn_of_dependent_rows(problem)
         varying = self._usable_columns(problem)
         inclusion = np.zeros(problem.X.shape[1])
         findings = []

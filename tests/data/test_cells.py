@@ -263,9 +263,9 @@ def test_the_positive_class(common, rare, given, positive):
     assert schema.classes[schema.positive] == positive
 
 
-def test_a_positive_class_is_checked_and_is_part_of_the_digest():
+def test_a_positive_class_is_checked():
     y = RNG.choice(["a", "b"], N)
-    assert encode(dataset(y, pos_label="a")).digest != encode(dataset(y, pos_label="b")).digest
+    assert len({encode(dataset(y, pos_label=label)).pos_label for label in "ab"}) == 2
     with pytest.raises(UserError, match=r"dataset\.pos_label 'c'.*Choices"):
         dataset(y, pos_label="c")
     with pytest.raises(UserError, match="is for two classes"):
