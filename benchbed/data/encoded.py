@@ -96,7 +96,7 @@ class Encoded:
 
     @cached_property
     def digest(self) -> str:
-        """Changes whenever anything that a cell can see does, but for `true_pairs` and `pos_label`."""
+        """Of all that a cell can see, but for `true_pairs` and `pos_label`."""
         schema, design = self.schema, self.design
         arrays = (self.values, schema.is_text, self.y, design.groups, self.test_rows)
         contents: list[object] = [_hashed(array) for array in arrays]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from benchbed.design.design import as_ranks, cluster_sums
+
 #: With `exact`, at least this share of the errors' variance is taken to lie within groups.
 LOWEST_WITHIN = 0.01
 #: Otherwise a difference within a group has this share of its weight in a random-intercept model,
@@ -12,6 +14,38 @@ LOWEST_WITHIN = 0.01
 WITHIN_TRUST, HIGHEST_WITHIN_WEIGHT = 0.5, 3.0
 #: That weight fades where the outcome varies within groups by less than this share of the errors.
 FULLY_VARYING = 0.15
+#: A column's effects are opposed if the one within groups has this t, and the one between that.
+WITHIN_T, BETWEEN_T = 3.0, 1.0
+#: There are at least this many groups for each such column.
+GROUPS_PER_MEAN = 8
+
+
+def opposed_means(groups: np.ndarray, X: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """(functions, rows): the group means of columns that act one way within groups and the other
+    way between them. Beside these, the two effects cannot cancel (Mundlak, 1978).
+
+    `scores` are (outputs, rows), and the t statistics are robust to the groups.
+    """
+    sizes = np.bincount(groups := as_ranks(groups))[:, None]
+    if len(sizes) < GROUPS_PER_MEAN or sizes.max() < 2:
+        return np.empty((0, len(X)))
+    means, strengths = cluster_sums(X, groups) / sizes, np.zeros(X.shape[1])
+    for own in scores:
+        totals = cluster_sums(own[:, None], groups)
+        within = cluster_sums(X * (own - (totals / sizes)[groups, 0])[:, None], groups)
+        inner, outer = _t(within), _t((means - X.mean(axis=0)) * totals / sizes)
+        is_opposed = (np.abs(inner) > WITHIN_T) & (-np.sign(inner) * outer > BETWEEN_T)
+        strengths = np.maximum(strengths, np.abs(inner) * is_opposed)
+    strongest = np.argsort(-strengths)[
+        : min(np.count_nonzero(strengths), len(sizes) // GROUPS_PER_MEAN)
+    ]
+    return np.asarray(means[:, strongest][groups].T)
+
+
+def _t(by_group: np.ndarray) -> np.ndarray:
+    return np.asarray(
+        by_group.mean(axis=0) * np.sqrt(len(by_group) - 1) / (by_group.std(axis=0) + 1e-9)
+    )
 
 
 class GroupEffect:

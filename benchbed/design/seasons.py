@@ -5,6 +5,7 @@ a step, and any slow series can stand in for it.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import next_fast_len, rfft
@@ -25,20 +26,24 @@ OVERSAMPLING = 4
 HELD, BINS, HELD_ROWS = 0.85, 24, 5000
 
 
-def seasonal_functions(series: TimeSeries, X: np.ndarray, feature_of: np.ndarray) -> np.ndarray:
-    """(functions, rows) that span the cycles of `series`.
+class Seasons(NamedTuple):
+    """(functions, rows) that span some cycles."""
 
-    A cycle that a feature of `X` holds, as a weekday does, is left for that feature to explain.
-    """
-    found = [np.empty((0, len(X)))]
+    free: np.ndarray
+    #: Of those that a feature holds, as a weekday does. They are left for it to explain.
+    held: np.ndarray
+
+
+def seasonal_functions(series: TimeSeries, X: np.ndarray, feature_of: np.ndarray) -> Seasons:
+    free, held = [np.empty((0, len(X)))], [np.empty((0, len(X)))]
     # Evenly spaced rows could all fall on one phase.
     some = np.random.default_rng(0).choice(len(X), min(len(X), HELD_ROWS), replace=False)
     for cycle in find_cycles(series):
         waves = _waves(series.times, cycle)
         shape = np.linalg.lstsq(waves.T, series.values - series.values.mean())[0] @ waves
-        if not _is_held(shape[series.index[some]], series.clock[some], X[some], feature_of):
-            found.append(_waves(series.clock, cycle))
-    return np.vstack(found)
+        is_held = _is_held(shape[series.index[some]], series.clock[some], X[some], feature_of)
+        (held if is_held else free).append(_waves(series.clock, cycle))
+    return Seasons(np.vstack(free), np.vstack(held))
 
 
 def find_cycles(series: TimeSeries) -> list[list[float]]:

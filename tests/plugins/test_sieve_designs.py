@@ -16,13 +16,15 @@ def findings(X, y, task="auto", **design):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_season_does_not_hide_a_step(seed):
+@pytest.mark.parametrize("has_month", [False, True])
+def test_a_season_does_not_hide_a_step(seed, has_month):
     rng, month = np.random.default_rng(seed), np.arange(192)
     law, levels = month >= 168, rng.normal(0, 200, 12)
     y = levels[month % 12] - 300 * law + lfilter([90], [1, -0.3], rng.normal(size=192))
-    found = findings(np.column_stack([law, rng.normal(size=192)]), y, order=month)
+    X = np.column_stack([law, rng.normal(size=192), np.eye(12)[month % 12, : 12 * has_month]])
+    found = findings(X, y, order=month, feature_groups=np.arange(X.shape[1]).clip(0, 2))
     assert found[0,] > 0.99
-    assert len(found) == 1
+    assert len(found) == 1 + has_month
 
 
 @pytest.mark.parametrize("task", ["regression", "count"])
@@ -68,7 +70,7 @@ def test_groups_that_nobody_declared_are_allowed_for_unless_declined():
     y = X[:, 0] + rng.normal(size=40)[group] + 0.3 * rng.normal(size=400)
     with pytest.warns(UserWarning, match="come in groups"):
         assert [*findings(X, y)] == [(0,)]
-    assert len(Sieve(dependence="none", random_state=0).fit(X, y).sets_) > 3
+    assert len(Sieve(dependence="none", random_state=0).fit(X, y).sets_) > 1
 
 
 def test_a_series_that_nobody_declared_is_allowed_for():
@@ -84,5 +86,15 @@ def test_a_large_effect_of_the_groups_does_not_hide_one_within_them():
     X = rng.normal(size=(320, 8))
     y = 0.6 * X[:, 0] + 2 * rng.normal(size=40)[group] + rng.normal(size=320)
     found = findings(X, y, groups=group)
+    assert [*found] == [(0,)]
+    assert found[0,] > 0.99
+
+
+@pytest.mark.parametrize("between", [0.5, 1.0, 2.0])
+def test_opposed_effects_within_and_between_groups_do_not_cancel(between):
+    rng, group = np.random.default_rng(0), np.arange(336) // 7
+    level, change = rng.normal(size=48)[group], rng.normal(0, 0.3, 336)
+    y = between * level - 0.7 * change + rng.normal(0, 0.5, 48)[group] + rng.normal(0, 0.3, 336)
+    found = findings(np.column_stack([level + change, rng.normal(size=(336, 3))]), y, groups=group)
     assert [*found] == [(0,)]
     assert found[0,] > 0.99

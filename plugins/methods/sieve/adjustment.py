@@ -1,8 +1,11 @@
 """The functions that are in every one of `sieve`'s models, with no prior on their size."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from benchbed.design.covariates import covariate_basis
+from benchbed.design.grouped import opposed_means
 from benchbed.design.seasons import seasonal_functions
 from benchbed.design.time_series import TimeSeries
 from benchbed.errors import UnsuitableError
@@ -12,8 +15,16 @@ from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.outcomes import Outcome
 
 
-def adjustment_functions(problem: Problem, outcome: Outcome) -> np.ndarray:
-    """(functions, rows): the constant, a regression spline of each covariate, and any season."""
+class Adjustment(NamedTuple):
+    """Both are (functions, rows)."""
+
+    #: The constant, a regression spline of each covariate, some group means, and any season.
+    fixed: np.ndarray
+    #: Those beside which the errors are first modelled. The chains then judge them.
+    starting: np.ndarray
+
+
+def adjustment(problem: Problem, outcome: Outcome) -> Adjustment:
     n_rows, n_columns = len(problem.X), int(problem.adjusted[problem.feature_of].sum())
     if n_columns and n_columns > n_rows - 3:
         raise UnsuitableError(
@@ -21,26 +32,27 @@ def adjustment_functions(problem: Problem, outcome: Outcome) -> np.ndarray:
             "Adjust for fewer, or merge the rare levels of a text column."
         )
     fixed = _with_constant(covariate_basis(curves_of(problem), problem.X).T)
-    if problem.design.order is None:
-        return fixed
-    series = _series(problem.design.order, outcome, fixed)
-    seasons = seasonal_functions(series, problem.X, problem.feature_of)
-    return _with_constant(np.vstack([fixed, seasons])) if len(seasons) else fixed
-
-
-def starting_functions(problem: Problem, outcome: Outcome, fixed: np.ndarray) -> np.ndarray:
-    """(functions, rows) beside which the errors are first modelled. The chains then judge them."""
-    if problem.design.order is None:
-        return fixed[:0]
-    series = _series(problem.design.order, outcome, fixed[:1])
-    return problem.X[:, series.drift_columns(problem.X, fixed)].T
+    if (groups := problem.design.groups) is not None:
+        means = opposed_means(groups, problem.X, _scores(outcome, fixed))
+        fixed = _with_constant(np.vstack([fixed, means])) if len(means) else fixed
+    if (order := problem.design.order) is None:
+        return Adjustment(fixed, fixed[:0])
+    free, held = seasonal_functions(_series(order, outcome, fixed), problem.X, problem.feature_of)
+    fixed = _with_constant(np.vstack([fixed, free])) if len(free) else fixed
+    # A season hides a step, also where a feature such as the month is left to explain it.
+    drifting = _series(order, outcome, fixed[:1]).drift_columns(problem.X, np.vstack([fixed, held]))
+    return Adjustment(fixed, np.vstack([held, problem.X[:, drifting].T]))
 
 
 def _series(order: np.ndarray, outcome: Outcome, fixed: np.ndarray) -> TimeSeries:
-    """Of the scores of the model with no term, less their projection on `fixed`."""
+    return TimeSeries(order, _scores(outcome, fixed))
+
+
+def _scores(outcome: Outcome, fixed: np.ndarray) -> np.ndarray:
+    """Of the model with no term, less their projection on `fixed`."""
     centre = np.average(outcome.values, axis=1, weights=outcome.precisions)
     scores = (outcome.values - centre[:, None]) * outcome.precisions
-    return TimeSeries(order, scores - scores @ fixed.T @ fixed / len(order))
+    return np.asarray(scores - scores @ fixed.T @ fixed / fixed.shape[1])
 
 
 def _with_constant(functions: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchbed.design.whitening import Block, Whitener
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.sieve.adjustment import adjustment_functions, starting_functions
+from benchbed.plugins.methods.sieve.adjustment import adjustment
 from benchbed.plugins.methods.sieve.basis.base import Basis, Functions
 from benchbed.plugins.methods.sieve.outcomes import Fit, outcome_of
 from benchbed.plugins.methods.sieve.settings import PriorSettings
@@ -47,7 +47,7 @@ class WorkingModel:
 
     def __init__(self, problem: Problem, settings: PriorSettings) -> None:
         self._outcome = outcome_of(problem)
-        self._fixed = adjustment_functions(problem, self._outcome)
+        self._fixed, start = adjustment(problem, self._outcome)
         self._whitener = Whitener(problem.design, problem.y, self._fixed)
         self._weights, self._noise_floor = problem.design.weights, settings.noise_floor
         #: Whether the precisions are absolute, as those of a linearised likelihood are.
@@ -58,7 +58,6 @@ class WorkingModel:
         values, precisions = self._outcome.values, self._outcome.precisions
         centre = values @ precisions / precisions.sum()
         self._prepare([(values - centre[:, None], precisions / precisions.sum())])
-        start = starting_functions(problem, self._outcome, self._fixed)
         for _ in range(FIRST_FITS * self.is_heteroscedastic):
             self.update([self.regress(start, np.full(len(start), 1e-3))])
 
