@@ -70,8 +70,6 @@ def learned() -> Iterator[Problem]:
         other = "regression" if family.has_classes else "binary"
         tasks = (None, other) if len(X) > LONG_ROWS else (None, other, None)
         for index, (task, teacher) in enumerate(product(tasks, TEACHERS)):
-            if task is None and source.task == "multiclass":
-                continue  # A fit to the eight classes of `mice` takes a minute.
             rng, settings = _rng(number, index), Planting("learned", task=task, teacher=teacher)
             y, roles, shares = plant_with_shares(X, rng, settings, lesson(source.y, family))
             data = Dataset(X, y, task or source.task)
