@@ -1,8 +1,10 @@
 """Standardising columns so that neither a wild cell nor extreme units erase one."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +18,14 @@ GAP = 20
 #: The median and the typical deviation are taken from at most about this many rows.
 _SAMPLE = 10_000
 _BLOCK_ROWS = 8192
+#: `map`, or a thread pool's.
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+@contextmanager
+def threaded(threads: int) -> Iterator[Map]:
+    with ThreadPoolExecutor(threads) as pool:
+        yield pool.map if threads > 1 else map
 
 
 def row_blocks(n_rows: int) -> Iterator[slice]:
@@ -51,19 +61,20 @@ class Standardiser:
     spread: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray) -> Self:
-        """`X` (rows, columns) is finite."""
+    def fit(cls, X: np.ndarray, each: Map = map) -> Self:
+        """`X` (rows, columns) is finite. `each` may share its blocks among threads."""
         limits, blocks = _limits(X), [X[rows] for rows in row_blocks(len(X))]
-        lows, highs = zip(*(_extremes(block, limits) for block in blocks), strict=True)
+        lows, highs = zip(*each(lambda block: _extremes(block, limits), blocks), strict=True)
         extremes = np.stack([np.min(lows, axis=0), np.max(highs, axis=0)], dtype=np.float64)
         unit = binary_unit(extremes)
-        means, variances = np.empty((2, len(blocks), X.shape[1]))
-        for k, block in enumerate(blocks):
+
+        def moments(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             scaled = np.clip(block, *extremes)
             scaled /= unit
-            means[k] = scaled.mean(axis=0)
-            scaled -= means[k]
-            variances[k] = np.square(scaled, out=scaled).mean(axis=0)
+            scaled -= (mean := scaled.mean(axis=0))
+            return mean, np.square(scaled, out=scaled).mean(axis=0)
+
+        means, variances = map(np.array, zip(*each(moments, blocks), strict=True))
         shares = np.array([len(block) for block in blocks]) / len(X)
         mean = shares @ means
         spread = np.sqrt(shares @ (variances + (means - mean) ** 2))
@@ -94,14 +105,17 @@ class Standardiser:
     def after(self, first: "Standardiser") -> Self:
         """For the columns as they were before `first`, which is `uncentred`."""
         factor = first.unit * np.where(np.isfinite(first.spread), first.spread, 1)
-        scaled = (each * factor for each in (self.limits, self.extremes, self.unit))
-        return type(self)(*scaled, self.mean, self.spread)
+        names = "limits", "extremes", "unit"
+        return replace(self, **{name: getattr(self, name) * factor for name in names})
 
-    def transform(self, X: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def transform(
+        self, X: np.ndarray, out: np.ndarray | None = None, each: Map = map
+    ) -> np.ndarray:
         """In float64. `out` may be `X` itself."""
-        out = np.empty_like(X, dtype=np.float64) if out is None else out
-        for rows in row_blocks(len(X)):
-            below, above, scaled = self.limits[0] > X[rows], self.limits[1] < X[rows], out[rows]
+        result = np.empty_like(X, dtype=np.float64) if out is None else out
+
+        def fill(rows: slice) -> None:
+            below, above, scaled = self.limits[0] > X[rows], self.limits[1] < X[rows], result[rows]
             scaled[...] = X[rows]
             for wild, nearest in zip((below, above), self.extremes, strict=True):
                 if wild.any():
@@ -109,11 +123,13 @@ class Standardiser:
             scaled /= self.unit
             scaled -= self.mean
             scaled /= self.spread
-        return out
 
-    def finds_wild(self, X: np.ndarray) -> bool:
+        list(each(fill, row_blocks(len(X))))
+        return result
+
+    def finds_wild(self, X: np.ndarray, each: Map = map) -> bool:
         low, high = self.limits
-        return any(((X[rows] < low) | (X[rows] > high)).any() for rows in row_blocks(len(X)))
+        return any(each(lambda at: ((X[at] < low) | (X[at] > high)).any(), row_blocks(len(X))))
 
     def only(self, columns: np.ndarray) -> Self:
         return type(self)(*(array[..., columns] for array in vars(self).values()))

@@ -33,7 +33,9 @@ def in_best_form(table: Any) -> Matrix:
     if sparse.issparse(table):
         table = canonical(table)
         return table if is_worth_sparse(table.shape, table.nnz) else dense(table)
-    if is_worth_sparse(table.shape, 0) and is_worth_sparse(table.shape, np.count_nonzero(table)):
+    if is_worth_sparse(table.shape, 0) and is_worth_sparse(
+        table.shape, int(np.count_nonzero(table))
+    ):
         return table if np.isnan(table).any() else canonical(table)
     return table
 

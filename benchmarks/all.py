@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "speed.md"
 COMMANDS = (
     *("long_tables.py", "reading.py long", "scaling.py", "peers.py"),
-    *("engine.py", "ellipsoid.py", "harness.py"),
+    *("sparse_tables.py speed growth", "commands.py", "engine.py", "ellipsoid.py", "harness.py"),
 )
 START, END = "<!-- make bench writes from here -->", "<!-- to here -->"
 

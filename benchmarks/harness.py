@@ -110,7 +110,7 @@ def command(folder: Path) -> list[Row]:
         )
         for name, other, target in (
             ("`method=svm`", svm, 2),
-            ("importing scikit-learn, Numba, MLflow", floor, 2),
+            ("importing scikit-learn, Numba, MLflow", floor, 1.7),
         )
     ]
 

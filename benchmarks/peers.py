@@ -78,7 +78,7 @@ def planted_outcomes() -> Iterator[Row]:
     ]
     problems = [(each.X, each.y) for each in tables]
     ours = cpu_seconds(Sieve(n_jobs=1, random_state=0), problems)
-    for name, peer, target in ("ipss", IPSS, 0.25), ("susie", SuSiE, 2):
+    for name, peer, target in ("ipss", IPSS, 0.25), ("susie", SuSiE, 2.5):
         measured = ratio(ours, cpu_seconds(peer(random_state=0), problems))
         yield (
             f"`sieve` on {len(tables)} planted outcomes, against `{name}`",

@@ -100,7 +100,7 @@ def growth() -> Iterator[Row]:
 
 def word_counts() -> Any:
     """(functions, words), without the library's tests, and with copies of a function once."""
-    root, texts = Path(sysconfig.get_path("stdlib")), {}
+    root, texts = Path(sysconfig.get_path("stdlib")), dict[str, None]()
     for file in sorted(root.rglob("*.py")):
         if {"test", "tests", "site-packages", "idle_test"}.isdisjoint(file.relative_to(root).parts):
             functions = ast.walk(ast.parse(file.read_bytes()))

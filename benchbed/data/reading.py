@@ -99,11 +99,11 @@ def _joined(
     except UserError as error:
         raise UserError(f"dataset.join: {error}") from error
     notes += [f"In '{path.name}': {note}" for note in said]
-    first, second = (each._replace(cells=_joinable(each.cells)) for each in (first, second))
-    rows = matching_rows(first.cells, second.cells, path.name, notes)
+    tables = [_joinable(each.cells) for each in (first, second)]
+    rows = matching_rows(tables[0], tables[1], path.name, notes)
     (left, ours), (right, theirs) = (
-        _as_frame(each._replace(cells=each.cells.take(places)), source)
-        for each, places in zip((first, second), rows, strict=True)
+        _as_frame(each._replace(cells=cells.take(places)), source)
+        for each, cells, places in zip((first, second), tables, rows, strict=True)
     )
     labels = (
         {**theirs.value_labels, **ours.value_labels} if source.value_labels is not False else {}

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit, softmax
@@ -29,13 +30,15 @@ from benchbed.plugins.methods.base.constraints import (
     StrOptions,
 )
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.scaling import Standardiser, binary_unit, row_blocks
+from benchbed.scaling import Map, Standardiser, binary_unit, row_blocks, threaded
 from benchbed.survival import concordance
 from benchbed.tasks import BINARY, MAX_EVEN_CLASSES, REGRESSION, TASKS, infer_task
 
 #: The arguments of `fit` that only some methods can use, by their names in `_handles`.
 _OPTIONAL = {"weights": "sample_weight", "adjust": "adjust", "families": "exposure"}
 _TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "accept_sparse": "csc"}
+#: A longer table is standardised on the method's `n_jobs` threads.
+_THREADED_ROWS = 50_000
 _REFUSALS = {
     "weights": "cannot take row weights (sample_weight)",
     "adjust": "cannot adjust for columns (adjust)",
@@ -158,7 +161,9 @@ class Method(BaseEstimator, ABC):
             scaler = Standardiser.uncentred(table)
             table = scaler.transform_sparse(table)
         else:
-            scaler, table = _standardise(table, "a column")
+            n_jobs = getattr(self, "n_jobs", 1) if len(table) > _THREADED_ROWS else 1
+            with threaded(effective_n_jobs(n_jobs)) as each:
+                scaler, table = _standardise(table, "a column", each)
         labels = _codes(feature_groups, table.shape[1], "feature_groups", "column")
         self._order, self._feature_of_input = _neutral_order(table, labels, seed)
         self._scaler = scaler.only(self._order)
@@ -365,18 +370,21 @@ class Predictor(Method):
 
 
 def _may_be_labels(y: np.ndarray) -> bool:
-    return len(values := pd.unique(y)) <= MAX_EVEN_CLASSES and bool((values % 1 == 0).all())
+    return (
+        bool((y[:100] % 1 == 0).all() and (y % 1 == 0).all())
+        and len(pd.unique(y)) <= MAX_EVEN_CLASSES
+    )
 
 
-def _standardise(values: np.ndarray, name: str) -> tuple[Standardiser, np.ndarray]:
-    scaler = Standardiser.fit(values)
-    if scaler.finds_wild(values):
+def _standardise(values: np.ndarray, name: str, each: Map = map) -> tuple[Standardiser, np.ndarray]:
+    scaler = Standardiser.fit(values, each)
+    if scaler.finds_wild(values, each):
         warnings.warn(
             f"Some values of {name} lie extremely far from the rest. The fit takes the nearest "
             "ordinary value for each. Correct them or, if they are real, use a logarithm.",
             stacklevel=2,
         )
-    return scaler, scaler.transform(values, out=np.empty(values.shape))
+    return scaler, scaler.transform(values, np.empty(values.shape), each)
 
 
 def _reordered(table: sparsity.Matrix, order: np.ndarray) -> sparsity.Matrix:

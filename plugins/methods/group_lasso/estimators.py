@@ -106,7 +106,7 @@ class GroupLasso(Selector, NetworkMethod):
         folds = problem.folds(recipe.folds) if recipe.folds else []
         parts = [*(problem.rows(training) for training, _ in folds), problem]
         offered = np.array([working_set(part, SPARE_FEATURES) for part in parts])
-        union = offered.any(axis=0)
+        union = np.asarray(offered.any(axis=0))
         return Trainer(self._narrowed(problem, union), recipe, recipe.folds, offered[:, union])
 
     def _plan(self, problem: Problem, recipe: Recipe) -> Plan[None]:

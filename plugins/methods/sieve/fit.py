@@ -1,7 +1,6 @@
 """The one loop: screen for terms, sum over the rows, sample, and renew the working response."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -23,6 +22,7 @@ from benchbed.plugins.methods.sieve.screening.exact import ExactScreen
 from benchbed.plugins.methods.sieve.settings import BinnedScanSettings, ExactScanSettings, Settings
 from benchbed.plugins.methods.sieve.tails import log_tail_correction
 from benchbed.plugins.methods.sieve.terms import NO_TERMS
+from benchbed.scaling import threaded
 
 
 @contextmanager
@@ -31,8 +31,8 @@ def basis_for(problem: Problem, settings: Settings, threads: int) -> Iterator[Ba
     if isinstance(settings.scan, ExactScanSettings):
         yield ExactBasis.of(problem.X, problem.feature_of)
         return
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        yield BinnedBasis(problem.X, problem.feature_of, pool.map if threads > 1 else map)
+    with threadpool_limits(1), threaded(threads) as each:
+        yield BinnedBasis(problem.X, problem.feature_of, each)
 
 
 class Search:

@@ -1,17 +1,15 @@
 """What every form of the basis knows of the columns, and what the search may ask of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from benchbed.linalg import places
 from benchbed.plugins.methods.sieve.basis.layers import DEGREES, QUANTILE, RANK_CURVE
+from benchbed.scaling import Map
 
-#: `map`, or a thread pool's.
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 Rows = np.ndarray | slice
 ALL_ROWS = slice(None)
 

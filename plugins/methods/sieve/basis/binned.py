@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from benchbed.compiled import bare_kernel
-from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS, Basis, Map, Rows, originals
+from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS, Basis, Rows, originals
 from benchbed.plugins.methods.sieve.basis.exact import ExactBasis
 from benchbed.plugins.methods.sieve.basis.layers import RAW, layers_of, rank_scores, shares_of_cuts
 from benchbed.plugins.methods.sieve.basis.lookups import Lookups
 from benchbed.plugins.methods.sieve.terms import factors_of
+from benchbed.scaling import Map
 
 #: Half of a column's edges are quantiles, and half are evenly spaced, for the sake of its tails.
 BINS = 2048
