@@ -70,7 +70,8 @@ def as_matrix(frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     if not is_text.any():
         return frame.to_numpy(), is_text
     values = np.empty(frame.shape, order="F")
-    values[:, ~is_text] = frame.loc[:, ~is_text].to_numpy()
+    for names, block in number_blocks(frame.loc[:, ~is_text]):
+        values[:, frame.columns.get_indexer(names)] = block
     for position in np.flatnonzero(is_text):
         codes = pd.factorize(frame.iloc[:, position])[0]
         values[:, position] = np.where(codes < 0, np.nan, codes)

@@ -57,13 +57,18 @@ def inspect(
     identifiers = dependence.identifiers([spare, X.drop(columns=asked)], flags, undated)
     others = (each.drop(columns=list(outcomes), errors="ignore") for each in (spare, X, dropped))
     clocks = dependence.clocks(times, *others)
-    leaks = _leaks(X, given.outcome, uses, decisions)
+    matrix = as_matrix(X)
+    leaks = _leaks(X, matrix, given.outcome, uses, decisions)
 
     def without(left_out: list[Leak]) -> tuple[Checked, str]:
         said = [each.decision(X.columns[each.columns].tolist()) for each in left_out]
         gone = [name for each in said if each.kind == "leak" for name in each.columns]
         table = replace(given, X=X.drop(columns=gone), decisions=[*decisions, *said])
-        return _with_design(table, uses, identifiers, clocks) if table.X.size else (table, "")
+        if not table.X.size:
+            return table, ""
+        return _with_design(
+            table, as_matrix(table.X) if gone else matrix, uses, identifiers, clocks
+        )
 
     # A patient's label tells the patient's diagnosis. That makes it the groups, and no leak.
     checked, unit = without([each for each in leaks if not each.may_be_groups])
@@ -79,9 +84,15 @@ def inspect(
     return checked
 
 
-def _leaks(X: pd.DataFrame, outcome: Outcome, uses: Uses, decisions: list[Decision]) -> list[Leak]:
+def _leaks(
+    X: pd.DataFrame,
+    matrix: tuple[np.ndarray, np.ndarray],
+    outcome: Outcome,
+    uses: Uses,
+    decisions: list[Decision],
+) -> list[Leak]:
     """Among the columns that the user did not ask for. The others are only pointed out."""
-    leaks = find_leaks(*as_matrix(X), outcome)
+    leaks = find_leaks(*matrix, outcome)
     for names in other_endpoints(X, outcome.y["time"]) if outcome.family.is_censored else ():
         columns = X.columns.get_indexer(names).tolist()
         if not any(each.columns == columns for each in leaks):
@@ -102,13 +113,14 @@ def _leaks(X: pd.DataFrame, outcome: Outcome, uses: Uses, decisions: list[Decisi
 
 def _with_design(
     table: Checked,
+    matrix: tuple[np.ndarray, np.ndarray],
     uses: Uses,
     identifiers: Mapping[str, Identifier],
     clocks: Mapping[str, np.ndarray],
 ) -> tuple[Checked, str]:
     """With the family, the groups and the order that it shows, and the column of those groups."""
     X, design, outcome = table.X, table.design, table.outcome.chosen(table.X)
-    (values, is_label), family = as_matrix(X), outcome.family
+    (values, is_label), family = matrix, outcome.family
     y = family.encode_target(outcome.y, outcome.levels)[0]
     found = find_dependence(
         values,
