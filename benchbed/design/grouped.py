@@ -11,7 +11,7 @@ from benchbed.design.design import as_ranks, cluster_sums
 LOWEST_WITHIN = 0.01
 #: Otherwise a difference within a group has this share of its weight in a random-intercept model,
 #: but at least that of one between independent rows, and at most this many times that.
-WITHIN_TRUST, HIGHEST_WITHIN_WEIGHT = 0.5, 3.0
+WITHIN_TRUST, HIGHEST_WITHIN_WEIGHT = 0.5, 10.0
 #: That weight fades where the outcome varies within groups by less than this share of the errors.
 FULLY_VARYING = 0.15
 #: A column's effects are opposed if the one within groups has this t, and the one between that.

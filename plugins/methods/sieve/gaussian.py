@@ -124,6 +124,11 @@ class WorkingModel:
         return left, n_rows / basis.n_rows
 
     @property
+    def units(self) -> float:
+        """The number of independent rows that these are worth."""
+        return self._whitener.units
+
+    @property
     def unweighted_errors(self) -> np.ndarray:
         """(outputs, rows) the whitened residuals of the last update, less the rows' weights."""
         return self._errors if self._weights is None else self._errors / np.sqrt(self._weights)

@@ -73,7 +73,7 @@ class Retest:
         found: dict[CredibleSet, float] = {}
         # Forwards and then backwards, so that of two that explain each other the stronger stays.
         for finding in self._shares:
-            found |= self._judge([finding], held, self._step)
+            found |= self._judge([finding], held, self._step, with_any=True)
             held += [finding] * (found[finding] > self._settings.held)
         for finding in held[-2::-1]:
             found |= self._judge([finding], [f for f in held if f != finding], self._step)
@@ -112,27 +112,38 @@ class Retest:
         return Misfit(float(weight * amplitudes[best]), float(variance), explained)
 
     def _judge(
-        self, findings: list[CredibleSet], given: list[CredibleSet], step: int
+        self,
+        findings: list[CredibleSet],
+        given: list[CredibleSet],
+        step: int,
+        with_any: bool = False,
     ) -> dict[CredibleSet, float]:
-        """Each beside the terms on the findings `given`, and a process on them."""
+        """Each beside the terms on the findings `given`, and a process on them.
+
+        `with_any` lets its terms use any finding, held or not, since two may act only together.
+        """
         if not (given and findings):
             return {finding: finding.probability for finding in findings}
         posterior, kernel = self._posterior, self._kernel(given)
-        tried = [self._terms_of(finding) for finding in findings]
+        partners = [*self._shares] if with_any else given
+        tried = [self._terms_of(finding, partners) for finding in findings]
         others = (posterior.typical >= 0) & posterior.within(members_of(given))
         used = np.any(tried, axis=0)
         functions = [posterior.functions.only(others), posterior.functions.only(used)]
-        gram, _ = self._products(kernel, functions, step)
+        gram, share = self._products(kernel, functions, step)
         size, ridge = len(kernel.precision), posterior.typical_ridge(others)
         gram = _eliminate(gram, size + np.arange(len(ridge)), np.diag(ridge))
         precision = kernel.precision / (self._settings.inflation * self.misfit.amplitude)
         plain, beside = gram[size:, size:], _eliminate(gram, np.arange(size), precision)
-        found = {}
+        # By its degrees of freedom, it fits a share of any function of the rows, related or not.
+        products = gram[:size, :size]
+        dof = np.trace(np.linalg.solve(products + precision, products))
+        free, found = max(1 - dof / (share * self._model.units), 0.05), {}
         for finding, terms in zip(findings, tried, strict=True):
             own = np.repeat(terms[used], posterior.widths[used])
             own = np.append(own, [True] * len(posterior.noise))
             parts = plain[np.ix_(own, own)], beside[np.ix_(own, own)]
-            found[finding] = self._probability(finding, terms, given, *parts)
+            found[finding] = self._probability(finding, terms, given, *parts, free, share)
         return found
 
     def _probability(
@@ -142,15 +153,21 @@ class Retest:
         given: list[CredibleSet],
         plain: np.ndarray,
         beside: np.ndarray,
+        free: float,
+        share: float,
     ) -> float:
-        """From the products of `terms` and the outputs: without the process, and beside it."""
+        """From the products of `terms` and the outputs: without the process, and beside it.
+
+        They are on that `share` of the rows. The process leaves `free` of an unrelated function.
+        """
         settings, misfit, posterior = self._settings, self.misfit, self._posterior
         widths, noise = posterior.widths[terms], posterior.noise
         (before, whole), (after, unique) = (_chi_squares(g, widths, noise) for g in (plain, beside))
         # The process is approximate too, and leaves the more behind the more of a term it predicts.
-        predicted, dof = (1 - unique / whole).clip(0, 1), widths * len(noise)
+        predicted, dof = (1 - unique / whole / free).clip(0, 1), widths * len(noise)
         marked = min(1, misfit.variance / (settings.marked * misfit.explained))
         after /= 1 + settings.leak * marked * predicted**2 * (1 - predicted) * before / np.sqrt(dof)
+        after /= 1 + share * misfit.variance / settings.leftover_dof
         choices = max(self._prior.n_features - len(given), 1)
         log_prior = self._prior.log_shape_shares(posterior.terms[terms])
         log_prior += np.log((1 + len(given)) * len(finding.features) / choices)
@@ -165,12 +182,14 @@ class Retest:
         gap = np.clip(logit(min(finding.probability, _CERTAIN)) - first, 0, settings.largest_gap)
         return min(finding.probability, float(expit(second + gap - settings.doubt * marked)))
 
-    def _terms_of(self, finding: CredibleSet) -> np.ndarray:
-        """A mask of its likeliest terms on findings, held or not: two may act only together."""
+    def _terms_of(self, finding: CredibleSet, partners: list[CredibleSet]) -> np.ndarray:
+        """A mask of its likeliest terms that need no other feature than those of `partners`."""
         posterior = self._posterior
         simple = (posterior.widths <= 4) & posterior.within(finding.features[:1])
         odds = posterior.frequencies + 1e-3 * simple
-        odds *= posterior.touching(finding.features) & posterior.within(members_of(self._shares))
+        odds *= posterior.touching(finding.features) & posterior.within(
+            members_of([finding, *partners])
+        )
         best = np.argsort(-odds, kind="stable")[: self._settings.terms]
         return np.isin(np.arange(len(odds)), best[odds[best] > 0])
 

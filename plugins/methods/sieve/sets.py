@@ -56,7 +56,8 @@ def choose_sets(
         integrality=1,
         bounds=Bounds(0, 1),
         constraints=[LinearConstraint(holds, ub=1), LinearConstraint(errors - fdr, ub=0)],
-        options={"mip_rel_gap": 0.002, "node_limit": 200},
+        # With presolve, HiGHS sometimes prints a line of its own.
+        options={"mip_rel_gap": 0.002, "node_limit": 200, "presolve": False},
     )
     return [finding for finding, taken in zip(candidates, solution.x, strict=True) if taken > 0.5]
 

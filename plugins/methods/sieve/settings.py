@@ -182,6 +182,9 @@ class MisfitSettings:
     #: With marked misfit, the share of a term's chi-square that may leak past the process is at
     #: most this times r²(1 - r)², where r is the share of the term that the process predicts.
     leak: float = 0.1
+    #: What the process misses, as in a skewed column's tail, is taken for noise in this many
+    #: directions. On a long table a correlated feature would otherwise be certain to explain it.
+    leftover_dof: float = 2000.0
     #: Marked misfit also takes this off every finding's log odds.
     doubt: float = 1.0
     #: The terms of a finding that are tried; how far the chains' log odds may exceed the best's.
