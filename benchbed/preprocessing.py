@@ -89,7 +89,10 @@ class Preprocessor:
             return replace(fitted, feature_of=features)
         scaler, zeros = Standardiser.uncentred(own) if scale else None, np.zeros(len(features))
         no_effects = np.full(len(features), -1), np.zeros((0, 1))
-        return cls(features, zeros + np.nan, zeros, scaler, *no_effects, keeps_zeros=True)
+        # Only a column that is half full can have another median than 0.
+        medians, full = zeros.copy(), np.flatnonzero(2 * np.diff(own.indptr) >= own.shape[0])
+        medians[full] = [np.median(sparsity.column(own, j)) for j in full]
+        return cls(features, zeros + np.nan, medians, scaler, *no_effects, keeps_zeros=True)
 
     def transform(
         self, values: Matrix, rows: np.ndarray | None = None, levels: LevelEffects | None = None
@@ -123,7 +126,8 @@ class Preprocessor:
         own = values[:, self.feature_of]
         if not self.keeps_zeros:
             return replace(self, feature_of=np.arange(own.shape[1])).transform(sparsity.dense(own))
-        own.data[np.isnan(own.data)] = 0
+        if (missing := np.isnan(own.data)).any():
+            own.data[missing] = np.repeat(self.fillers, np.diff(own.indptr))[missing]
         return own if self.standardiser is None else self.standardiser.transform_sparse(own)
 
     def only(self, kept: np.ndarray) -> Self:

@@ -83,7 +83,7 @@ def _target(model: Model, settings: Mapping[str, Any]) -> OutcomeColumns:
 
 
 def _columns(target: OutcomeColumns) -> Iterator[Column]:
-    return filter(None, [target.column, target.event])
+    return filter(None, [target.column, *(getattr(target, key) for key in _COLUMN_KEYS)])
 
 
 def _check_named(

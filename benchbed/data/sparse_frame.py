@@ -46,9 +46,9 @@ class SparseFrame:
     def dense(self) -> pd.DataFrame:
         if (cells := self.shape[0] * self.shape[1]) > sparsity.DENSE_CELLS:
             raise UserError(
-                f"That needs the sparse table with its zeros, which makes {cells:,} cells, and "
-                f"the limit is {sparsity.DENSE_CELLS:,}. Use a sample of its rows, or leave out "
-                "its rarest columns."
+                "Planted outcomes, decoys, join and transpose need a sparse table with its zeros. "
+                f"That makes {cells:,} cells, and the limit is {sparsity.DENSE_CELLS:,}. Use a "
+                "sample of its rows, or leave out its rarest columns."
             )
         return pd.DataFrame(sparsity.dense(self.matrix), columns=self.columns)
 

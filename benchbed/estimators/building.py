@@ -12,6 +12,10 @@ from benchbed.estimators.functions import FunctionSelector
 from benchbed.estimators.routing import parts_of
 from benchbed.loading.targets import build, locate
 from benchbed.outcomes import Family
+from benchbed.sparsity import DENSE_CELLS
+
+_FUNCTIONS = ("score_func", "func")
+_SPARSE_SCORES = {"f_classif", "f_regression", "chi2"}
 
 
 def is_function(target: Any) -> bool:
@@ -75,8 +79,18 @@ def _takes(estimator: Any, task: Family) -> bool:
     return hasattr(estimator, "takes") and bool(estimator.takes(task))
 
 
-def takes_sparse(estimator: Any) -> bool:
-    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
+def takes_sparse(estimator: Any, n_cells: int) -> bool:
+    """A third party's gets the usual centred table while that is small enough.
+
+    Its tags say nothing of a function that it calls, which may read a sparse table otherwise.
+    """
+    if not (hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse):
+        return False
+    if type(estimator).__module__.startswith("benchbed.plugins."):
+        return True
+    calls = (getattr(part, name, None) for part in parts_of(estimator) for name in _FUNCTIONS)
+    unknown = {getattr(each, "__name__", "") for each in calls if each} - _SPARSE_SCORES
+    return n_cells > DENSE_CELLS and not unknown
 
 
 def fits_plain_form(estimator: Any, task: Family) -> bool:

@@ -99,6 +99,7 @@ class Loader:
             design={part: dataset.design_names.get(part, "") for part in design},
             decisions=list(dataset.decisions),
             pos_label=data.pos_label,
+            is_sparse=data.is_sparse,
             n_events=None if events is None else int(events.sum()),
         )
         return info, per_repeat

@@ -146,7 +146,7 @@ class Fit:
             )
             self._levels = found._replace(features=given[found.features])
         if data.is_sparse:
-            takes = takes_sparse(self.estimator)
+            takes = takes_sparse(self.estimator, len(rows) * int(kept.sum()))
             self.preprocessor = Preprocessor.fit_sparse(values, kept, request.scale, takes)
         else:
             self.preprocessor = Preprocessor.fit(

@@ -50,10 +50,10 @@ class Model:
         return [column.name for column in self.columns]
 
     def load_rows(self, path: Path, further: Sequence[str] = (), **keys: Any) -> LoadedTable:
-        """A file of new rows. `keys` are the reader's. `further` names help find the header."""
+        """A file of new rows. `keys` are the reader's. `further` columns are wanted too."""
         levels = [level for column in self.columns for level in column.levels]
         names = self.features or further
-        return load_table(path, names=names, levels=levels, is_new=True, **keys)
+        return load_table(path, names=names, further=further, levels=levels, is_new=True, **keys)
 
     def predict(self, frame: Any, at: float | None = None) -> pd.DataFrame:
         """A row for each row of `frame`, a pandas, polars or sparse table, with its index.
@@ -152,7 +152,7 @@ class Model:
             batch = sparsity.dense(values[start : start + size])
             if keeps_zeros:
                 places = sparse.eye_array(width, format="csr")[needed]
-                wide = (sparse.csr_array(np.nan_to_num(batch)) @ places).tocsc()
+                wide = (sparse.csr_array(batch) @ places).tocsc()
             else:
                 wide = np.full((len(batch), width), np.nan)
                 wide[:, needed] = batch

@@ -81,6 +81,7 @@ _ADDED: Mapping[type, Stored] = {
     DatasetInfo: {
         "decisions": [],
         "pos_label": "",
+        "is_sparse": False,
     },
     Explanation: {"saved": None},
     Finding: {},

@@ -52,11 +52,14 @@ def merge_studies(studies: Sequence[Study]) -> Study:
             class_shares=info.class_shares or known.class_shares,
             test_overlap=max(known.test_overlap, info.test_overlap),
         )
-        if reference := study.references.get(job.dataset.label):
+        if known.pos_label == info.pos_label and (
+            reference := study.references.get(job.dataset.label)
+        ):
             reference = replace(reference, dataset=dataset)
             references[dataset.label] = _joined(references.get(dataset.label), reference)
         key, job = (method.label, dataset.label), replace(job, method=method, dataset=dataset)
-        jobs[key] = _joined(jobs.get(key), job)
+        if known.pos_label == info.pos_label or key not in jobs:
+            jobs[key] = _joined(jobs.get(key), job)
     versions: dict[str, list[str]] = defaultdict(list)
     for study in studies:
         for name, version in study.versions.items():
@@ -83,7 +86,7 @@ def _without_metrics(job: Job, names: set[str]) -> Job:
         replace(cell, metrics={k: v for k, v in cell.metrics.items() if k not in names})
         for cell in job.cells
     ]
-    return replace(job, cells=cells)
+    return replace(job, cells=cells, explanation=None)
 
 
 def _comparable(config: Config) -> dict[str, Any]:

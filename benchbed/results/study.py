@@ -71,6 +71,7 @@ class DatasetInfo:
     decisions: Sequence[Decision] = ()
     #: As `Encoded.pos_label`.
     pos_label: str = ""
+    is_sparse: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task", as_task(self.task))

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchbed.data.assembly import Features
 from benchbed.data.dataset import Dataset
-from benchbed.data.frames import as_pandas
 from benchbed.data.planting import LEARNED, SIGNAL, Planting, lesson, plant
+from benchbed.data.sparse_frame import SparseFrame
 from benchbed.design import at_rows
 from benchbed.errors import UserError, unknown
 from benchbed.loading.targets import locate
@@ -74,7 +74,8 @@ def planted(
     # Apart from the stream of a base that is itself generated from this seed.
     rng = np.random.default_rng(seed).spawn(1)[0]
     rows = np.sort(rng.permutation(len(source.X))[:max_rows])
-    X = as_pandas(source.X).iloc[rows].reset_index(drop=True)
+    is_sparse = isinstance(source.X, SparseFrame)
+    X = source.X.rows(rows).dense() if is_sparse else source.X.iloc[rows].reset_index(drop=True)
     adjust = getattr(source, "adjust", ())
     real = lesson(source.y[rows], as_task(source.task)) if isinstance(source, Dataset) else None
     y, roles = plant(X.drop(columns=list(adjust)), rng, settings, real)

@@ -12,6 +12,7 @@ from sklearn.linear_model import lasso_path
 from benchbed import sparsity
 from benchbed.linalg import orthonormal
 from benchbed.model import steps as s
+from benchbed.model_selection import Split
 from benchbed.outcomes import Loss
 from benchbed.outcomes.classes import CrossEntropy
 from benchbed.outcomes.numeric import SquaredError
@@ -93,12 +94,17 @@ class Lasso(Selector, Predictor):
         self, problem: Problem, regressions: list["_Regression"], lambdas: np.ndarray
     ) -> np.ndarray:
         """(folds, lambdas), or fewer of the last."""
-        paths = [
-            [each.held_out_losses(*fold, lambdas) for each in regressions]
-            for fold in problem.folds(self.cv)
-        ]
-        if not problem.is_sparse:  # One fold's copy of the table at a time.
-            return np.array([np.mean([[*each] for each in fold], axis=0) for fold in paths])
+
+        def paths_of(fold: Split) -> list[Iterator[float]]:
+            """The classes' regressions share one copy of the fold's rows."""
+            tables = [regressions[0].X[rows] for rows in fold]
+            parts = [[*map(each.rows, fold, tables)] for each in regressions]
+            return [map(held.mean_loss, fit.path(lambdas)) for fit, held in parts]
+
+        folds = map(paths_of, problem.folds(self.cv))
+        if not problem.is_sparse:  # One fold at a time.
+            return np.array([np.mean([[*each] for each in fold], axis=0) for fold in folds])
+        paths = [*folds]
         losses: list[list[float]] = []
         for count in range(len(lambdas)):
             losses.append([float(np.mean([*map(next, fold)])) for fold in paths])
@@ -132,14 +138,10 @@ class _Regression:
     weights: np.ndarray
     loss: Loss
 
-    def rows(self, rows: np.ndarray) -> "_Regression":
+    def rows(self, rows: np.ndarray, X: sparsity.Matrix) -> "_Regression":
+        """`X` holds those rows."""
         weights = self.weights[rows] / self.weights[rows].mean()
-        return _Regression(self.X[rows], self.free[rows], self.y[rows], weights, self.loss)
-
-    def held_out_losses(
-        self, fit: np.ndarray, held: np.ndarray, lambdas: np.ndarray
-    ) -> Iterator[float]:
-        yield from map(self.rows(held)._mean_loss, self.rows(fit).path(lambdas))
+        return _Regression(X, self.free[rows], self.y[rows], weights, self.loss)
 
     def pulls(self, coefficients: np.ndarray) -> np.ndarray:
         """The size of the gradient by each coefficient of `X`."""
@@ -162,7 +164,7 @@ class _Regression:
         count = self.X.shape[1]
         return np.asarray(self.X @ coefficients[:count] + self.free @ coefficients[count:])
 
-    def _mean_loss(self, coefficients: np.ndarray) -> float:
+    def mean_loss(self, coefficients: np.ndarray) -> float:
         losses = self.loss.per_row(self._outputs(coefficients), self.y, self.weights)
         return float(losses @ self.weights) / len(losses)
 
@@ -177,7 +179,7 @@ class _Regression:
 
         def objective(at: np.ndarray) -> float:
             size = np.abs(at[:count]).sum()
-            return self._mean_loss(at) + (penalty * size if size else 0.0)
+            return self.mean_loss(at) + (penalty * size if size else 0.0)
 
         value = objective(coefficients)
         for _ in range(_NEWTON_STEPS):
@@ -245,10 +247,14 @@ class _Regression:
         """Projecting the free columns out would fill in the zeros, so they join the lasso."""
         axes = orthonormal(free, 1e-10)
         length = _FREE_LENGTH * np.sqrt(len(response))
-        first = np.append(start[columns], -axes @ (weighted @ start[columns]) / length)
+        # A full column with a large mean would be almost the constant, and has few zeros to lose.
+        is_full = 2 * np.diff(weighted.indptr) > len(response)
+        along = sparse.csc_array((axes @ weighted) * is_full)
+        own = weighted - sparse.csc_array(axes.T) @ along
+        first = np.append(start[columns], -axes @ (own @ start[columns]) / length)
         with config_context(skip_parameter_validation=True):
             solved = lasso_path(
-                sparsity.canonical(sparse.hstack([weighted, length * axes.T])),
+                sparsity.canonical(sparse.hstack([own, length * axes.T])),
                 response - axes @ response @ axes,
                 alphas=[penalty],
                 coef_init=first,

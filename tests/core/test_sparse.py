@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.datasets import dump_svmlight_file
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 
 from benchbed import sparsity
@@ -70,6 +71,23 @@ def test_screening_does_not_make_noise_look_real(kind):
         X, _, rng = counts(seed, (600, 20_000), 0.02)
         n_selected.append(len(chosen(kind(random_state=0).fit(X, rng.normal(size=600)))))
     assert sum(n_selected) <= 1
+
+
+@pytest.mark.slow
+def test_screening_does_not_fill_a_panel_with_noise():
+    X, _, rng = counts(0, (600, 10_000), 0.02)
+    assert len(chosen(Sieve(goal="predict", random_state=0).fit(X, rng.normal(size=600)))) < 5
+
+
+def test_a_full_column_with_a_large_mean_is_fitted_and_its_gaps_get_the_median(problem):
+    X, y = problem
+    year = np.random.default_rng(0).integers(2000, 2021, len(y))
+    data = Dataset(
+        SparseFrame(sparse.hstack([X, year[:, None]])), y + (year - 2010) / 5, "regression"
+    )
+    answer = explain(data, method=Lasso(rule="one_se"), model="findings", protocol="full")
+    new = pd.DataFrame(0.0, range(3), answer.saved.features).assign(**{"6000": [2000, 2010, None]})
+    np.testing.assert_allclose(answer.predict(new)["prediction"], [-2, 0, 0], atol=0.3)
 
 
 def test_the_reference_is_cross_validated_with_its_screening():
@@ -185,8 +203,9 @@ def test_a_method_that_needs_a_dense_table_gets_one_that_fits(problem):
         np.testing.assert_allclose(X.mean(axis=0), 0, atol=1e-9)
         return np.abs(y @ X)
 
-    results = compare({"f": strongest}, Dataset(*problem, "regression"), top_k=3, repeats=1)
-    assert results["selected"].item() == list(map(str, TRUE))
+    methods = {"function": strongest, "estimator": SelectKBest(strongest)}
+    results = compare(methods, Dataset(*problem, "regression"), top_k=3, repeats=1)
+    assert results["selected"].tolist() == [list(map(str, TRUE))] * 2
 
 
 def test_the_notebook_explains_a_matrix_and_predicts_one(problem):
@@ -221,6 +240,7 @@ def test_the_command_answers_a_libsvm_file_and_predicts_another(bench, is_diffus
     outcome = bench.run(*words)
     assert {"x4", "x501", "x2000"} <= set(outcome.table("findings.csv")["feature"])
     assert (len(load(outcome.folder).features) > 400) == is_diffuse
-    bench.run("predict", str(outcome.folder), "new.svm", "out=p.csv")
+    bench.run("predict", str(outcome.folder), "new.svm", "out=p.csv", "id=x7000")
+    assert np.array_equal(pd.read_csv("p.csv")["x7000"], X[:, [6999]].toarray()[:, 0])
     assert np.mean((pd.read_csv("p.csv")["prediction"] - mean) ** 2) < 0.4 * mean.var()
     assert "R²" in bench.run("validate", str(outcome.folder), "new.svm").out

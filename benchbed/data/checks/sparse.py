@@ -34,6 +34,10 @@ def features(table: SparseFrame, rows: np.ndarray, uses: Uses, notes: list[str])
     constant = X.columns[(low == high) & ~X.columns.isin([*uses.keep, *uses.adjust])]
     if len(constant):
         note_dropped(constant.tolist(), CONSTANT, notes)
+    notes.append(
+        "The table is held sparse. Most methods screen its columns first, and of those in no "
+        "finding only the likeliest are tested."
+    )
     return X.without(constant)
 
 

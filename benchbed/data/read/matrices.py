@@ -28,7 +28,7 @@ _SMALL = 5_000_000
 def read_libsvm(blocks: Iterable[str], source: Source) -> pd.DataFrame | SparseFrame:
     """The columns are `label`, then `x1` for index 1, and so on.
 
-    Of many new rows, only the label and the columns in `source.names` are kept.
+    Of many new rows, only the label and the columns that `source` names are kept.
     """
     from sklearn.datasets import load_svmlight_file
 
@@ -58,9 +58,11 @@ def read_libsvm(blocks: Iterable[str], source: Source) -> pd.DataFrame | SparseF
             source.limits.check(cells=math.prod(table.shape))
         return as_table(table)
     absent = pd.Index(asked).difference(table.columns)
-    table = table.only(["label", *asked])
+    table = table.only(["label", *asked, *source.further])
     matrix = sparse.hstack([table.matrix, sparse.csc_array((len(y), len(absent)))])
-    return SparseFrame(matrix, [*table.columns, *absent]).to_pandas().assign(label=y)
+    frame = SparseFrame(matrix, [*table.columns, *absent]).to_pandas()
+    plain = frame.columns.intersection(["label", *source.further])
+    return frame.assign(**{name: frame[name].sparse.to_dense() for name in plain})
 
 
 def read_matlab(stream: IO[bytes], source: Source, notes: list[str]) -> pd.DataFrame:

@@ -27,6 +27,8 @@ class Source:
     value_labels: bool = True
     #: Expected in the header: the target, or the columns that a model needs.
     names: Sequence[str] = ()
+    #: Other columns of new rows that may be read, such as an id.
+    further: Sequence[str] = ()
     #: New rows may be too few to show a layout, and every case among them counts.
     is_new: bool = False
     #: A model's levels. A last row that holds one, such as "Total", is a case.

@@ -26,6 +26,7 @@ _REASONS: Mapping[ModelKind, str] = {
     "all_columns": "The smaller models that were tried predicted clearly worse.",
 }
 _LEARNERS = "ridge regression, a kernel model, extra trees and boosting"
+_SPARSE_LEARNERS = "ridge regression and boosting, on up to 5,000 screened columns"
 #: A model that needs more columns than this has them listed in summary.json alone.
 _NAMED_COLUMNS = 50
 
@@ -79,6 +80,8 @@ def saved_sentence(answer: Answer, alpha: float) -> str | None:
     if result.info.adjust and saved.kind != "all_columns":
         is_alone = set(saved.features) <= set(result.info.adjust)
         what = "the covariates" if is_alone else f"{what} and the covariates"
+    if saved.kind == "all_columns" and len(saved.features) < len(result.info.features):
+        what = "those that screening kept of all columns"
     text = f"The saved model reads {what} ({count(len(saved.features), 'column')})"
     if not (scores := _scores(saved, answer.metric)):
         return f"{text}."
@@ -96,7 +99,7 @@ def model_sentences(answer: Answer, result: JobResult, file: str, alpha: float) 
         yield " ".join([saved_sentence(answer, alpha) or "", *_description(saved, result)])
         if 0 < len(saved.features) <= _NAMED_COLUMNS:
             yield f"It needs {Vocabulary.of(answer).names(saved.features, _NAMED_COLUMNS)}."
-        elif saved.features and saved.kind != "all_columns":
+        elif 0 < len(saved.features) < len(result.info.features):
             yield "summary.json lists the columns that it needs."
     if file:
         yield (
@@ -140,6 +143,10 @@ def saved_summary(answer: Answer) -> dict[str, Any] | None:
     }
 
 
+def _learners(answer: Answer) -> str:
+    return _SPARSE_LEARNERS if answer.reference.info.is_sparse else _LEARNERS
+
+
 def reference_sentence(answer: Answer) -> str | None:
     if not (models := answer.reference_models):
         return None
@@ -147,8 +154,8 @@ def reference_sentence(answer: Answer) -> str | None:
     if _saved(answer) is None:  # It may be an earlier release's, of other kinds of model.
         return f"The reference uses all columns. It was {won}."
     return (
-        f"The reference uses all columns. It combines {_LEARNERS}, with shares chosen within "
-        f"each split's training rows. The largest went to {won}."
+        f"The reference may use any column. It combines {_learners(answer)}, with shares chosen "
+        f"within each split's training rows. The largest went to {won}."
     )
 
 
@@ -159,8 +166,8 @@ def method_sentence(answer: Answer) -> str:
     if (saved := _saved(answer)) is None:
         return "The reference was a model on all columns, chosen within the training rows."
     text = (
-        f"The reference on all columns stacked {_LEARNERS} by cross-validation within the "
-        "training rows."
+        f"The reference on all columns stacked {_learners(answer)}, by cross-validation within "
+        "the training rows."
     )
     if saved.is_chosen:
         text += (

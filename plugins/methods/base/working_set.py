@@ -16,6 +16,16 @@ _MOST, _FEWEST, _CELLS = 600, 100, 2e7
 _FULL, _MOST_FULL = 0.1, 50
 
 
+def working_sets(problem: Problem, n_folds: int, spare: int) -> np.ndarray:
+    """(folds + 1, features): that of each inner fold's training rows, and then that of all rows.
+
+    One from all rows would hold the columns that fit the validation rows' noise.
+    """
+    folds = problem.folds(n_folds) if n_folds else []
+    parts = [*(problem.rows(training) for training, _ in folds), problem]
+    return np.array([working_set(part, spare) for part in parts])
+
+
 def working_set(problem: Problem, spare: int) -> np.ndarray:
     """A mask of features: the covariates, the significant ones, and the `spare` next best."""
     X, feature_of, n_rows = problem.X, problem.feature_of, len(problem.y)

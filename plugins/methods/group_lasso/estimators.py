@@ -16,7 +16,7 @@ from benchbed.plugins.methods.base.constraints import (
 )
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.working_set import working_set
+from benchbed.plugins.methods.base.working_set import working_sets
 from benchbed.plugins.methods.group_lasso.network import NetworkMethod
 from benchbed.plugins.methods.group_lasso.plans import Plan, as_part
 from benchbed.plugins.methods.group_lasso.recipe import Recipe
@@ -97,15 +97,9 @@ class GroupLasso(Selector, NetworkMethod):
     _handles: ClassVar = {*NetworkMethod._handles, "sparse"}
 
     def _trainer(self, problem: Problem, recipe: Recipe) -> Trainer:
-        """Each part of a sparse table gets a working set from its own rows.
-
-        One from all rows would hold the columns that fit the validation rows' noise.
-        """
         if not problem.is_sparse:
             return Trainer(problem, recipe, recipe.folds)
-        folds = problem.folds(recipe.folds) if recipe.folds else []
-        parts = [*(problem.rows(training) for training, _ in folds), problem]
-        offered = np.array([working_set(part, SPARE_FEATURES) for part in parts])
+        offered = working_sets(problem, recipe.folds, SPARE_FEATURES)
         union = np.asarray(offered.any(axis=0))
         return Trainer(self._narrowed(problem, union), recipe, recipe.folds, offered[:, union])
 

@@ -61,6 +61,8 @@ class Panel:
         The lead feature of each finding.
     scores : float array of shape (features,)
         Orders the leads, the highest first.
+    offered : bool array of shape (folds + 1, features), optional
+        The features that each of the `FOLDS` inner folds may use, and then all rows.
 
     Attributes
     ----------
@@ -72,12 +74,18 @@ class Panel:
         Predicts from the panel and the covariates.
     """
 
-    def __init__(self, problem: Problem, leads: Sequence[int], scores: np.ndarray) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        leads: Sequence[int],
+        scores: np.ndarray,
+        offered: np.ndarray | None = None,
+    ) -> None:
         ordered_leads = np.array(sorted(leads, key=lambda lead: -scores[lead]), dtype=int)
         target = Target.of(problem)
         # The data was checked once already; checking it again is much of a small fit's cost.
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            search = _Search(problem, target)
+            search = _Search(problem, target, offered)
             with progress.part(0, 0.7):
                 chosen = search.choose(ordered_leads)
             order = search.ranking()
@@ -120,10 +128,12 @@ class PanelPart:
 
 
 class _Search:
-    def __init__(self, problem: Problem, target: Target) -> None:
+    def __init__(self, problem: Problem, target: Target, offered: np.ndarray | None) -> None:
         self.problem, self.target = problem, target
         self.rng = np.random.default_rng(problem.seed)
         self.folds = [(self._few(train), self._few(test)) for train, test in problem.folds(FOLDS)]
+        shape = len(self.folds) + 1, problem.n_features
+        self.offered = np.ones(shape, bool) if offered is None else offered
         rows = np.concatenate([test for _, test in self.folds])
         self.held_out = target.rows(rows)
         #: What each held-out row belongs to. Rows of one group are not separate evidence.
@@ -153,7 +163,7 @@ class _Search:
             means = [np.tile(self.target.rows(fit).mean, (len(new), 1)) for fit, new in self.folds]
             yield _Candidate(0, False, None, self.held_out.losses(np.vstack(means)))
         # Each fold eliminates for itself, so its held-out rows have had no say in its features.
-        paths = [self._eliminate(train, SEARCH_TREES) for train, _ in self.folds]
+        paths = [self._eliminate(train, SEARCH_TREES, k) for k, (train, _) in enumerate(self.folds)]
         count = len([*_sizes(self.problem.n_features)])
         for done, stages in enumerate(zip(*paths, strict=True), 1):
             progress.report(done, count)
@@ -162,13 +172,16 @@ class _Search:
             recipe, losses = self._judge_fixed(leads[:size])
             # The leads were found on all rows. Choosing each among p features can lower the log
             # of the loss by about 2 log(p) / n by chance alone, which is charged here.
-            optimism = 2 * size * np.log(self.problem.n_features) / len(self.problem.y)
+            n_features = self.problem.n_features + self.problem.n_screened_out
+            optimism = 2 * size * np.log(n_features) / len(self.problem.y)
             yield _Candidate(size, True, recipe, losses * np.exp(optimism))
 
     def ranking(self) -> np.ndarray:
         """All features, in reverse order of their elimination on the whole table."""
         order = np.arange(self.problem.n_features)
-        for kept, _ in self._eliminate(self._few(np.arange(len(self.problem.y))), RANKING_TREES):
+        for kept, _ in self._eliminate(
+            self._few(np.arange(len(self.problem.y))), RANKING_TREES, -1
+        ):
             order = np.concatenate([kept, order[~np.isin(order, kept)]])
         return order
 
@@ -178,13 +191,15 @@ class _Search:
         return np.asarray(np.isin(feature_of, features) | self.problem.adjusted[feature_of])
 
     def _eliminate(
-        self, rows: np.ndarray, n_trees: int
+        self, rows: np.ndarray, n_trees: int, part: int
     ) -> Iterator[tuple[np.ndarray, ExtraTreesRegressor]]:
         """At each size, the features that the trees and the kernel of the size before used most."""
         feature_of, count = self.problem.feature_of, self.problem.n_features
         eligible = self.problem.X.any(axis=0) & ~self.problem.adjusted[feature_of]
         kept, merit = np.unique(feature_of[eligible]), np.zeros(count)
-        for size in _sizes(len(kept)):
+        # Every part takes as many stages, though it may start from fewer features.
+        most, kept = self.offered[:, kept].sum(axis=1).max(), kept[self.offered[part, kept]]
+        for size in _sizes(most):
             kept, trees = self._stage(kept[:size], rows, n_trees)
             yield kept, trees
             gamma, ridge = RANKING_KERNEL

@@ -16,9 +16,9 @@ from benchbed.plugins.methods.base.constraints import N_JOBS, Interval, StrOptio
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.fitted_part import PredictsByPart
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.working_set import working_set
+from benchbed.plugins.methods.base.working_set import working_sets
 from benchbed.plugins.methods.ensemble.blend import Blend
-from benchbed.plugins.methods.panel.search import Panel
+from benchbed.plugins.methods.panel.search import FOLDS, Panel
 from benchbed.plugins.methods.sieve.basis.base import Basis
 from benchbed.plugins.methods.sieve.dependence import with_dependence_found
 from benchbed.plugins.methods.sieve.fit import basis_for
@@ -117,20 +117,30 @@ class Sieve(Selector, PredictsByPart):
             problem, sentence = with_dependence_found(problem)
             if sentence:
                 warnings.warn(sentence, stacklevel=3)
+        offered = None
         if problem.is_sparse:
-            problem = self._narrowed(problem, working_set(problem, SPARE_FEATURES))
+            # The panel's folds follow the order that was given.
+            screened = replace(problem, design=replace(problem.design, order=given.order))
+            offered = working_sets(screened, FOLDS * (self.goal == "predict"), SPARE_FEATURES)
+            union = np.asarray(offered.any(axis=0))
+            problem, offered = self._narrowed(problem, union), offered[:, union]
         # An order that was only found does not make the predictor validate on later rows.
         predicted = replace(problem, design=replace(problem.design, order=given.order)).as_rates()
         settings = self._settings(len(problem.X))
         with basis_for(problem, settings, effective_n_jobs(self.n_jobs)) as basis:
-            self._solve_on(problem, predicted, basis, settings)
+            self._solve_on(problem, predicted, basis, settings, offered)
 
     def _settings(self, n_rows: int) -> Settings:
         """A subclass overrides this to try other tuning values."""
         return settings_for(n_rows)
 
     def _solve_on(
-        self, problem: Problem, predicted: Problem, basis: Basis, settings: Settings
+        self,
+        problem: Problem,
+        predicted: Problem,
+        basis: Basis,
+        settings: Settings,
+        offered: np.ndarray | None,
     ) -> None:
         searching = SEARCH_SHARES[self.goal]
         with progress.part(0, searching):
@@ -140,7 +150,7 @@ class Sieve(Selector, PredictsByPart):
         selected = [finding.features[0] for finding in answer.found]
         if self.goal == "predict":
             with progress.part(searching, 1):
-                panel = Panel(predicted, selected, scores)
+                panel = Panel(predicted, selected, scores, offered)
             self._part, selected, scores = panel.part, panel.features, panel.scores
             # An earlier fit may have had the other goal.
             for name in ("sets_", "set_probabilities_", "interactions_"):
