@@ -22,7 +22,7 @@ from benchbed.methods import Sieve
 from benchbed.preprocessing import Preprocessor
 
 #: Lower seeds shaped the checks.
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 TRUE = {"x0", "x1", "x2"}
 #: A kind of table: its name, the table, and the same with its design declared by these keys.
 Case = tuple[str, pd.DataFrame, pd.DataFrame, dict[str, Any]]

@@ -96,6 +96,18 @@ def by_kind(name: str, target: str, *more: str) -> Iterator[Row]:
         yield row(f"`{name}`: {kind}", part, "", *more)
 
 
+def rebate() -> Iterator[Row]:
+    every = results(learned_problems.genotypes())
+    by_problem = every.groupby("table")["top_p"].mean()
+    yield (
+        f"ReBATE, {len(by_problem)} configurations",
+        f"top_p {by_problem.mean():.3f}",
+        "top_p 0.94",
+    )
+    for kind, part in every.groupby("kind"):
+        yield row(f"ReBATE: {kind}", part, "", "top_p")
+
+
 def narrow() -> Iterator[Row]:
     problems = [*learned_problems.narrow()]
     yield row("Small, narrow tables", results(problems), "0.9 of the next row's recall")
@@ -130,7 +142,7 @@ SECTIONS: Sections = {
     "libras": partial(by_kind, "libras", "set_fdr 0.12"),
     "long": partial(by_kind, "long", "set_fdr 0.1"),
     "narrow": narrow,
-    "rebate": partial(by_kind, "genotypes", "top_p 0.94", "top_p"),
+    "rebate": rebate,
     "additive": partial(by_kind, "additive", "interacts 0.1", "interacts"),
     "seeds": seeds,
 }

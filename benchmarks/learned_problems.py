@@ -18,8 +18,8 @@ from benchbed.plugins.datasets import papers, standard
 from benchbed.plugins.datasets.rebate import problems, rebate
 from benchbed.tasks import as_task
 
-#: The model was developed on seeds under 100.
-SEED = 1000
+#: Lower seeds shaped the model, or showed a fault in it.
+SEED = 2000
 #: Recall counts the true columns that explain more of the variance.
 SHARE = 0.01
 LONG_ROWS = 4000
@@ -89,7 +89,8 @@ def libras() -> Iterator[Problem]:
 
 def long() -> Iterator[Problem]:
     """200,000 x 20, normal or lognormal, with neighbours correlated at 0.9; an R² of 0.8."""
-    for draw, (skewed, kind) in enumerate(product((False, True), ("ReLU network", "maximum"))):
+    kinds = product(range(2), (False, True), ("ReLU network", "maximum"))
+    for draw, (_, skewed, kind) in enumerate(kinds):
         rng = _rng(21, draw)
         X = _chain(200_000, 20, 0.9, rng)
         yield _non_additive("long", np.exp(X / 2) if skewed else X, kind, 0.8, rng)
@@ -125,14 +126,14 @@ def additive() -> Iterator[Problem]:
 
 
 def genotypes() -> Iterator[Problem]:
-    """ReBATE, but for the multiplexers: a second replicate of each, and all of XOR."""
+    """ReBATE, but for the multiplexers: a third replicate of each, and all of XOR."""
     for name, files in problems(read_manifest("rebate")).items():
-        for replicate in (1, 2, 3) if "xor" in name else (min(2, len(files)),):
+        for replicate in (1, 2, 3) if "xor" in name else (min(3, len(files)),):
             if "plexer" not in name:
                 data = rebate(name, replicate)
                 assert data.roles is not None
                 true = data.X.columns.get_indexer(data.roles.true).tolist()
-                yield Problem("rebate", name[4:9] if "xor" in name else "other", data, true, true)
+                yield Problem(name, name[4:9] if "xor" in name else "other", data, true, true)
 
 
 def real() -> Iterator[Problem]:

@@ -76,7 +76,7 @@ def conclude(
     possible = [
         each
         for each in sorted(possible, key=weight, reverse=True)
-        if each.probability >= settings.sets.lowest_probability
+        if settings.sets.is_likely(each.probability, len(each.features))
         and not problem.adjusted[list(each.features)].any()
     ]
     found = choose_sets(possible, fdr, settings.sets)

@@ -154,10 +154,16 @@ class SetSettings:
     lowest_gain: float = 0.004
     #: No finding is less likely than this, however much error the others leave to spend.
     lowest_probability: float = 0.6
+    #: A set needs more, since the prior alone gives several columns a fair chance: its chance of
+    #: error is that of one column over its size, but need not be under this.
+    error_of_large: float = 0.15
     #: A false finding costs this much, where a true one is worth 1 / size.
     cost_of_error: float = 0.5
     #: The findings that are judged again are those at the first rate, and then at the second.
     judged: tuple[float, float] = (0.08, 0.5)
+
+    def is_likely(self, probability: float, size: int) -> bool:
+        return 1 - probability <= max((1 - self.lowest_probability) / size, self.error_of_large)
 
 
 @dataclass(frozen=True)
