@@ -28,7 +28,8 @@ def test_every_method_and_public_class_is_in_the_manual():
     assert not [name for name in [*names, *methods.__all__] if f"`{name}`" not in text]
 
 
-def test_the_python_example_of_the_methods_page(capsys):
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "methods.md").read_text(), re.S)
+@pytest.mark.parametrize(("page", "printed"), [("methods", "proline"), ("sparse", "[7]")])
+def test_the_python_example_of_a_page(capsys, page, printed):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
     exec(code, {})
-    assert "proline" in capsys.readouterr().out
+    assert printed in capsys.readouterr().out
