@@ -35,6 +35,9 @@ class PriorSettings:
     capacity: int = 300
     #: The noise holds at least this share of the variance, since no shape fits exactly.
     noise_floor: float = 0.01
+    #: With several classes, the noise's prior counts as this share of the rows, at the indicators'
+    #: whole variance. A class that is almost separated would otherwise make its last rows decisive.
+    class_noise: float = 0.5
     #: The chi-square at which the heavy-tail correction is made: that of a borderline finding.
     #: The second is for a variance estimated on the term's own rows, which rises with it by chance.
     borderline: float = 25.0
