@@ -2,23 +2,15 @@
 
     python benchmarks/leaderboard.py
 
-That fits nothing. With words, it is `benchbed WORDS` on one core with `fit_seconds` in CPU time,
-so that a part can be timed on a busy machine:
-
-    python benchmarks/leaderboard.py experiment=leaderboard_own out=outputs/own
+That fits nothing.
 """
 
 import re
-import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import patch
 
 from benchbed.analysis.analyse import Analysis, analyse
 from benchbed.analysis.jobs import mean_over
-from benchbed.cli.main import main
 from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.standings import standings_chart
 from benchbed.report.comparison import score_against_time
@@ -118,17 +110,9 @@ def write_page() -> None:
                 (PAGE.parent / _figure(name, block.name)).write_bytes(block.svg)
 
 
-def run_in_cpu_time(words: Sequence[str]) -> int:
-    clock = SimpleNamespace(perf_counter=time.process_time, process_time=time.process_time)
-    with patch("benchbed.loading.calls.time", clock):
-        return main([*words, "n_jobs=1"])
-
-
 def _figure(part: str, stem: str) -> str:
     return f"figures/leaderboard-{part}-{stem}.svg"
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        sys.exit(run_in_cpu_time(sys.argv[1:]))
     write_page()

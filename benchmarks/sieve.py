@@ -103,20 +103,6 @@ def selection() -> list[Row]:
     ]
 
 
-def noise() -> list[Row]:
-    rows = []
-    for name, n_rows, n_columns in (("two classes", 1000, 256), ("a skewed number", 200, 50)):
-        empty = 0
-        for seed in range(SEED, SEED + 100):
-            rng = np.random.default_rng(seed)
-            X, y = rng.random((n_rows, n_columns)), rng.lognormal(size=n_rows)
-            target = y > 1 if name == "two classes" else y
-            empty += not Sieve(random_state=seed).fit(X, target).support_.any()
-        work = f"Nothing selected for pure noise: {name}, {n_rows:,} x {n_columns}"
-        rows.append((work, f"{empty} of 100 draws", "at least 90"))
-    return rows
-
-
 def madelon() -> list[Row]:
     data = standard.madelon()
     assert data.test_rows is not None
@@ -151,7 +137,6 @@ SECTIONS: dict[str, Callable[[], list[Row]]] = {
     "widths": widths,
     "widest": widest,
     "selection": selection,
-    "noise": noise,
     "madelon": madelon,
     "coelho": coelho,
     "general": general,

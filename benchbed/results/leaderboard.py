@@ -101,8 +101,7 @@ def place(study: Study, board: Study) -> Study:
         dataset = _same_dataset(job, info, board)
         datasets[dataset.label] = info
         method = replace(job.method, name=job.method.name + " (new)" * (job.method.name in taken))
-        # Rounded as the stored scores are, so that equal scores tie.
-        cells = [replace(cell, metrics=_rounded(cell.metrics)) for cell in job.cells]
+        cells = [replace(cell, metrics=_comparable(cell.metrics)) for cell in job.cells]
         jobs.append(replace(job, method=method, dataset=dataset, cells=cells, explanation=None))
     rivals = [job for job in board.jobs if job.dataset.label in datasets]
     _check_conditions(jobs, rivals, board.config["leaderboard"])
@@ -141,8 +140,10 @@ def _check_fingerprints(study: Study) -> None:
         )
 
 
-def _rounded(metrics: Mapping[str, float]) -> dict[str, float]:
-    return {name: float(f"{value:.6g}") for name, value in metrics.items()}
+def _comparable(metrics: Mapping[str, float]) -> dict[str, float]:
+    """Rounded, so that equal scores tie, and in CPU time, which no other work can change."""
+    timed = {"fit_seconds": metrics["cpu_seconds"]} if "cpu_seconds" in metrics else {}
+    return {name: float(f"{value:.6g}") for name, value in {**metrics, **timed}.items()}
 
 
 def _without_folders(command: str) -> str:
@@ -156,7 +157,11 @@ def _without_folders(command: str) -> str:
 def _row(job: Job, cell: Cell) -> dict[str, object]:
     names = {"method": job.method.label, "dataset": job.dataset.label, "split": cell.split}
     texts = {"status": cell.status, "reason": cell.reason, "warnings": "\n".join(cell.warnings)}
-    return {**names, **{name: f"{value:.6g}" for name, value in cell.metrics.items()}, **texts}
+    return {
+        **names,
+        **{name: f"{value:.6g}" for name, value in _comparable(cell.metrics).items()},
+        **texts,
+    }
 
 
 def _dataset_entry(job: Job, study: Study) -> dict[str, Any]:

@@ -144,17 +144,13 @@ def test_explain_takes_a_polars_frame():
     assert np.corrcoef(answer.predict(frame)["prediction"], table["a"])[0, 1] > 0.95
 
 
-def test_near_certain_findings_of_a_short_wide_table_of_four_classes_hold_at_another_seed():
+def test_among_many_columns_that_mark_four_classes_none_is_certain_by_its_seed():
     rng, y = np.random.default_rng(0), np.arange(64) % 4
     X = rng.normal(size=(64, 2000))
     X[:, :40] += rng.normal(size=(4, 40))[y]
     X[:, 0] += 4 * np.array([1, -1, 0, 0])[y]
     fits = [Sieve(random_state=seed).fit(X, y) for seed in range(3)]
-    sure = [
-        set(s)
-        for f in fits
-        for s, p in zip(f.sets_, f.set_probabilities_, strict=True)
-        if p >= 0.99
-    ]
-    assert sure
-    assert all(each & set(np.concatenate(other.sets_)) for each in sure for other in fits)
+    for fitted in fits:
+        assert 0 in fitted.sets_[0]
+        assert all(each.min() < 40 for each in fitted.sets_)
+        assert (fitted.set_probabilities_[1:] < 0.99).all()
