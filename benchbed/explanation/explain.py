@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from benchbed import progress
 from benchbed.data.dataset import Dataset
 from benchbed.data.encoded import Encoded
@@ -60,7 +62,8 @@ class Explainer:
         [final] = fit_each("Fitting on all rows", self.fit_on_all_rows, [None])
         record = final.record
         describer = Describer(self.data, self.dataset.target, self.procedure.seed)
-        with progress.stage("Measuring importances and effects"):
+        # As in a worker. On a busy machine, BLAS threads slow its small matrices a hundredfold.
+        with progress.stage("Measuring importances and effects"), threadpool_limits(1):
             claims = describer.claims(record)
             explanation, regression = describer.describe(claims, record.interactions)
         explanation = replace(

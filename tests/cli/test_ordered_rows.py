@@ -110,7 +110,9 @@ def test_wpbc_runs_as_censored_times(quick, shared_data):
 @pytest.mark.parametrize(
     ("rows", "own", "unset", "repeats"),
     [
-        (20_000, True, ADAPTABLE, 10),
+        (300, True, ADAPTABLE, 10),
+        (400, True, ADAPTABLE, 6),
+        (20_000, True, ADAPTABLE, 6),
         (50_000, True, ADAPTABLE, 4),
         (300_000, True, ADAPTABLE, 3),
         (400_000, True, ADAPTABLE, 2),

@@ -79,6 +79,7 @@ def test_screening_does_not_fill_a_panel_with_noise():
     assert len(chosen(Sieve(goal="predict", random_state=0).fit(X, rng.normal(size=600)))) < 5
 
 
+@pytest.mark.slow
 def test_a_full_column_with_a_large_mean_is_fitted_and_its_gaps_get_the_median(problem):
     X, y = problem
     year = np.random.default_rng(0).integers(2000, 2021, len(y))
@@ -208,6 +209,7 @@ def test_a_method_that_needs_a_dense_table_gets_one_that_fits(problem):
     assert results["selected"].tolist() == [list(map(str, TRUE))] * 2
 
 
+@pytest.mark.slow
 def test_the_notebook_explains_a_matrix_and_predicts_one(problem):
     answer = explain(Dataset(*problem, "regression"), repeats=1, audit=1)
     assert sorted(answer.findings["feature"].astype(int)) == TRUE
@@ -215,6 +217,7 @@ def test_the_notebook_explains_a_matrix_and_predicts_one(problem):
     assert np.mean((answer.predict(new)["prediction"] - mean) ** 2) < 0.1 * mean.var()
 
 
+@pytest.mark.slow
 def test_a_libsvm_file_is_read_without_its_zeros(tmp_path):
     X, mean, _ = counts(0, (5000, 1_000_000), 1e-5)
     dump_svmlight_file(X, mean, str(path := tmp_path / "t.svm"), zero_based=False)

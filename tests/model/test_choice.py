@@ -54,6 +54,7 @@ def choose(data, selected, test=()):
         ([1] * 12, [0], "all_columns", None),
     ],
 )
+@pytest.mark.slow
 def test_the_smallest_model_that_is_not_clearly_worse_wins(coefficients, selected, kind, needed):
     chosen = choose(encode(table(coefficients, 300)), selected)
     assert chosen.kind == kind

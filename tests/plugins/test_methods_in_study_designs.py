@@ -127,14 +127,15 @@ def test_no_network_trains_on_rows_later_than_it_is_judged_on(kind, rows, monkey
 
 
 def test_the_lasso_trains_on_the_past_too(monkeypatch):
-    day, gaps = np.random.default_rng(0).permutation(100), []
+    day, taken, rows_of = np.random.default_rng(0).permutation(100), [], lasso._Regression.rows
 
-    def spy(self, fit, held, lambdas):
-        gaps.append(day[held].min() - day[fit].max())
-        return lambdas
+    def spy(self, rows, X):
+        taken.append(day[rows])
+        return rows_of(self, rows, X)
 
-    monkeypatch.setattr(lasso._Regression, "held_out_losses", spy)
+    monkeypatch.setattr(lasso._Regression, "rows", spy)
     Lasso().fit(*follow_up(100), order=day, gap=3)
+    gaps = [held.min() - fit.max() for fit, held in zip(taken[::2], taken[1::2], strict=True)]
     assert gaps == [4] * 5
 
 

@@ -155,6 +155,7 @@ def test_a_pair_that_shows_nothing_alone_is_found_beside_a_shape_that_no_term_fi
     assert_finds(fit(X, y), set(range(6)), spare=0)
 
 
+@pytest.mark.slow
 def test_unrelated_columns_of_a_short_wide_table_do_not_stand_in_for_a_strong_one():
     X, noise = normal(50, 3000)
     fitted = fit(X, 3 * X[:, 7] + 0.5 * noise > 0)
@@ -162,6 +163,7 @@ def test_unrelated_columns_of_a_short_wide_table_do_not_stand_in_for_a_strong_on
     assert fitted.set_probabilities_[0] > 0.97
 
 
+@pytest.mark.slow
 def test_the_last_columns_of_a_narrow_table_are_not_found_on_the_prior_alone():
     n_false = 0
     for seed in range(6):
@@ -233,6 +235,7 @@ def test_two_text_columns_interact_and_are_named_by_their_first_columns():
     assert fitted.interactions_ == [(4, 16)]
 
 
+@pytest.mark.slow
 def test_repeated_or_grouped_rows_do_not_count_as_fresh_evidence():
     X, noise = normal(40, 12)
     subject = np.arange(400) // 10

@@ -66,7 +66,9 @@ def test_the_prior_shares_and_fillings_add_up_to_one():
 @pytest.mark.parametrize("classes", [False, True])
 def test_the_chain_draws_from_the_exact_posterior(classes):
     """Every model of seven terms and two sizes is scored by dense linear algebra."""
-    settings = PriorSettings(largest_size=2.0, companion_odds=1.0, near_copy=0.5, capacity=20)
+    settings = PriorSettings(
+        largest_size=2.0, companion_odds=1.0, highest_odds=np.inf, near_copy=0.5, capacity=20
+    )
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 3))
     X[:, 1] = X[:, 0] + 0.3 * X[:, 1]

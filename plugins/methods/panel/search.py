@@ -128,7 +128,7 @@ class PanelPart:
 
 
 class _Search:
-    def __init__(self, problem: Problem, target: Target, offered: np.ndarray | None) -> None:
+    def __init__(self, problem: Problem, target: Target, offered: np.ndarray | None = None) -> None:
         self.problem, self.target = problem, target
         self.rng = np.random.default_rng(problem.seed)
         self.folds = [(self._few(train), self._few(test)) for train, test in problem.folds(FOLDS)]
