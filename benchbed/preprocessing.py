@@ -91,7 +91,7 @@ class Preprocessor:
         no_effects = np.full(len(features), -1), np.zeros((0, 1))
         # Only a column that is half full can have another median than 0.
         medians, full = zeros.copy(), np.flatnonzero(2 * np.diff(own.indptr) >= own.shape[0])
-        medians[full] = [np.median(sparsity.column(own, j)) for j in full]
+        medians[full] = [np.median(sparsity.column(own, j)) for j in full.tolist()]
         return cls(features, zeros + np.nan, medians, scaler, *no_effects, keeps_zeros=True)
 
     def transform(

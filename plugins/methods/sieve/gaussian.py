@@ -50,6 +50,7 @@ class WorkingModel:
         self._fixed, start = adjustment(problem, self._outcome)
         self._whitener = Whitener(problem.design, problem.y, self._fixed)
         self._weights, self._settings = problem.design.weights, settings
+        self._class_noise = settings.class_noise * min(1, len(problem.y) / problem.n_features)
         #: Whether the precisions are absolute, as those of a linearised likelihood are.
         self.known_variance = self._outcome.known_variance
         self._changes_sizes = problem.design.order is not None or len(self._fixed) > 1
@@ -200,8 +201,8 @@ class WorkingModel:
             self.dof = max(self._whitener.units - len(axes), 1.0)
             self.squares = self.total * (1 + self._settings.noise_floor) + 1e-300
             if len(self.outputs) > 1:
-                self.squares += self._settings.class_noise * self.total
-                self.dof *= 1 + self._settings.class_noise
+                self.squares += self._class_noise * self.total
+                self.dof *= 1 + self._class_noise
 
 
 def _column_products(functions: np.ndarray, matrix: np.ndarray | None = None) -> np.ndarray:

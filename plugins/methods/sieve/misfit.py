@@ -165,9 +165,10 @@ class Retest:
         (before, whole), (after, unique) = (_chi_squares(g, widths, noise) for g in (plain, beside))
         # The process is approximate too, and leaves the more behind the more of a term it predicts.
         predicted, dof = (1 - unique / whole / free).clip(0, 1), widths * len(noise)
+        related = (predicted / settings.related).clip(0, 1)
         marked = min(1, misfit.variance / (settings.marked * misfit.explained))
         after /= 1 + settings.leak * marked * predicted**2 * (1 - predicted) * before / np.sqrt(dof)
-        after /= 1 + share * misfit.variance / settings.leftover_dof
+        after /= 1 + share * misfit.variance / settings.leftover_dof * related
         choices = max(self._prior.n_features - len(given), 1)
         log_prior = self._prior.log_shape_shares(posterior.terms[terms])
         log_prior += np.log((1 + len(given)) * len(finding.features) / choices)

@@ -37,6 +37,7 @@ class PriorSettings:
     noise_floor: float = 0.01
     #: With several classes, the noise's prior counts as this share of the rows, at the indicators'
     #: whole variance. A class that is almost separated would otherwise make its last rows decisive.
+    #: It falls as rows / features where that is under 1: so wide a table's prior is strict enough.
     class_noise: float = 0.5
     #: The chi-square at which the heavy-tail correction is made: that of a borderline finding.
     #: The second is for a variance estimated on the term's own rows, which rises with it by chance.
@@ -194,6 +195,8 @@ class MisfitSettings:
     #: What the process misses, as in a skewed column's tail, is taken for noise in this many
     #: directions. On a long table a correlated feature would otherwise be certain to explain it.
     leftover_dof: float = 2000.0
+    #: That holds in full once the process predicts this share of the term.
+    related: float = 0.1
     #: Marked misfit also takes this off every finding's log odds.
     doubt: float = 1.0
     #: The terms of a finding that are tried; how far the chains' log odds may exceed the best's.
