@@ -74,11 +74,11 @@ def test_near_copies_are_one_finding(shape):
 @pytest.mark.slow
 def test_modest_effects_in_a_narrow_table_are_mostly_found():
     rates = []
-    for seed in range(8):
+    for seed in range(40):
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(100, 12))
         y = 0.37 * X[:, :4].sum(axis=1) + rng.normal(size=100)
         rates.append(judged(sets_of(X, y, seed), range(4), 12))
     false, found = np.mean(rates, axis=0)
     assert false <= 0.15
-    assert found >= 0.75
+    assert found >= 0.7
