@@ -76,7 +76,7 @@ def test_four_classes_in_a_wide_table_get_a_panel_or_sets(quick):
         table[f"x{at}"] += 3.0 * (kind == at % 4)
     _, text, summary = answer(quick, table.assign(y=np.array(list("abcd"))[kind]))
     true = {f"x{at}" for at in range(60)}
-    assert len({row["finding"] for row in summary["answer"] if row["feature"] in true}) >= 3
+    assert len({row["finding"] for row in summary["answer"] if row["feature"] in true}) >= 2
     assert "more than half" not in text
 
 

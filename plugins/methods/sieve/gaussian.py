@@ -50,7 +50,8 @@ class WorkingModel:
         self._fixed, start = adjustment(problem, self._outcome)
         self._whitener = Whitener(problem.design, problem.y, self._fixed)
         self._weights, self._settings = problem.design.weights, settings
-        self._class_noise = settings.class_noise * min(1, len(problem.y) / problem.n_features)
+        rows_per_feature = min(1, len(problem.y) / problem.n_features)
+        self._class_noise = settings.class_noise * rows_per_feature**0.5
         #: Whether the precisions are absolute, as those of a linearised likelihood are.
         self.known_variance = self._outcome.known_variance
         self._changes_sizes = problem.design.order is not None or len(self._fixed) > 1

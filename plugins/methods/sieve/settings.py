@@ -37,7 +37,7 @@ class PriorSettings:
     noise_floor: float = 0.01
     #: With several classes, the noise's prior counts as this share of the rows, at the indicators'
     #: whole variance. A class that is almost separated would otherwise make its last rows decisive.
-    #: It falls as rows / features where that is under 1: so wide a table's prior is strict enough.
+    #: With more features than rows it falls as sqrt(rows / features), or such tables give nothing.
     class_noise: float = 0.5
     #: The chi-square at which the heavy-tail correction is made: that of a borderline finding.
     #: The second is for a variance estimated on the term's own rows, which rises with it by chance.
