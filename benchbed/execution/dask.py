@@ -13,6 +13,7 @@ import time
 import uuid
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from benchbed.errors import UserError, unknown
@@ -31,7 +32,24 @@ _HEARTBEAT_SECONDS, _CONNECT_SECONDS = 0.25, 10
 #: Tasks are submitted this far ahead for each thread of the cluster, which bounds the memory of
 #: the scheduler and the command whatever the size of the sweep.
 _TASKS_PER_THREAD = 8
+#: Cells that are expected to take this long together share one of Dask's tasks, up to this many.
+_BATCH_SECONDS, _BATCH_CELLS = 0.2, 50
+#: A smaller draw travels inside the task that needs it, which spares Dask a task.
+_INLINE_BYTES = 50_000
 _LOST = "The connection to its scheduler was lost"
+_Pending = dict[Any, list[JobTask]]
+_Finished = queue.SimpleQueue[Any]
+
+
+@dataclass
+class _Batch:
+    """Our tasks that make one of Dask's, whose cost to the scheduler exceeds a short fit's."""
+
+    tasks: list[JobTask] = field(default_factory=list)
+    #: Each task, pickled, with the names of its data.
+    work: list[tuple[bytes, list[str]]] = field(default_factory=list)
+    data: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
 
 
 class DaskLauncher:
@@ -58,7 +76,9 @@ class DaskLauncher:
         self._stack, self._name = ExitStack(), f"benchbed-{uuid.uuid4().hex[:12]}"
         self._client: Any = None
         self._threads, self._counted = 0, -math.inf
-        #: The futures of the data that were sent: every table, and the latest draws.
+        #: By method: the seconds of its latest cell, and the rows times features of that table.
+        self._costs: dict[str, tuple[float, int]] = {}
+        #: The data that were sent, as futures or bytes: every table, and the latest draws.
         self._tables: dict[str, Any] = {}
         self._draws: dict[str, Any] = {}
 
@@ -71,9 +91,9 @@ class DaskLauncher:
     def execute(self, runner: Runner, tasks: Sequence[JobTask]) -> Generator[Event, None, None]:
         # In the order of their data, so that each draw is made and sent once.
         ordered = sorted(tasks, key=lambda t: (runner.plan[t.job].dataset.label, t.splits[0]))
-        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        pending: dict[Any, JobTask] = {}
-        code = None
+        finished: _Finished = queue.SimpleQueue()
+        pending: _Pending = {}
+        code, batch = None, _Batch()
         try:
             for task in ordered:
                 result, records = _from_cache(runner, task)
@@ -84,11 +104,13 @@ class DaskLauncher:
                     code = self._send_code(runner)
                     if not self._room():
                         yield Notice("Waiting for the Dask cluster's first worker.")
-                while len(pending) >= max(self._room(), 1):
+                seconds = self._expected_seconds(runner, task)
+                if batch.seconds + seconds > _BATCH_SECONDS or len(batch.tasks) == _BATCH_CELLS:
+                    batch = self._submit(batch, code, pending, finished)
+                while not finished.empty() or len(pending) >= max(self._room(), 1):
                     yield from self._next_events(runner, finished, pending)
-                future = self._submit(runner, task, records, code)
-                pending[future] = task
-                future.add_done_callback(finished.put)
+                self._add(batch, runner, task, records, seconds)
+            self._submit(batch, code, pending, finished)
             while pending:
                 yield from self._next_events(runner, finished, pending)
         except Exception as error:
@@ -153,7 +175,17 @@ class DaskLauncher:
             self._threads, self._counted = sum(self._client.nthreads().values()), time.monotonic()
         return self._threads and (self.most_tasks or _TASKS_PER_THREAD * self._threads)
 
-    def _submit(self, runner: Runner, task: JobTask, records: CarriedStore, code: Any) -> Any:
+    def _expected_seconds(self, runner: Runner, task: JobTask) -> float:
+        """Infinite until a cell of its method has come back."""
+        method = runner.plan[task.job].method.label
+        if method not in self._costs or not isinstance(task, CellTask):
+            return math.inf
+        seconds, size = self._costs[method]
+        return seconds * max(1, _table_size(runner, task) / size)
+
+    def _add(
+        self, batch: _Batch, runner: Runner, task: JobTask, records: CarriedStore, seconds: float
+    ) -> None:
         spec, names, data = runner.plan[task.job].spec, {}, {}
         is_drawn = runner.loader.is_generator(spec)
         for repeat in {runner.repeat_and_part(task.job, split)[0] for split in task.splits}:
@@ -162,18 +194,27 @@ class DaskLauncher:
             if name not in sent:
                 dataset, encoded = runner.loader.load(spec, repeat)
                 # Only an explanation reads the table as it was before encoding.
-                content = pickle.dumps((dataset if spec.dataset.explain else None, encoded))
-                sent[name] = self._send(content, f"data-{uuid.uuid4().hex}")
+                sent[name] = pickle.dumps((dataset if spec.dataset.explain else None, encoded))
+                if not is_drawn or len(sent[name]) > _INLINE_BYTES:
+                    sent[name] = self._send(sent[name], f"data-{uuid.uuid4().hex}")
             data[name] = sent[name]
         self._draws = data if is_drawn else {}
-        work = pickle.dumps((task, names, records))
-        key = f"{self._name}-task-{uuid.uuid4().hex}"
-        return self._client.submit(dask_worker.run, code.key, code, work, data, key=key)
+        batch.tasks.append(task)
+        batch.work.append((pickle.dumps((task, names, records)), list(data)))
+        batch.data |= data
+        batch.seconds += seconds
 
-    def _next_events(
-        self, runner: Runner, finished: "queue.SimpleQueue[Any]", pending: dict[Any, JobTask]
-    ) -> list[Event]:
-        """Of the next task to finish, or a heartbeat."""
+    def _submit(self, batch: _Batch, code: Any, pending: _Pending, finished: _Finished) -> _Batch:
+        """Returns an empty one."""
+        if batch.tasks:
+            key, work = f"{self._name}-task-{uuid.uuid4().hex}", pickle.dumps(batch.work)
+            future = self._client.submit(dask_worker.run, code.key, code, work, batch.data, key=key)
+            pending[future] = batch.tasks
+            future.add_done_callback(finished.put)
+        return _Batch()
+
+    def _next_events(self, runner: Runner, finished: _Finished, pending: _Pending) -> list[Event]:
+        """Of the next batch to finish, or a heartbeat."""
         from distributed import KilledWorker
 
         try:
@@ -182,20 +223,31 @@ class DaskLauncher:
             if self._client.status != "running":
                 raise _cluster_error(_LOST) from None
             return [None]
-        task = pending.pop(future)
+        tasks = pending.pop(future)
         try:
-            *notices, answer = future.result()
+            replies = future.result()
         except KilledWorker:
-            return [(task, task.unfinished("failed", "Each Dask worker that took it was lost."))]
+            lost = "Each Dask worker that took it was lost."
+            return [(task, task.unfinished("failed", lost)) for task in tasks]
         except UserError:
             raise
         except Exception as error:
             raise _cluster_error(f"{type(error).__name__}: {error}") from error
-        if isinstance(answer, Died):
-            return [*notices, (task, task.unfinished(answer.status, answer.cause))]
-        result, records = pickle.loads(answer)
-        records.save_to(runner.store)
-        return [*notices, (task, result)]
+        events: list[Event] = []
+        for task, (*notices, answer, seconds) in zip(tasks, replies, strict=True):
+            self._costs[runner.plan[task.job].method.label] = seconds, _table_size(runner, task)
+            if isinstance(answer, Died):
+                result = task.unfinished(answer.status, answer.cause)
+            else:
+                result, records = pickle.loads(answer)
+                records.save_to(runner.store)
+            events += [*notices, (task, result)]
+        return events
+
+
+def _table_size(runner: Runner, task: JobTask) -> int:
+    info = runner.datasets[runner.plan[task.job].dataset.label]
+    return info.n_rows * len(info.features)
 
 
 def _from_cache(runner: Runner, task: JobTask) -> tuple[Any, CarriedStore]:

@@ -5,7 +5,9 @@ several threads and other users. A plugin's crash then costs only its cell, as i
 """
 
 import multiprocessing
+import pickle
 import threading
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,7 +33,19 @@ _processes: list[_Process] = []
 _lock = threading.Lock()
 
 
-def run(session: str, code: bytes, work: bytes, data: Mapping[str, bytes]) -> list[Any]:
+def run(session: str, code: bytes, batch: bytes, data: Mapping[str, bytes]) -> list[list[Any]]:
+    """For each task of the batch: what `_run_one` gives, and its seconds."""
+    replies = []
+    for work, names in pickle.loads(batch):
+        start = time.monotonic()
+        reply = _run_one(session, code, work, {name: data[name] for name in names})
+        if not reply:  # The command has ended, and waits for no more.
+            break
+        replies.append([*reply, time.monotonic() - start])
+    return replies
+
+
+def _run_one(session: str, code: bytes, work: bytes, data: Mapping[str, bytes]) -> list[Any]:
     """The task's notices, and then its pickled answer or `Died`."""
     from distributed import Reschedule, get_worker
 
@@ -56,7 +70,7 @@ def run(session: str, code: bytes, work: bytes, data: Mapping[str, bytes]) -> li
         _stop(process)
         raise
     _stop(process)
-    return news
+    return [] if process.is_ended else news
 
 
 def end_session(session: str) -> None:

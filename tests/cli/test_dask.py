@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from distributed import Client
 
 pytestmark = pytest.mark.dask
 
@@ -166,3 +167,20 @@ def test_an_address_with_no_scheduler_is_a_clear_error(quick):
 
 def is_running(pid):
     return psutil.pid_exists(int(pid)) and psutil.Process(int(pid)).status() != "zombie"
+
+
+def test_short_cells_share_tasks_and_give_the_local_results(quick, cluster):
+    cluster.add_worker("one", "--no-nanny")
+    words = (
+        "-m",
+        "method=probe.py",
+        "dataset=xor,wine",
+        "dataset.n_samples=60",
+        "protocol.repeats=60",
+    )
+    remote = quick.run(*words, *cluster.words)
+    pd.testing.assert_frame_equal(remote.findings, quick.run(*words, "cache_dir=local").findings)
+    with Client(cluster.address, set_as_default=False) as client:
+        [count] = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+    assert len(cluster.fits("one")) == 120
+    assert count < 100
