@@ -4,9 +4,7 @@
 """
 
 import ast
-import resource
 import sysconfig
-import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -19,7 +17,7 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import CountVectorizer
 from table import Row, Sections, main
 from threadpoolctl import threadpool_limits
-from yardstick import N_TRUE, Cost, in_fresh_process
+from yardstick import N_TRUE, Cost, in_fresh_process, timed_fit
 
 from benchbed.methods import AdaptiveGroupLasso, Sieve
 
@@ -52,13 +50,7 @@ def cost(estimator: Any, kind: str, rows: int = ROWS, share: float = SHARE) -> C
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         X, y, true = table(kind, rows, share)
         estimator.fit(X[:300][:, :10].toarray() + np.eye(300, 10), y[:300])
-        cpu, wall = time.process_time(), time.perf_counter()
-        estimator.fit(X, y)
-        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    chosen = estimator.get_support(indices=True) if hasattr(estimator, "get_support") else []
-    found = int(np.isin(chosen, true).sum())
-    return Cost(cpu, wall, megabytes, found, len(chosen) - found)
+        return timed_fit(estimator, X, y, true)
 
 
 def _lightgbm(kind: str) -> Cost:

@@ -21,6 +21,8 @@ from threadpoolctl import threadpool_limits
 
 KINDS = {"friedman": "uniform columns", "skewed": "skewed columns", "classes": "two classes"}
 N_TRUE = 5
+#: Enough for the code of long tables.
+_WARM_UP_ROWS = 17_000
 
 
 class Cost(NamedTuple):
@@ -58,11 +60,14 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
 def cost(estimator: Any, kind: str, rows: int, columns: int) -> Cost:
     """Of one fit, after a small one that loads the compiled code. BLAS has one thread."""
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        estimator.fit(*table(kind, 300, 10)[:2])
-        X, y, true = table(kind, rows, columns)
-        cpu, wall = time.process_time(), time.perf_counter()
-        estimator.fit(X, y)
-        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+        estimator.fit(*table(kind, min(rows, _WARM_UP_ROWS), 10)[:2])
+        return timed_fit(estimator, *table(kind, rows, columns))
+
+
+def timed_fit(estimator: Any, X: Any, y: np.ndarray, true: np.ndarray) -> Cost:
+    cpu, wall = time.process_time(), time.perf_counter()
+    estimator.fit(X, y)
+    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     chosen = estimator.get_support(indices=True) if hasattr(estimator, "get_support") else []
     found = int(np.isin(chosen, true).sum())

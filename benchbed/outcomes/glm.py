@@ -73,5 +73,6 @@ def fit_glm(
         if better is None:
             break
         flat, (value, outputs, loss) = better
+        scores = X[:0]  # They are as large as X, so they go before the next are made.
     coefficients = flat.reshape(-1, X.shape[1]).T
     return GLM(coefficients, loss, outputs, scores, information, value + ridges @ flat**2 / 2)

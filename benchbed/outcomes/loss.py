@@ -76,7 +76,8 @@ class Loss(ABC):
         Both are weighted. With several outputs, the coefficients run through each output in turn.
         """
         slopes, curvatures = self.derivatives(outputs, y, weights)
-        return -(weights * slopes)[:, None] * X, (X.T * (weights * curvatures)) @ X
+        information = (X.T * (weights * curvatures)) @ X
+        return -(weights * slopes)[:, None] * X, information
 
     def of_best_constant(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
         """`per_row` for the best prediction that uses no input."""

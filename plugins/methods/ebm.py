@@ -67,10 +67,7 @@ class EBM(NeedsRivalsExtra, Method):
             if len(features) == 2 and sizes[term] > 0:
                 pairs[tuple(features)] = None
         self.feature_importances_ = self._per_column(scores)
-        first_column = np.unique(self._feature_of_input, return_index=True)[1]
-        self.interactions_ = [
-            tuple(sorted(first_column[list(pair)].tolist())) for pair in list(pairs)[: self.n_pairs]
-        ]
+        self.interactions_ = self._as_interactions(list(pairs)[: self.n_pairs])
 
     def _model(self, problem: Problem) -> Any:
         from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor

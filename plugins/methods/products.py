@@ -34,6 +34,8 @@ class ProductScreen(Selector):
     support_ : bool array of shape (columns,)
     feature_importances_ : float array of shape (columns,)
         The largest |z| among the terms that hold the feature.
+    interactions_ : list of tuple of int
+        The pairs of columns whose product passes the test.
     """
 
     alpha: float = 0.05
@@ -48,23 +50,28 @@ class ProductScreen(Selector):
         targets, n_columns = signed_targets(problem), problem.X.shape[1]
         # A product with the constant is the column itself.
         partners = np.column_stack([problem.X, np.ones(len(targets))])
-        largest = [
-            _largest_z(problem.X[:, start : start + BLOCK], partners, targets)
-            for start in progress.steps(range(0, n_columns, BLOCK))
-        ]
-        scores = best_column(problem, np.concatenate(largest))
         n_tests = targets.shape[1] * n_columns * (n_columns + 3) / 2
-        self._answer(scores > norm.isf(self.alpha / 2 / n_tests), scores)
+        critical, largest, pairs = norm.isf(self.alpha / 2 / n_tests), [], []
+        for start in progress.steps(range(0, n_columns, BLOCK)):
+            z = _sizes_of_z(problem.X[:, start : start + BLOCK], partners, targets)
+            largest.append(z.max(axis=1))
+            own, partner = np.nonzero(z[:, :-1] > critical)
+            pairs.append(problem.feature_of[np.column_stack([start + own, partner])])
+        scores = best_column(problem, np.concatenate(largest))
+        self._answer(scores > critical, scores)
+        self.interactions_ = self._as_interactions(
+            np.unique(np.sort(np.concatenate(pairs)), axis=0)
+        )
 
 
-def _largest_z(X: np.ndarray, partners: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """For each column. The standard error is the sandwich one, since products have long tails."""
-    means, largest = X.T @ partners / len(X), np.zeros(X.shape[1])
+def _sizes_of_z(X: np.ndarray, partners: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """By column and partner. With sandwich errors, since products have long tails."""
+    means, largest = X.T @ partners / len(X), np.zeros((X.shape[1], partners.shape[1]))
     for y in (targets - targets.mean(axis=0)).T:
         weighted = X.T * y
         second = np.square(weighted) @ np.square(partners) + np.square(means) * (y @ y)
         variances = second - 2 * means * ((weighted * y) @ partners)
         # What is left of a constant term is rounding error.
         errors = np.sqrt(np.where(variances > 1e-9 * second, variances, np.inf))
-        largest = np.maximum(largest, np.abs(weighted @ partners / errors).max(axis=1))
+        largest = np.maximum(largest, np.abs(weighted @ partners / errors))
     return largest

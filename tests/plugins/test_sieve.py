@@ -288,3 +288,13 @@ def test_fdr_is_a_share(fdr):
 def test_the_search_ends_when_a_curve_fits_the_target_exactly():
     X = np.random.default_rng(0).integers(3, size=(200, 5))
     assert selected(fit(X, np.array([0.0, 1.5, 2.0])[X[:, 2]])) == {2}
+
+
+@pytest.mark.slow
+def test_a_model_that_many_classes_fill_with_detail_has_settled():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 20)), rng.integers(60, size=3000)
+    X[:, :5] += 1.5 * rng.normal(size=(60, 5))[y]
+    model = Sieve(task="classification", random_state=0).fit(X, y)
+    assert model.converged_
+    assert model.get_support(indices=True).tolist() == [0, 1, 2, 3, 4]

@@ -8,6 +8,7 @@ from scipy import integrate, stats
 from scipy.special import gammaln, softmax
 
 from benchbed.design import Design
+from benchbed.linalg import subtract_product
 from benchbed.outcomes.family import LeftOut
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.basis.base import ALL_ROWS
@@ -183,3 +184,15 @@ def test_chosen_sets_are_disjoint_and_within_the_rate(seed):
         assert 20 in members
         assert len(members) == len(set(members))
         assert np.mean([1 - finding.probability for finding in chosen]) <= fdr + 1e-6
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(5, 7, 2), (5, 7, 0), (0, 7, 1), (1, 7, 1), (5, 1, 3)])
+def test_a_product_is_subtracted_in_place(order, dtype, shape):
+    rng, (n, m, k) = np.random.default_rng(0), shape
+    matrix = np.asarray(rng.normal(size=(n, m)), dtype, order)
+    left, right = rng.normal(size=(n, k)), rng.normal(size=(k, m))
+    expected = matrix - left @ right
+    subtract_product(matrix, left, right)
+    assert matrix == pytest.approx(expected, abs=1e-5)

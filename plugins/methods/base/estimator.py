@@ -4,6 +4,7 @@ import functools
 import inspect
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -245,6 +246,12 @@ class Method(BaseEstimator, ABC):
         """
         per_feature = np.asarray(per_feature)
         return np.concatenate([per_feature, np.zeros_like(per_feature[:1])])[self._feature_of_input]
+
+    def _as_interactions(self, groups: Iterable[Sequence[int]]) -> list[tuple[int, ...]]:
+        """Groups of several features of the `Problem`, each by the caller's first column."""
+        features, columns = np.unique(self._feature_of_input, return_index=True)
+        first = columns[features >= 0]
+        return [tuple(sorted(first[list(each)].tolist())) for each in groups if len({*each}) > 1]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -13,6 +13,7 @@ from benchbed.plugins.methods.base.sampling import LONG, validation_folds
 from benchbed.plugins.methods.base.targets import Target
 from benchbed.plugins.methods.ensemble.inputs import LogTails, WithCurves, WithRanks
 from benchbed.plugins.methods.ensemble.networks import AdaptiveNetworks, MinibatchNetworks, Networks
+from benchbed.scaling import Map
 
 #: With more features than this, curved inputs cost much and only add variance.
 MAX_CURVED_FEATURES = 20
@@ -21,7 +22,7 @@ MAX_CURVED_FEATURES = 20
 class Blend:
     """Predicts from `features` and the covariates alone. With none, it predicts the mean."""
 
-    def __init__(self, problem: Problem, features: Sequence[int]) -> None:
+    def __init__(self, problem: Problem, features: Sequence[int], spread: Map = map) -> None:
         self._mean = Target.of(problem).mean[:, None]
         self._parts: list[tuple[float, Networks]] = []
         self.cross_validated: CrossValidated | None = None
@@ -33,9 +34,8 @@ class Blend:
         rows, folds = validation_folds(problem, rng)
         problem = problem if len(rows) == len(problem.y) else problem.rows(rows)
         folds = [Split(rng.permutation(train), test) for train, test in folds]
-        models = [kind(problem, features, LogTails, folds)]
-        if len(features) <= MAX_CURVED_FEATURES:
-            models.append(kind(problem, features, WithRanks, folds))
+        forms = [LogTails, WithRanks] if len(features) <= MAX_CURVED_FEATURES else [LogTails]
+        models: list[Networks] = [*spread(lambda form: kind(problem, features, form, folds), forms)]
         # A linear model does better on few events, and on later rows beyond the range seen. It
         # also gives each covariate a curve with no penalty.
         if problem.task.is_censored or problem.design.order is not None or problem.adjusted.any():

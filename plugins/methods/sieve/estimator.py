@@ -159,13 +159,9 @@ class Sieve(Selector, PredictsByPart):
             if not self.converged_:
                 warnings.warn(UNSETTLED, ConvergenceWarning, stacklevel=4)
             with progress.part(searching, 1):
-                self._part = Blend(predicted, selected)
+                self._part = Blend(predicted, selected, basis.spread)
             self.sets_, self.set_probabilities_ = self._as_columns(answer.found)
-            firsts = np.unique(self._feature_of_input, return_index=True)[1]
-            first_column = firsts[-problem.n_features :]
-            self.interactions_ = [
-                tuple(sorted(first_column[list(leads)].tolist())) for leads in answer.interactions
-            ]
+            self.interactions_ = self._as_interactions(answer.interactions)
         self._answer(np.isin(np.arange(problem.n_features), selected), scores)
 
     def _as_columns(self, found: list[CredibleSet]) -> tuple[list[np.ndarray], np.ndarray]:

@@ -80,7 +80,11 @@ class Search:
             more = self._final_draws(sampler, last)
             last = Sample(last.terms, np.concatenate([last.states, more], axis=1))
         widest = ((_two_of_each(last.states) >= 0) @ sampler.functions.widths).max()
-        is_full = widest > 0.95 * self._settings.prior.capacity
+        # A few columns fill the model only with detail of their own shape, as many classes ask.
+        columns = np.diff(self._basis.starts)[last.probabilities(self._basis.n_features) > 0.5]
+        is_full = (
+            widest > 0.95 * self._settings.prior.capacity and columns.sum() > search.few_columns
+        )
         converged = not is_full and max(last.gap(), moved) < search.unconverged
         regression = sampler.functions, sampler.stats, sampler.likelihood.ridge
         log_bf = self._screen.marginal_log_bf

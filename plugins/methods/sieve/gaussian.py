@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchbed.design.whitening import Block, Whitener
+from benchbed.linalg import subtract_product
 from benchbed.plugins.methods.base.problem import Problem
 from benchbed.plugins.methods.sieve.adjustment import adjustment
 from benchbed.plugins.methods.sieve.basis.base import Basis, Functions
@@ -67,7 +68,7 @@ class WorkingModel:
         """(any, rows) weighted so that errors are independent and alike, less `nuisance`."""
         weighted = self._whitener(functions)
         nuisance = self.nuisance.astype(functions.dtype, copy=False)
-        weighted -= np.dot(weighted @ nuisance.T, nuisance)
+        subtract_product(weighted, weighted @ nuisance.T, nuisance)
         return weighted
 
     def scores(self, residuals: np.ndarray) -> np.ndarray:
@@ -85,16 +86,18 @@ class WorkingModel:
             white, some = whiten(functions.at(rows)), sampled[rows]
             return white @ white.T, white @ given[:, rows].T, white.compress(some, 1), rows[some]
 
-        gram, cross = np.zeros((widths.sum(),) * 2), np.zeros((widths.sum(), len(given)))
-        spread, parts = map if self._whitener.is_sequential else basis.spread, []
-        for own_gram, own_cross, *part in spread(products, self._whitener.blocks(basis.block_rows)):
+        spread = map if self._whitener.is_sequential else basis.spread
+        blocks = spread(products, self._whitener.blocks(basis.block_rows))
+        gram, cross, *first = next(blocks)
+        parts = [first]
+        for own_gram, own_cross, *part in blocks:
             gram += own_gram
             cross += own_cross
             parts.append(part)
         cross, along = np.split(cross, [len(self.outputs)], axis=1)
-        gram -= np.dot(along, along.T)
         white, rows = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
-        white -= np.dot(along, self.nuisance[:, rows])
+        subtract_product(gram, along, along.T)
+        subtract_product(white, along, self.nuisance[:, rows])
         information = np.full(len(widths), self.information)
         if self._changes_sizes:
             # A term that the covariates or the past mostly explain must be larger to be seen.
@@ -145,12 +148,12 @@ class WorkingModel:
         functions = functions.astype(np.float64)
         white = self._whitener(functions)
         along = white @ self.nuisance.T
-        white -= np.dot(along, self.nuisance)
+        subtract_product(white, along, self.nuisance)
         inverse = np.linalg.inv(white @ white.T + np.diag(ridge))
         coefficients = inverse @ (white @ self.outputs.T)
         residuals = self.outputs - np.dot(coefficients.T, white)
         noise = self.squares - np.vecdot(self.outputs, self.outputs - residuals)
-        functions -= np.dot(along, self._plain)
+        subtract_product(functions, along, self._plain)
         variances = None
         if self.known_variance:
             variances = _column_products(functions, inverse) + _column_products(self._plain)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from benchbed.compiled import bare_kernel
 from benchbed.plugins.methods.sieve.basis.base import Basis, Functions
 from benchbed.plugins.methods.sieve.basis.layers import FINE_CUTS
 from benchbed.plugins.methods.sieve.gaussian import SufficientStats
@@ -48,11 +49,12 @@ class Sampler:
         weights = np.exp(np.clip(log_odds / 2, -3, 0)) / widths
         weights[(log_odds > 0) & (widths > settings.wide_term)] = 1
         # Terms are as alike as their first functions.
-        swaps = _likeness(stats.gram[starts[:-1]][:, starts[:-1]])
-        swaps *= weights.astype(np.float32)
+        swaps = np.empty((len(terms), len(terms)), np.float32)
+        scales = 1 / (np.sqrt(stats.gram.diagonal()[starts[:-1]].clip(0)) + 1e-9)
+        _fill_swaps(stats.gram, starts, scales, weights, swaps)
         self._proposals = Proposals(
             add=weights.cumsum() / weights.sum(),
-            swap=_cumulative(swaps),
+            swap=swaps,
             swap_feature=_cumulative(similarity.astype(np.float32) ** 4 + 1e-3),
             keys=keys,
         )
@@ -69,18 +71,21 @@ class Sampler:
         return Draw.of(self.functions, self.stats, self.likelihood.ridge, state)
 
 
-def _likeness(gram: np.ndarray) -> np.ndarray:
-    """The fourth powers of the correlations, plus a floor."""
-    likeness = gram.astype(np.float32)
-    norms = np.sqrt(likeness.diagonal().clip(0)) + np.float32(1e-9)
-    likeness /= norms
-    likeness /= norms[:, None]
-    # Rounding is all that is left of a term that the covariates explain.
-    np.clip(likeness, -1, 1, out=likeness)
-    likeness *= likeness
-    likeness *= likeness
-    likeness += 0.01
-    return likeness
+@bare_kernel
+def _fill_swaps(
+    gram: np.ndarray, starts: np.ndarray, scales: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    """As `_cumulative`, of `weights` times a floor plus the fourth powers of the correlations."""
+    for i in range(len(out)):
+        products, row, total = gram[starts[i]], out[i], 0.0
+        for j in range(len(row)):
+            # Rounding is all that is left of a term that the covariates explain.
+            square = min((products[starts[j]] * scales[i] * scales[j]) ** 2, 1.0)
+            total += 1e-9 if j == i else (square * square + 0.01) * weights[j]
+            row[j] = total
+        last = row[len(row) - 1]
+        for j in range(len(row)):
+            row[j] /= last
 
 
 def _cumulative(weights: np.ndarray) -> np.ndarray:

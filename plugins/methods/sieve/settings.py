@@ -1,6 +1,6 @@
 """The tuning values of `sieve`, with a preset for short tables and one for long ones.
 
-docs/sieve.md gives the formulas in which they appear. The shapes' prior shares are in terms.py.
+README.md gives the formulas in which they appear. The shapes' prior shares are in terms.py.
 """
 
 from dataclasses import dataclass, field, replace
@@ -64,6 +64,8 @@ class SearchSettings:
     max_draws: int = 1600
     #: A fit has not converged if a probability differs this much between chains or the last rounds.
     unconverged: float = 0.65
+    #: Nor if its model is nearly full, with more columns than this.
+    few_columns: int = 10
     #: A chain whose deviance is this far above the best chain's restarts from that one.
     restart_deviance: float = 100.0
     #: On up to `few_rows` rows and more features than that, a search can settle in one mode of

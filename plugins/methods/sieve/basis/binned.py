@@ -11,7 +11,7 @@ from benchbed.plugins.methods.sieve.basis.exact import ExactBasis
 from benchbed.plugins.methods.sieve.basis.layers import RAW, layers_of, rank_scores, shares_of_cuts
 from benchbed.plugins.methods.sieve.basis.lookups import Lookups
 from benchbed.plugins.methods.sieve.terms import factors_of
-from benchbed.scaling import Map
+from benchbed.scaling import Map, row_blocks
 
 #: Half of a column's edges are quantiles, and half are evenly spaced, for the sake of its tails.
 BINS = 2048
@@ -61,7 +61,7 @@ class BinnedBasis(Basis):
         self.block_rows, self.spread = BLOCK_ROWS, spread
         #: (columns, rows) each cell's bin.
         self.codes = np.empty((n_columns, self.n_rows), np.uint16)
-        (counts, sums), edges = np.zeros((2, n_columns, BINS)), _edges(X)
+        (counts, sums), edges = np.zeros((2, n_columns, BINS)), _edges(X, spread)
 
         def fill(start: int) -> None:
             stop = min(start + TILE_COLUMNS, n_columns)
@@ -145,11 +145,12 @@ class BinnedBasis(Basis):
         return known[:, np.searchsorted(varying, right)]
 
 
-def _edges(X: np.ndarray) -> np.ndarray:
+def _edges(X: np.ndarray, spread: Map) -> np.ndarray:
     """(columns, bins) each bin's highest value. Ties leave bins empty, and values far apart."""
     sample = np.sort(X[:: max(len(X) // EDGE_ROWS, 1)].T)
     quantiles = sample[:, np.linspace(0, sample.shape[1] - 1, BINS // 2).astype(int)]
-    even = np.linspace(X.min(axis=0), X.max(axis=0), BINS // 2, axis=1)
+    ends = np.array([*spread(lambda at: (X[at].min(0), X[at].max(0)), row_blocks(len(X)))])
+    even = np.linspace(ends[:, 0].min(axis=0), ends[:, 1].max(axis=0), BINS // 2, axis=1)
     return np.sort(np.hstack([quantiles, even]))
 
 
