@@ -35,6 +35,8 @@ class Record:
     #: None when the method does not select.
     selected: list[int] | None
     scores: list[float] | None
+    #: For each feature, the least `fdr` that selects it, where that is all that `fdr` decides.
+    q_values: list[float] | None = None
     #: Disjoint sets of features, each with its lead first. None when the method reports none.
     sets: list[list[int]] | None = None
     set_probabilities: list[float] | None = None

@@ -1,8 +1,9 @@
-"""Loading the data of a command's jobs: each table once, and each generator's latest draw."""
+"""Loading the data of a command's jobs: each table once, and the generators' latest draws."""
 
 import hashlib
 import inspect
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,15 @@ from benchbed.model_selection import Split
 from benchbed.results.study import DatasetInfo
 from benchbed.seeds import derive_seed, digest
 
+#: Several jobs use each draw, so the latest are kept, up to this many cells and entries.
+_KEPT_CELLS, _KEPT_DRAWS = 1_000_000, 32
+
 
 @dataclass
 class Loader:
     data_dir: str | None = None
     _tables: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
-    _last_draw: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
+    _draws: dict[str, tuple[Dataset, Encoded]] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine loads for itself."""
@@ -34,8 +38,11 @@ class Loader:
         extra: dict[str, Any] = {"data_dir": self.data_dir} if _takes(spec, "data_dir") else {}
         memory = self._tables
         if self.is_generator(spec):
-            extra["seed"] = derive_seed(spec.seed, spec.dataset.name, "draw", repeat)
-            memory = self._last_draw
+            # The tests take each base as an independent data set, so no two share a draw.
+            base = spec.dataset.call.get("base")
+            own = [Path(base).name] if isinstance(base, str) else []
+            extra["seed"] = derive_seed(spec.seed, spec.dataset.name, "draw", repeat, *own)
+            memory = self._draws
         call = dict(spec.dataset.call)
         decoys = {k: call.pop(k) for k in DECOY_KEYS if k in call and not _takes(spec, k)}
         if decoys:
@@ -51,12 +58,19 @@ class Loader:
                 )
             if decoys:
                 dataset = with_decoys(dataset, **decoys)
-            self._last_draw.clear()
+            self._forget_old_draws()
             memory[key] = dataset, encode(dataset)
         dataset, data = memory[key]
         if (viewed := digest(key, spec.protocol.call)) not in memory:
             memory[viewed] = dataset, Protocol(spec).ordering(data)
         return memory[viewed]
+
+    def _forget_old_draws(self) -> None:
+        cells = 0
+        for at, (key, (_, data)) in enumerate(reversed([*self._draws.items()])):
+            cells += len(data.y) * len(data.schema.features)
+            if cells > _KEPT_CELLS or at >= _KEPT_DRAWS:
+                del self._draws[key]
 
     def is_generator(self, spec: JobSpec) -> bool:
         return _takes(spec, "seed")

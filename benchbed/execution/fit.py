@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ from benchbed.estimators.building import (
     set_context,
     takes_sparse,
 )
-from benchbed.estimators.reading import Selection, read_selection
+from benchbed.estimators.reading import Selection, as_numbers, read_selection
 from benchbed.estimators.routing import accepted_by_fit, fit_routed
 from benchbed.execution.spec import Config, MethodSpec
 from benchbed.loading.calls import peak_memory_mb, plugin_call
+from benchbed.loading.targets import locate
 from benchbed.model import FittedModel
 from benchbed.model.predictions import CrossValidated
 from benchbed.model_selection import Split
@@ -293,6 +295,7 @@ class Fit:
             guess=self._guess,
             selected=None if found.selected is None else np.flatnonzero(found.selected).tolist(),
             scores=None if found.scores is None else found.scores.tolist(),
+            q_values=self._q_values(),
             sets=found.sets,
             set_probabilities=found.set_probabilities,
             interactions=found.interactions,
@@ -306,6 +309,14 @@ class Fit:
             warnings=effort.warnings,
         )
         return _warned(self._with_cross_validated(record), afterwards)
+
+    def _q_values(self) -> list[float] | None:
+        if not (self.has_columns and serves_every_level(self.request.call)):
+            return None
+        feature_of, least = self.preprocessor.feature_of, np.ones(len(self.schema.features))
+        own = as_numbers(getattr(self.estimator, "q_values_", ()), "q_values_", (len(feature_of),))
+        np.fmin.at(least, feature_of, own)
+        return list(np.where(self.adjusted, 1.0, least).tolist())
 
     def _with_cross_validated(self, record: Record) -> Record:
         found = getattr(self.estimator, "cross_validated_", None) if self.has_columns else None
@@ -340,6 +351,29 @@ def fit_methods(requests: Sequence[Request], threads: int) -> list[tuple[Fit, Re
 
 def _drops_weights(fit: Fit) -> bool:
     return fit.weights is not None and not accepted_by_fit(fit.estimator, sample_weight=fit.weights)
+
+
+def serves_every_level(call: Config) -> bool:
+    """Whether the method's `fdr` only cuts its `q_values_`, so that one fit does for all."""
+    if "fdr" not in call:
+        return False
+    kind = call["_target_"] if callable(call["_target_"]) else locate(call["_target_"])
+    return bool(getattr(kind, "selects_by_q_values", False)) and not hasattr(kind, "predict")
+
+
+def deciding_part(call: Config) -> Config:
+    """Of a method's call, what its fit depends on."""
+    return {k: v for k, v in call.items() if k != "fdr"} if serves_every_level(call) else call
+
+
+def at_level(record: Record, request: Request) -> Record:
+    """`record`, which may come from a fit at another `fdr`, at that of `request`."""
+    if record.q_values is None:
+        return record
+    level = request.chosen.get("fdr", request.call["fdr"])
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise UserError(f"method.fdr lies between 0 and 1, not {level!r}.")
+    return replace(record, selected=np.flatnonzero(np.array(record.q_values) <= level).tolist())
 
 
 def with_top_k(record: Record, top_k: int | None) -> Record:

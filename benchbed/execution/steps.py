@@ -131,12 +131,12 @@ class Steps:
     def _finish(self, spec: JobSpec, wanted: Wanted, method: Outcome) -> Outcome:
         """From the method's record to the cell's."""
         request, top_k = wanted
-        record = fit.with_top_k(method.record, top_k)
+        record = fit.with_top_k(fit.at_level(method.record, request), top_k)
         if not fit.goes_downstream(record, spec.score_with):
             return method._replace(record=record)
         call = spec.downstream.call
         request = replace(request, call=call, chosen={}, scale=True, as_predictor=True)
-        key = digest(method.key, top_k, self._key(request))
+        key = digest(method.key, top_k, record.selected, self._key(request))
         if method.reused and (stored := self.store.load(key)) is not None:
             return Outcome(key, stored, reused=True)
         if not self.may_fit:
@@ -150,7 +150,7 @@ class Steps:
         rows = [
             hashlib.sha256(np.ascontiguousarray(part).data).hexdigest() for part in request.split
         ]
-        config = [request.call, request.chosen]
+        config = [fit.deciding_part(request.call), request.chosen]
         return digest(
             RECORD_FORMAT,
             # As text: the order of a mapping, and the types of its keys, can change a fit.

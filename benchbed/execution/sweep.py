@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from benchbed.execution.fit import deciding_part
 from benchbed.execution.interchangeable import find_interchangeable
 from benchbed.execution.pool import Executor, Observer, run_tasks
 from benchbed.execution.runner import CellTask, Runner
@@ -38,7 +39,7 @@ def _fit_then_reuse(runner: Runner, tasks: Sequence[CellTask]) -> list[list[Cell
         job = runner.plan[index]
         method, from_truth = job.spec.method, job.spec.method.features_from == "truth"
         fits[index] = (
-            repr(method.call),
+            repr(deciding_part(method.call)),
             repr(method.search and (method.search, job.spec.tuning)),
             method.prepare,
             from_truth,

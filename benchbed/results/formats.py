@@ -76,6 +76,7 @@ _ADDED: Mapping[type, Stored] = {
         "exposure": None,
         "cv_rows": None,
         "cv_predictions": None,
+        "q_values": None,
     },
     Cell: {},
     DatasetInfo: {

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.stats import false_discovery_control
 from sklearn.base import clone
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
@@ -21,9 +22,9 @@ from sklearn.model_selection import check_cv
 
 from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods.base.constraints import COUNT, StrOptions, at_least
-from benchbed.plugins.methods.base.fdr_rival import FDRRival
+from benchbed.plugins.methods.base.fdr_rival import QValueRival
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import best_column, warn_of_dependent_rows
+from benchbed.plugins.methods.base.rivals import warn_of_dependent_rows
 
 #: CFI draws a column of at most this many values as labels, as its package does.
 MAX_LEVELS = 10
@@ -38,19 +39,19 @@ _LEARNERS = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _ConditionalTest(FDRRival):
+class _ConditionalTest(QValueRival):
     fdr: float = 0.1
     cv: int = 5
 
     _package = "hidimstat"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **FDRRival._parameter_constraints,
+        **QValueRival._parameter_constraints,
         "cv": [at_least(2)],
     }
 
     def _solve(self, problem: Problem) -> None:
         columns = self._usable_columns(problem)
-        selected, scores = np.zeros((2, problem.X.shape[1]))
+        q_values, scores = np.ones(problem.X.shape[1]), np.zeros(problem.X.shape[1])
         if len(set(problem.feature_of[columns])) == 1:
             raise UnsuitableError("It tests a column given the others, and no other varies.")
         if len(columns):
@@ -59,12 +60,12 @@ class _ConditionalTest(FDRRival):
             with redirect_stderr(io.StringIO()), warnings.catch_warnings():
                 for category in (ConvergenceWarning, FutureWarning, RuntimeWarning):
                     warnings.simplefilter("ignore", category)
-                selected[columns], scores[columns] = self._test(problem, columns)
-        self._answer(best_column(problem, selected), best_column(problem, scores))
+                q_values[columns], scores[columns] = self._test(problem, columns)
+        self._answer_by_q_values(problem, q_values, scores)
 
     @abstractmethod
     def _test(self, problem: Problem, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each of the columns is selected, and its score."""
+        """Each of the columns' q-value and score."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,6 +86,7 @@ class DCRT(_ConditionalTest):
 
     Attributes
     ----------
+    q_values_ : float array of shape (columns,)
     support_ : bool array of shape (columns,)
     feature_importances_ : float array of shape (columns,)
         The size of the test's z, or 0 for a column that was not tested.
@@ -119,7 +121,7 @@ class DCRT(_ConditionalTest):
         # The package screens to a percentage, by default 10: of 20 columns it would test two.
         kept = np.count_nonzero(clone(lasso).fit(X, y).coef_) if self.screen else len(columns)
         if not kept:
-            return np.zeros(len(columns)), np.zeros(len(columns))
+            return np.ones(len(columns)), np.zeros(len(columns))
         test = D0CRT(
             lasso,
             lasso_screening=clone(lasso),
@@ -127,7 +129,7 @@ class DCRT(_ConditionalTest):
             random_state=problem.seed,
         )
         z = test.fit_importance(X, y)
-        return test.fdr_selection(self.fdr), np.abs(np.nan_to_num(z))
+        return _q_values(test.pvalues_), np.abs(np.nan_to_num(z))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -161,7 +163,7 @@ class _LossTest(_ConditionalTest):
             features_groups=groups,
         )
         gains = test.fit_importance(X, problem.y).mean(axis=1)
-        return test.fdr_selection(self.fdr)[group_of], gains[group_of]
+        return _q_values(test.pvalues_)[group_of], gains[group_of]
 
     @abstractmethod
     def _tester(self, problem: Problem, X: np.ndarray, **shared: Any) -> tuple[Any, np.ndarray]:
@@ -185,6 +187,7 @@ class CFI(_LossTest):
 
     Attributes
     ----------
+    q_values_ : float array of shape (columns,)
     support_ : bool array of shape (columns,)
     feature_importances_ : float array of shape (columns,)
         The rise of the held-out loss.
@@ -223,6 +226,11 @@ class LOCO(_LossTest):
         from hidimstat import LOCOCV
 
         return LOCOCV(**shared), X
+
+
+def _q_values(p_values: np.ndarray) -> np.ndarray:
+    """A test that has no p-value rejects nothing."""
+    return np.asarray(false_discovery_control(np.nan_to_num(p_values, nan=1.0).clip(0, 1)))
 
 
 # scikit-learn's own check their input, which would take most of CFI's time.

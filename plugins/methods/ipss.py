@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods.base.constraints import StrOptions, at_least
-from benchbed.plugins.methods.base.fdr_rival import FDRRival
+from benchbed.plugins.methods.base.fdr_rival import QValueRival
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import best_column, warn_of_dependent_rows
+from benchbed.plugins.methods.base.rivals import warn_of_dependent_rows
 from benchbed.seeds import global_seed
 
 #: What the package's preselection keeps. With no more columns than this, it would only cost time.
@@ -20,7 +20,7 @@ MAX_DISTANCE_ROWS = 5000
 MIN_ROWS = 10
 
 
-class IPSS(FDRRival):
+class IPSS(QValueRival):
     """Selects the features that a base selector chooses steadily on halves of the rows.
 
     Parameters
@@ -44,7 +44,7 @@ class IPSS(FDRRival):
 
     _package = "ipss"
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **FDRRival._parameter_constraints,
+        **QValueRival._parameter_constraints,
         "selector": [StrOptions({"gb", "rf", "l1"})],
         "n_subsamples": [at_least(2), None],
     }
@@ -72,9 +72,7 @@ class IPSS(FDRRival):
             result = self._run(problem, varying)
             q_values[varying] = [result["q_values"][j] for j in range(len(varying))]
             scores[varying] = [1 / (1 + result["efp_scores"][j]) for j in range(len(varying))]
-        least = -best_column(problem, -q_values)
-        self.q_values_ = self._per_column(least)
-        self._answer(least <= self.fdr, best_column(problem, scores))
+        self._answer_by_q_values(problem, q_values, scores)
 
     def _run(self, problem: Problem, columns: np.ndarray) -> dict[str, Any]:
         from ipss import ipss

@@ -106,3 +106,48 @@ def test_a_stopped_sweep_resumes_to_the_same_results(quick, stop):
     resumed = quick.run(*SWEEP)
     assert resumed.results["reused"].sum() == finished < 12
     pd.testing.assert_frame_equal(resumed.findings, quick.run(*SWEEP, "cache_dir=new").findings)
+
+
+Q_VALUES = """
+import numpy as np
+from sklearn.base import BaseEstimator
+
+class Cut(BaseEstimator):
+    selects_by_q_values = True
+
+    def __init__(self, fdr=0.1):
+        self.fdr = fdr
+
+    def fit(self, X, y):
+        with open("fits.log", "a") as log:
+            log.write("fit\\n")
+        self.q_values_ = (1 + np.arange(X.shape[1])) / 100
+        return self
+
+    def get_support(self):
+        return self.q_values_ <= self.fdr
+"""
+
+
+def test_one_fit_serves_every_level_of_a_method_that_selects_by_q_values(quick):
+    (quick.folder / "cut.py").write_text(Q_VALUES)
+    words = "-m", "method=cut.py", "dataset=wine", "protocol.repeats=2", "downstream=knn"
+    results = quick.run(*words, "method.fdr=0.01,0.03,0.1").results.groupby("method")
+    assert results["n_selected"].mean().tolist() == [1, 3, 10]
+    assert results["accuracy"].mean().nunique() == 3
+    assert set(quick.run(*words, "method.fdr=0.05").results["n_selected"]) == {5}
+    assert len(quick.fits()) == 2
+    assert "between 0 and 1" in quick.run(*words, "method.fdr=5", status=1).err
+
+
+def test_the_bases_of_a_generator_share_no_draw(quick):
+    (quick.folder / "made.py").write_text(
+        "import numpy as np\nfrom benchbed.data import Dataset\n"
+        "def made(seed, base='a', size=1):\n"
+        "    X = np.random.default_rng(seed).normal(size=(40, 3))\n"
+        "    return Dataset(X, size * X.sum(axis=1) ** 2, 'regression')\n"
+    )
+    words = "-m", "method=probe.py", "dataset=made.py", "protocol.repeats=1"
+    guesses = quick.run(*words, "dataset.base=a,b", "dataset.size=1,2").results["baseline"]
+    assert guesses[0] == pytest.approx(guesses[1])
+    assert guesses[0] != pytest.approx(guesses[2])

@@ -9,6 +9,7 @@ from benchbed.plugins.methods.base import rivals
 from benchbed.plugins.methods.conditional import CFI, DCRT, LOCO
 from benchbed.plugins.methods.ebm import EBM
 from benchbed.plugins.methods.multisurf import MultiSURF
+from benchbed.plugins.methods.products import ProductScreen
 from benchbed.testing import check_method
 
 QUICK = {
@@ -136,3 +137,18 @@ def test_three_classes_are_tested_or_refused_with_the_reason():
             make(rival).fit(X, y)
     with pytest.raises(UnsuitableError, match="too few rows"):
         make(CFI).fit(X, np.r_[y[1:], 3])
+
+
+@pytest.mark.parametrize("rival", [DCRT, CFI, LOCO])
+def test_the_level_only_cuts_the_q_values(rival):
+    X, noise = table(150, 8)
+    y = X @ np.linspace(0, 0.6, 8) + noise
+    strict, lax = (make(rival, fdr=fdr).fit(X, y) for fdr in (0.001, 0.5))
+    assert strict.get_support().sum() < lax.get_support().sum()
+    assert lax.get_support().tolist() == (strict.q_values_ <= 0.5).tolist()
+
+
+def test_the_screen_of_products_names_its_pairs_and_no_square():
+    X, noise = table(600, 300)
+    y = X[:, 3] * X[:, 290] + X[:, 7] ** 2 + X[:, 9] + noise / 3
+    assert ProductScreen().fit(X, y).interactions_ == [(3, 290)]

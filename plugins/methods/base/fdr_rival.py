@@ -9,7 +9,7 @@ from benchbed.errors import UnsuitableError
 from benchbed.plugins.methods.base.constraints import Interval
 from benchbed.plugins.methods.base.estimator import Selector
 from benchbed.plugins.methods.base.problem import Problem
-from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra
+from benchbed.plugins.methods.base.rivals import NeedsRivalsExtra, best_column
 
 
 class FDRRival(NeedsRivalsExtra, Selector):
@@ -32,3 +32,16 @@ class FDRRival(NeedsRivalsExtra, Selector):
                 f"It fits a number or two classes, and the target has {problem.n_classes} classes."
             )
         return np.flatnonzero(problem.X.any(axis=0) & (np.ptp(problem.y) > 0))
+
+
+class QValueRival(FDRRival):
+    """One whose level only cuts its q-values."""
+
+    selects_by_q_values = True
+
+    def _answer_by_q_values(self, problem: Problem, q: np.ndarray, scores: np.ndarray) -> None:
+        """Both have one entry per column of the `Problem`."""
+        least = -best_column(problem, -q)
+        is_tested = self._per_column(~self._adjusted)
+        self.q_values_ = np.where(is_tested, self._per_column(least), 1.0)
+        self._answer(least <= self.fdr, best_column(problem, scores))
