@@ -1,6 +1,7 @@
 """The ReBATE benchmark (Urbanowicz et al., 2018): simulated genotypes with a known truth."""
 
 from dataclasses import replace
+from itertools import groupby
 
 import pandas as pd
 
@@ -37,11 +38,20 @@ def rebate(base: str = "xor_3", replicate: int = 1, data_dir: str | None = None)
     [path] = verified_files(replace(manifest, parts=[[files[replicate - 1]]]), data_dir)
     X = pd.read_csv(path, sep="\t").astype(float)
     y = X.pop("Class").to_numpy()
-    roles = Roles([name for name in X.columns if not name.startswith("N")])
+    true = [name for name in X.columns if not name.startswith("N")]
+    roles = Roles(true, interactions=_interactions(true))
     if (count := len(set(y))) > MAX_CLASSES:
         return Dataset(X, y, "regression", roles=roles, target="Class")
     task = "binary" if count == 2 else "multiclass"
     return Dataset(X, y.astype(int), task, roles=roles, target="Class")
+
+
+def _interactions(true: list[str]) -> list[list[str]] | None:
+    """M0P1 is a locus of the epistatic model M0. A multiplexer's bits have no such names."""
+    if not all(name.startswith("M") for name in true):
+        return None
+    models = (list(loci) for _, loci in groupby(sorted(true), lambda name: name.partition("P")[0]))
+    return [loci for loci in models if len(loci) > 1]
 
 
 def problems(manifest: Manifest) -> dict[str, list[File]]:

@@ -1,11 +1,13 @@
 """Public data sets that the feature-selection literature shares, beyond the two papers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from benchbed.data.dataset import Dataset, Roles
 from benchbed.errors import UserError, unknown
-from benchbed.plugins.datasets._public import PublicFiles
+from benchbed.plugins.datasets._public import WHITESPACE, PublicFiles
 from benchbed.tasks import SURVIVAL, censored
 
 #: Counted from 0. datasets/madelon.yaml says where the list comes from.
@@ -47,6 +49,19 @@ def airfoil(data_dir: str | None = None) -> Dataset:
 def abalone(data_dir: str | None = None) -> Dataset:
     files = PublicFiles("abalone", data_dir)
     return files.dataset(files.read().astype({"rings": float}), "regression")
+
+
+def house_value(data_dir: str | None = None) -> Dataset:
+    """Without column B, of which the manifest warns."""
+    files = PublicFiles("house", data_dir)
+    return replace(files.dataset(files.read(WHITESPACE).drop(columns="B"), "regression"), notes=())
+
+
+def glass_index(data_dir: str | None = None) -> Dataset:
+    """The refractive index of all the samples, from their oxides."""
+    files = PublicFiles("glass", data_dir)
+    frame = files.read().drop(columns=["Id", "type"])
+    return files.dataset(frame[[*frame.columns[1:], "RI"]], "regression")
 
 
 def arrhythmia(data_dir: str | None = None) -> Dataset:

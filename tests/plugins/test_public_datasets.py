@@ -7,7 +7,7 @@ import pytest
 
 from benchbed.data.download import manifest_names, read_manifest
 from benchbed.errors import UserError
-from benchbed.plugins.datasets import papers, standard
+from benchbed.plugins.datasets import bundled, papers, standard
 from benchbed.plugins.datasets.hiv import hiv, position_of
 from benchbed.plugins.datasets.rebate import rebate
 
@@ -62,6 +62,33 @@ def test_airfoil(shared_data):
     data = standard.airfoil(shared_data)
     assert (data.X.shape, data.task) == ((1503, 5), "regression")
     assert (data.y.min(), data.y.max()) == (103.38, 140.987)
+
+
+@pytest.mark.parametrize(
+    ("load", "shape", "target", "mean"),
+    [
+        (standard.house_value, (506, 12), "MEDV", 22.533),
+        (standard.glass_index, (214, 8), "RI", 1.518),
+        (lambda _: bundled.progression(), (442, 10), "progression", 152.133),
+    ],
+)
+def test_further_regressions(shared_data, load, shape, target, mean):
+    data = load(shared_data)
+    assert (data.X.shape, data.target, data.task) == (shape, target, "regression")
+    assert data.y.mean() == pytest.approx(mean, abs=1e-3)
+
+
+def test_rebates_loci_act_together_within_a_model(shared_data):
+    def groups(base):
+        found = rebate(base, 1, shared_data).roles.interactions
+        return found and [list(each) for each in found]
+
+    assert groups("Heterogeneity_a_20_s_1600_h_0.4MAF_0.2_r_50") == [
+        ["M0P0", "M0P1"],
+        ["M1P0", "M1P1"],
+    ]
+    assert len(groups("additive_4")) == 0
+    assert groups("6_bit") is None
 
 
 def test_abalone(shared_data):
