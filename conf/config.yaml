@@ -21,6 +21,8 @@ stats:
   metric: null
   alpha: 0.05
   margin: 0.01
+  control: null
+  at_fdr: null
 tracking:
   uri: null
   experiment: null

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from benchbed.analysis.curves import label_without
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.intervals import mean_interval
+from benchbed.results.labels import SIZE
+from benchbed.results.study import Variant
 
 #: The parameter by which any method takes its level, and the metrics that check it.
 REQUESTED, REALISED, POWER = "fdr", "set_fdr", "set_power"
@@ -41,8 +42,10 @@ def calibrate(
     grid: dict[str, dict[float, dict[str, JobResult]]] = {}
     incomplete = set()
     for result in results:
-        if isinstance(level := result.job.method.swept.get(REQUESTED), int | float):
-            levels = grid.setdefault(method := label_without(result.job.method, REQUESTED), {})
+        swept = result.job.method.swept
+        # A given size overrules the level.
+        if isinstance(level := swept.get(REQUESTED), int | float) and swept.get(SIZE) is None:
+            levels = grid.setdefault(method := without_setting(result.job.method).label, {})
             if not result.complete:
                 incomplete.add(method)
             if result.complete and REALISED in result.means:
@@ -54,6 +57,14 @@ def calibrate(
             if own:
                 points.append(_point(method, level, own, sources, alpha, method not in incomplete))
     return points
+
+
+def without_setting(method: Variant) -> Variant:
+    """Less its level and its size."""
+    rest = {
+        k: v for k, v in method.swept.items() if k.removeprefix("source.") not in (REQUESTED, SIZE)
+    }
+    return Variant(method.name, rest)
 
 
 def _point(

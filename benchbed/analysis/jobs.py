@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from math import isfinite
 from statistics import fmean
@@ -51,6 +52,7 @@ class JobResult:
                 if isfinite(value):
                     self.values.setdefault(metric, {})[cell.split] = float(value)
         self.means = {metric: fmean(found.values()) for metric, found in self.values.items()}
+        self.values.pop("stability", None)  # A leaderboard repeats a job's in each of its cells.
         if self.tallied and (stability := nogueira(self.frequencies, len(self.cells))) is not None:
             self.means["stability"] = stability
         self.metric = study.metric
@@ -139,6 +141,18 @@ class JobResult:
     def guessing(self, metric: str) -> float | None:
         guesses = self.guesses(metric)
         return fmean(guesses.values()) if guesses else None
+
+
+def with_stability(study: Study) -> Study:
+    """With each job's stability in its cells, for a table that keeps no selections."""
+
+    def of_job(job: Job) -> Job:
+        if (stability := JobResult(job, study, None).means.get("stability")) is None:
+            return job
+        cells = [replace(c, metrics={**c.metrics, "stability": stability}) for c in job.cells]
+        return replace(job, cells=cells)
+
+    return replace(study, jobs=[of_job(job) for job in study.jobs])
 
 
 def paired_lead(

@@ -145,9 +145,11 @@ class Ranking(Scores):
         return any(job.config.get("stored") and job.method.name == name for job in self.study.jobs)
 
     def _compare(self, scores: pd.DataFrame) -> Comparison:
-        # A rival that was stored for a subset must not take data sets away from a new method.
+        # A stored rival that lacks some data sets must not take data sets away from a new method.
         partial = (
-            m for m, results in self.by_method.items() if len(results) < len(self.by_dataset)
+            method
+            for method, results in self.by_method.items()
+            if len(results) < len(self.by_dataset) or method in self.incomplete
         )
         scores = scores.assign(**dict.fromkeys(filter(self.is_stored, partial), nan))
         lower = self.lower_is_better

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from benchbed.analysis.jobs import with_stability
 from benchbed.cli.output import make_console, save_and_show, without_secrets
 from benchbed.cli.words import is_argument, read_paper, read_words
 from benchbed.config.settings import as_path, out_folder
@@ -12,10 +13,13 @@ from benchbed.errors import UserError
 from benchbed.results.archive import load_study
 from benchbed.results.commands import PROGRAM, with_statistics
 from benchbed.results.folder import ResultFolder
-from benchbed.results.labels import with_display_names
+from benchbed.results.labels import ranking_metrics, with_display_names
 from benchbed.results.leaderboard import load_leaderboard, place, save_leaderboard
 from benchbed.results.merge import merge_studies
 from benchbed.results.study import Study
+
+#: The keys that an earlier release did not store.
+_ADDED_STATS = {"control": None, "at_fdr": None}
 
 
 def report(words: Sequence[str]) -> int:
@@ -24,10 +28,10 @@ def report(words: Sequence[str]) -> int:
     board, store = typed.pop("leaderboard", None), typed.pop("store", None)
     study = _study(folders, board)
     paper, rest = read_paper([f"{k}={v}" for k, v in typed.items()], study.config.get("paper", {}))
-    defaults: Mapping[str, Any] = {"out": None, "stats": study.config["stats"]}
+    defaults: Mapping[str, Any] = {"out": None, "stats": _ADDED_STATS | study.config["stats"]}
     _, settings = read_words(rest, defaults, others=["leaderboard", "store", *asdict(paper)])
-    if settings["stats"]["metric"] is not None:
-        study.metric(settings["stats"]["metric"])
+    for name in ranking_metrics(settings["stats"]):
+        study.metric(name)
     commands = list(study.commands)
     if store is None and (board is not None or len(folders) > 1):
         named = [] if board is None else [f"leaderboard={board}"]
@@ -40,7 +44,7 @@ def report(words: Sequence[str]) -> int:
     if store is not None:
         if "leaderboard" in study.config or any(not key.startswith("stats.") for key in typed):
             raise UserError("store writes only the table. Give it result folders, and any stats.*.")
-        save_leaderboard(without_secrets(study), as_path(store))
+        save_leaderboard(with_stability(without_secrets(study)), as_path(store))
         make_console().print(f"Leaderboard: {store}, with its .json beside it", soft_wrap=True)
         return 0
     with_display_names(study, paper.names)  # A wrong name stops the command before it writes.

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import importlib
 import os
 import shlex
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from benchbed.config.jobs import check_cells
 from benchbed.config.settings import as_path, nest, out_folder
 from benchbed.errors import UserError, unknown
 from benchbed.execution.processes import no_process_left
+from benchbed.execution.workers import Advance
 from benchbed.loading.targets import targets_in
 from benchbed.results.commands import PROGRAM
 from benchbed.results.folder import ResultFolder, check_writable
@@ -27,6 +29,7 @@ from benchbed.secrets import hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
 
 if TYPE_CHECKING:
+    from benchbed.execution.pool import Event, Observer
     from benchbed.execution.runner import Runner
 
 Note = Callable[[str], None]
@@ -87,7 +90,7 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
         with ResultFolder(out_folder(settings["out"]), _inputs(command)) as folder:
             display = Display(log, runner.plan, runner.n_cells())
             with launcher.open(folder.path) as execute, display:
-                finished = run_study(runner, execute, display.observe)
+                finished = run_study(runner, execute, _preparing_the_report(display.observe))
             for failure in finished.failures:
                 note(f"Failed: {failure}")
             ran_with = {"out": str(folder.path), "tracking": tracker.shown}
@@ -104,18 +107,30 @@ def _run(command: Command, words: Sequence[str], note: Note) -> int:
     return 1 if display.counts["failed"] or display.counts["timeout"] or finished.failures else 0
 
 
+def _preparing_the_report(observe: "Observer") -> "Observer":
+    """The fit on all rows leaves cores idle, so the second that Matplotlib takes is free then."""
+
+    def observing(event: "Event") -> None:
+        observe(event)
+        if isinstance(event, Advance) and event.stage and event.share > 0:
+            importlib.import_module("benchbed.report.page")
+
+    return observing
+
+
 def _prepare(command: Command, on_this_machine: bool, note: Note) -> "Runner":
     """Bad input stops the command here, before anything is written."""
     from benchbed.devices import resolve_device
     from benchbed.metrics.loading import load_metrics
     from benchbed.metrics.standard import STABILITY, STANDARD
+    from benchbed.results.labels import ranking_metrics
     from benchbed.results.store import Store
     from benchbed.run_study import prepare_study
 
     settings = command.settings
     metrics = load_metrics(settings["metrics"])
     known = [*STANDARD, STABILITY.name, *metrics]
-    if (compared := settings["stats"]["metric"]) not in (None, *known):
+    for compared in set(ranking_metrics(settings["stats"])).difference(known):
         raise UserError(f"{unknown('stats.metric', compared, known)} Add others by metrics=[NAME].")
     if on_this_machine and any(job.device == "cuda" for job in command.jobs):
         resolve_device("cuda")

@@ -59,8 +59,17 @@ def read_command(
     common = stored | parse([*params, *experiment.overrides])
     # A typed plugin replaces a stored class too, which would otherwise run under its name.
     replaced = {f"{group}._target_" for group in JOB_GROUPS if group in typed}
-    given = (common | parse(sweep) for sweep in experiment.sweeps)
-    sweeps = [{key: each[key] for key in each if key not in replaced} | typed for each in given]
+    given = [common | parse(sweep) for sweep in experiment.sweeps]
+    sweeps = [
+        {key: each[key] for key in each if key not in replaced} | own
+        for each in given
+        if all((own := experiments.narrowed(typed, each, given)).values())
+    ]
+    if not sweeps:
+        raise UserError(
+            f"No sweep of {experiment.name} has both that dataset and that dataset.base. "
+            "Give only dataset.base."
+        )
 
     of_jobs = {*JOB_GROUPS, *JOB_VALUES, *_variables(composer, sweeps)}
     merged = {key: sweep[key] for sweep in sweeps for key in sweep}

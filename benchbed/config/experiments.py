@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from benchbed.config.overrides import Overrides
 from benchbed.errors import UserError, unknown
 from benchbed.results.study import Published
 
@@ -47,3 +48,12 @@ def read_experiment(name: str | None, content: Mapping[str, Any]) -> Experiment:
             "have sd, dataset and where."
         ) from error
     return Experiment(**{"name": name, **content, "published": published})
+
+
+def narrowed(typed: Overrides, sweep: Overrides, sweeps: Sequence[Overrides]) -> Overrides:
+    """The typed keys for one sweep: a data set that the sweeps list keeps to those that list it."""
+    own = dict(typed)
+    for key in {"dataset", "dataset.base"} & typed.keys() & sweep.keys():
+        listed = [value for each in sweeps for value in each.get(key, ())]
+        own[key] = [value for value in typed[key] if value in sweep[key] or value not in listed]
+    return own

@@ -14,7 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from benchbed.config.overrides import DELETED, Overrides
 from benchbed.errors import UserError, unknown
-from benchbed.results.labels import flatten
+from benchbed.results.labels import flatten, ranking_metrics
 
 MAX_REFERENCES = 1000
 MAX_SECONDS = 10_000_000
@@ -57,7 +57,7 @@ def check_settings(settings: dict[str, Any]) -> dict[str, Any]:
     if "cache_dir" in settings and not settings["cache_dir"]:
         raise UserError("cache_dir needs a folder. For a run that reuses nothing, name a new one.")
     for key, value in flatten(settings).items():
-        is_text = key.endswith(("out", "_dir", ".uri", ".experiment", ".metric"))
+        is_text = key.endswith(("out", "_dir", ".uri", ".experiment", ".control"))
         if is_text and not isinstance(value, str | None):
             raise UserError(f"{key} is text, not {value!r}. In a YAML file, put it in quotes.")
     if not isinstance(log_rows := settings.get("tracking", {}).get("log_rows", False), bool):
@@ -66,10 +66,14 @@ def check_settings(settings: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(metrics, list) or not all(isinstance(name, str) for name in metrics):
         raise UserError(f"metrics is a list of names and files, not {metrics!r}.")
     if stats := settings.get("stats"):
+        if not all(isinstance(name, str) for name in ranking_metrics(stats)):
+            raise UserError(f"stats.metric is a name, or a list of them, not {stats['metric']!r}.")
         if type(stats["alpha"]) is not float or not 0 < stats["alpha"] < 1:
             raise UserError(f"stats.alpha lies between 0 and 1, not {stats['alpha']!r}.")
         if type(stats["margin"]) not in (int, float) or not stats["margin"] > 0:
             raise UserError(f"stats.margin is a number above 0, not {stats['margin']!r}.")
+        if (rate := stats.get("at_fdr")) is not None and not (type(rate) is float and 0 < rate < 1):
+            raise UserError(f"stats.at_fdr lies between 0 and 1, not {rate!r}.")
     return settings
 
 

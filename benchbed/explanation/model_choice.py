@@ -1,4 +1,4 @@
-"""Which model to save: that of the findings, of a panel, or of all columns. See docs/model.md."""
+"""Which model to save: that of the findings, of a panel, or of all columns. See README.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

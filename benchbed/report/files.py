@@ -58,16 +58,19 @@ def write_tables(analysis: Analysis, folder: Path) -> None:
     summary |= {"decision": asdict(analysis.decision), "conclusion": headline(analysis)}
     if analysis.ranking.subsets:
         summary["subsets"] = [_tests(subset) for subset in analysis.ranking.subsets]
-    if analysis.conditions:
+    if analysis.conditions or analysis.at_fdr:
         summary["pooled_scores"] = _scores(analysis.ranking)
+    if analysis.conditions:
         summary["conditions"] = [
             {"key": each.key, "value": each.value, "scores": _scores(each.ranking)}
             | _tests(each.ranking)
             for each in analysis.conditions.levels
         ]
-    for key in ("standings", "score_by_time", "tuning", "places"):
+    for key in ("standings", "power_curves", "score_by_time", "tuning", "places"):
         if found := getattr(analysis, key):
             summary[key] = [asdict(each) for each in found]
+    if analysis.uninformative:
+        summary["not_counted"] = analysis.uninformative
     if analysis.answers:
         rows = [row for answer in analysis.answers for row in _answer_rows(answer)]
         summary |= {"answer": rows, "verdicts": [_verdict(a, analysis) for a in analysis.answers]}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from benchbed.analysis.analyse import Analysis, analyse
@@ -14,6 +15,7 @@ from benchbed.report.charts.canvas import drawing
 from benchbed.report.charts.curves import curve_charts
 from benchbed.report.charts.features import frequency_chart, ranking_chart
 from benchbed.report.charts.pareto import pareto_charts
+from benchbed.report.charts.power import power_charts
 from benchbed.report.charts.scores import size_chart, splits_chart
 from benchbed.report.charts.standings import standings_chart
 from benchbed.report.comparison import score_against_time, study_comparison
@@ -26,6 +28,7 @@ from benchbed.report.sections.conclusion import conclusions, gaps
 from benchbed.report.sections.conditions import pooled
 from benchbed.report.sections.messages import messages_table
 from benchbed.report.sections.published import published_tables
+from benchbed.report.sections.standings import families_table, standings_table
 from benchbed.report.sections.tuning import tuning_tables
 from benchbed.report.wording import capital, count, listing
 from benchbed.results.labels import with_display_names
@@ -59,7 +62,7 @@ def _sections(analysis: Analysis) -> list[Section]:
         "Finding": _opening(analysis),
         **answer_sections(analysis),
         "Calibration": _calibration(analysis),
-        "Comparison": study_comparison(analysis),
+        "Comparison": chain(_standings(analysis), study_comparison(analysis)),
         "Curves": curve_charts(analysis),
         "Published figures": published_tables(analysis),
         "Scores": () if brief else _scores(analysis),
@@ -80,12 +83,9 @@ def _sections(analysis: Analysis) -> list[Section]:
 
 def _lead_with_a_chart(sections: dict[str, list[Block]], analysis: Analysis) -> None:
     """Put the chart that answers the study's question, for all methods, after the finding."""
-    chart: Block | None = None
-    if analysis.standings and not analysis.calibration:
-        chart = standings_chart(analysis)
-    else:
-        blocks = (b for name in ("Calibration", "Curves", "Scores") for b in sections[name])
-        chart = next((b for b in blocks if isinstance(b, Chart) and not b.folded), None)
+    names = ("Calibration", *["Comparison"] * bool(analysis.standings), "Curves", "Scores")
+    blocks = (block for name in names for block in sections[name])
+    chart = next((b for b in blocks if isinstance(b, Chart) and not b.folded), None)
     first, *rest = sections["Finding"]
     if chart is not None and isinstance(first, Headline):
         for each in sections.values():
@@ -126,9 +126,20 @@ def _opening(analysis: Analysis) -> Iterator[Block | None]:
 
 
 def _calibration(analysis: Analysis) -> Iterator[Block]:
+    power = power_charts(analysis)
+    if analysis.at_fdr is not None:
+        yield from islice(power, 1)
     if analysis.calibration:
         yield from calibration_charts(analysis)
         yield calibration_table(analysis.calibration, analysis.alpha)
+    yield from power
+
+
+def _standings(analysis: Analysis) -> Iterator[Block | None]:
+    if analysis.standings:
+        yield standings_chart(analysis)
+        yield replace(standings_table(analysis), folded="The ratings as a table")
+        yield families_table(analysis)
 
 
 def _scores(analysis: Analysis) -> Iterator[Block | None]:

@@ -23,6 +23,7 @@ from benchbed.report.sections.conditions import levels_tables, pooled
 from benchbed.report.sections.cost import time_sentence
 from benchbed.report.sections.messages import full_text, where
 from benchbed.report.sections.published import published_tables
+from benchbed.report.sections.standings import families_table, standings_table
 from benchbed.report.sections.tuning import tuning_sentence
 from benchbed.report.wording import describe, shortened
 
@@ -59,6 +60,10 @@ def _summary(analysis: Analysis, width: int) -> Iterator[Printable]:
         detailed = n_datasets == 1 or (n_datasets <= _MAX_DETAILED_DATASETS and few_jobs)
         yield from (_each_dataset if detailed else _overview)(analysis, width)
         yield from (narrowed(table, width) for table in levels_tables(analysis))
+    if "leaderboard" in analysis.study.config and analysis.standings:
+        yield narrowed(standings_table(analysis), width)
+    if families := families_table(analysis):
+        yield narrowed(families, width)
     yield from _lines(filter(None, [time_sentence(analysis), tuning_sentence(analysis)]))
     yield from _lines(scores.top_k_mismatches(analysis))
     yield from published_tables(analysis)

@@ -136,3 +136,9 @@ def with_display_names(study: Study, names: Mapping[str, str]) -> Study:
             for each in study.published
         ],
     )
+
+
+def ranking_metrics(stats: Config) -> list[str]:
+    """What `stats.metric` names. A data set is scored by the first of them that it has."""
+    named = stats.get("metric")
+    return [] if named is None else named if isinstance(named, list) else [named]

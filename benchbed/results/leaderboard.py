@@ -14,14 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from benchbed.errors import UserError, unknown
-from benchbed.metrics.standard import STANDARD
+from benchbed.metrics.standard import STABILITY, STANDARD
 from benchbed.results.atomic import write_atomically
 from benchbed.results.commands import is_report
 from benchbed.results.formats import to_plain
-from benchbed.results.labels import flatten, split_conditions
+from benchbed.results.labels import flatten, ranking_metrics, split_conditions
 from benchbed.results.study import Cell, DatasetInfo, Job, Study, Variant
 
-FORMAT = 1
+#: Format 2 adds `time_limit`, the column `stability` and keys of `stats`, which format 1 lacks.
+FORMAT = 2
+_METRICS = (*STANDARD, STABILITY.name)
 _DATA_KEYS = ("dataset", "protocol", "seed")
 _INFO_KEYS = ("task", "n_rows", "roles_vary", "fresh_draws", "test_overlap", "sample_digest")
 _ADVICE = "Run its experiment, and change only method=."
@@ -42,13 +44,13 @@ def save_leaderboard(study: Study, path: Path) -> None:
         raise UserError(f"store names a .csv file in an existing folder, not {path}.")
     if (path.exists() or about.exists()) and not _is_leaderboard(about):
         raise UserError(f"{path} or {about.name} exists, and is no leaderboard. Name another file.")
-    if (metric := study.config["stats"]["metric"]) not in (None, *STANDARD):
+    for metric in set(ranking_metrics(study.config["stats"])).difference(_METRICS):
         raise UserError(
             f"A leaderboard keeps only the standard metrics. Rank by one, not {metric}."
         )
     _check_fingerprints(study)
     measured = {name for job in study.jobs for cell in job.cells for name in cell.metrics}
-    columns = ["method", "dataset", "split", "status", *(m for m in STANDARD if m in measured)]
+    columns = ["method", "dataset", "split", "status", *(m for m in _METRICS if m in measured)]
     table = io.StringIO()
     writer = csv.DictWriter(
         table, [*columns, "reason", "warnings"], extrasaction="ignore", lineterminator="\n"
@@ -60,6 +62,7 @@ def save_leaderboard(study: Study, path: Path) -> None:
         **{key: getattr(study, key) for key in ("title", "versions", "notes")},
         "commands": [_without_folders(each) for each in study.commands if not is_report(each)],
         "stats": study.config["stats"],
+        "time_limit": study.config.get("time_limit"),
         "datasets": {job.dataset.label: _dataset_entry(job, study) for job in study.jobs},
         "methods": {job.method.label: _method_entry(job) for job in study.jobs},
     }
@@ -101,10 +104,14 @@ def place(study: Study, board: Study) -> Study:
         dataset = _same_dataset(job, info, board)
         datasets[dataset.label] = info
         method = replace(job.method, name=job.method.name + " (new)" * (job.method.name in taken))
-        cells = [replace(cell, metrics=_comparable(cell.metrics)) for cell in job.cells]
+        # A tuned cell's time is that of many fits.
+        limit = None if _budget(job) else board.config["time_limit"]
+        cells = [_within(replace(c, metrics=_comparable(c.metrics)), limit) for c in job.cells]
         jobs.append(replace(job, method=method, dataset=dataset, cells=cells, explanation=None))
     rivals = [job for job in board.jobs if job.dataset.label in datasets]
-    _check_conditions(jobs, rivals, board.config["leaderboard"])
+    _check_scoring(jobs, rivals, board.config["leaderboard"])
+    if not board.config["stats"].get("at_fdr"):  # There a method's curve may have any sizes.
+        _check_conditions(jobs, rivals, board.config["leaderboard"])
     notes = [*board.notes, *study.notes, _TIMES]
     if len(datasets) < len(board.datasets):
         notes.append(
@@ -146,6 +153,13 @@ def _comparable(metrics: Mapping[str, float]) -> dict[str, float]:
     return {name: float(f"{value:.6g}") for name, value in {**metrics, **timed}.items()}
 
 
+def _within(cell: Cell, limit: float | None) -> Cell:
+    if limit is None or (seconds := cell.metrics.get("fit_seconds", 0)) <= limit:
+        return cell
+    reason = f"Its fit took {seconds:.3g} s, past the leaderboard's time_limit of {limit:g}."
+    return Cell(cell.split, "timeout", reason)
+
+
 def _without_folders(command: str) -> str:
     """The table is made to be shared, and its maker's folders change no result."""
     words = shlex.split(command)
@@ -182,7 +196,7 @@ def _method_entry(job: Job) -> dict[str, Any]:
 def _study(about: Mapping[str, Any], rows: Iterable[Mapping[str, str]], name: str) -> Study:
     cells: dict[tuple[str, str], list[Cell]] = {}
     for row in rows:
-        metrics = {key: float(row[key]) for key in STANDARD if row.get(key)}
+        metrics = {key: float(row[key]) for key in _METRICS if row.get(key)}
         status: Any = row["status"]
         warnings = row["warnings"].splitlines()
         cell = Cell(int(row["split"]), status, row["reason"], True, metrics, warnings=warnings)
@@ -200,7 +214,11 @@ def _study(about: Mapping[str, Any], rows: Iterable[Mapping[str, str]], name: st
             label: DatasetInfo(features=[*map(str, range(each["n_features"]))], **each["info"])
             for label, each in about["datasets"].items()
         },
-        config={"stats": about["stats"], "leaderboard": name},
+        config={
+            "stats": about["stats"],
+            "leaderboard": name,
+            "time_limit": about.get("time_limit"),
+        },
         **{key: about[key] for key in ("title", "commands", "versions", "notes")},
     )
 
@@ -247,7 +265,7 @@ def _same_dataset(job: Job, info: DatasetInfo, board: Study) -> Variant:
     return stored.dataset
 
 
-def _check_conditions(jobs: Sequence[Job], rivals: Sequence[Job], name: str) -> None:
+def _check_scoring(jobs: Sequence[Job], rivals: Sequence[Job], name: str) -> None:
     ways = {each.method.label: each for each in rivals}.values()
     budgets = {0, *map(_budget, ways)}
     for label, job in {each.method.label: each for each in jobs}.items():
@@ -264,6 +282,9 @@ def _check_conditions(jobs: Sequence[Job], rivals: Sequence[Job], name: str) -> 
                 f"{label} had tuning.budget={_budget(job)}, and the methods of the leaderboard "
                 f"{name} had {max(budgets)}. Use that budget, or run the rivals with yours."
             )
+
+
+def _check_conditions(jobs: Sequence[Job], rivals: Sequence[Job], name: str) -> None:
     theirs = _conditions(rivals)
     for (method, dataset), own in _conditions(jobs).items():
         wanted = max((each for (_, at), each in theirs.items() if at == dataset), key=len)

@@ -72,13 +72,18 @@ def merge_studies(studies: Sequence[Study]) -> Study:
         references=references,
         title="; ".join(dict.fromkeys(study.title for study in studies if study.title)),
         commands=list(dict.fromkeys(line for study in studies for line in study.commands)),
-        config={"stats": studies[-1].config.get("stats", {})},
+        config={"stats": studies[-1].config.get("stats", {}), **_shared_limit(studies)},
         versions={name: ", ".join(dict.fromkeys(each)) for name, each in versions.items()},
         published=list(published.values()),
         notes=list(dict.fromkeys(notes)),
         id=uuid.uuid4().hex[:12],
         further_metrics=_further_metrics(studies),
     )
+
+
+def _shared_limit(studies: Sequence[Study]) -> dict[str, float]:
+    limit, *others = {study.config.get("time_limit") for study in studies}
+    return {} if others or limit is None else {"time_limit": limit}
 
 
 def _without_metrics(job: Job, names: set[str]) -> Job:

@@ -159,25 +159,12 @@ def test_a_report_opens_on_the_chart_of_its_question(make, tmp_path, figures):
         assert page.read_text().index("<figure") < page.read_text().index("<nav")
 
 
-def test_standings_are_mean_ranks_and_hold_the_methods_of_a_subset(make):
-    study = make.grid({"a": 0.9, "b": 0.89, "c": 0.7}, 7)
-    info = study.datasets["set0"]
-    study.jobs.extend(make.job("slow", f"set{at}", info, 0.8 - 0.02 * at) for at in range(2))
-    analysis = analyse(study)
-    *ranked, slow = analysis.standings
-    ranks = analysis.ranking.comparison.mean_ranks
-    assert {each.method: 3 - 2 * each.win_rate for each in ranked} == pytest.approx(ranks)
-    assert (slow.method, slow.datasets, slow.ranked) == ("slow", 2, False)
-    assert slow.win_rate == pytest.approx(1 / 3)
-    assert slow.interval[1] - slow.interval[0] > 0.8
-
-
 def test_many_methods_on_many_bases_all_stand_and_get_no_curve_over_the_bases(make):
     info = make.info()
     datasets = [Variant("planted", {"base": b, "task": t}) for b, t in product("abcde", "xy")]
     jobs = [make.job(f"m{at}", each, info, splits=1) for at in range(9) for each in datasets]
     analysis = analyse(make.study([*jobs, make.job("slow", datasets[0], info, splits=1)], info))
-    assert (analysis.standings[-1].method, analysis.standings[-1].datasets) == ("slow", 1)
+    assert sorted(each.datasets for each in analysis.standings) == [1] + [5] * 9
     with drawing(pdf=False):
         assert next(curve_charts(analysis)).name == "accuracy-by-task"
 

@@ -1,4 +1,4 @@
-"""The groups and the order that a table's rows show. docs/found-design.md gives the rules."""
+"""The groups and the order that a table's rows show. ../README.md gives the rules."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass

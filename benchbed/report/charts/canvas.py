@@ -22,6 +22,8 @@ from benchbed.report.wording import shortened
 MAX_PANELS = 12
 #: Past this many, neither colours nor a legend can tell methods apart.
 MAX_METHODS = 20
+#: As many as a legend tells apart at a glance, and as can be named beside a panel.
+MAX_IN_LEGEND, MAX_NAMED = 8, 30
 #: In inches: the width of a phone's page, and the most that prints with legible labels.
 NARROW, WIDE = 3.7, 8.4
 BLUE, ORANGE, GREEN, GREY, INK = "#0072b2", "#d55e00", "#009e73", "#8a939f", "#1d232b"
@@ -115,6 +117,28 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="x")
+
+
+def name_points(axes: Axes, points: Mapping[str, tuple[tuple[float, float], str]]) -> None:
+    """Names stand evenly beside the panel, in the order of the points that they are joined to."""
+    ordered = sorted(points.items(), key=lambda named: -named[1][0][1])
+    for at, (name, (point, colour)) in enumerate(ordered):
+        axes.annotate(
+            shortened(name, 20),
+            point,
+            (1.1, 1 - (at + 0.5) / len(points)),
+            textcoords="axes fraction",
+            va="center",
+            fontsize=8,
+            color=colour,
+            arrowprops={
+                "arrowstyle": "-",
+                "color": colour,
+                "lw": 0.5,
+                "ls": ":",
+                "relpos": (0, 0.5),
+            },
+        )
 
 
 def axis_unit(axis: Axis, values: Iterable[float]) -> float:

@@ -39,8 +39,6 @@ _MAX_PARAMETERS = 3
 _MAX_NOISE_FEATURES = 4
 #: More bands than this hide the lines.
 _MAX_BANDS = 4
-#: The lines that a legend can tell apart in a small panel, and that can be named at their ends.
-_MAX_LINES, _MAX_NAMED_LINES = 8, 30
 
 
 def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
@@ -57,7 +55,7 @@ def curve_charts(analysis: Analysis) -> Iterator[Chart | str]:
         names = list(dict.fromkeys([*leading, *usual, *analysis.measured(*kinds)]))
         # Named settings have no order to follow, and the tables hold their other metrics.
         names = names if curves.numeric else analysis.score_metrics
-        crowded = len(curves.panels) > MAX_PANELS or len(curves.lines) > _MAX_LINES
+        crowded = len(curves.panels) > MAX_PANELS or len(curves.lines) > canvas.MAX_IN_LEGEND
         if crowded and curves.side == "dataset" and curves.key in SOURCE_KEYS:
             continue  # Its values are data sets, which the comparison shows better.
         if crowded and (chart := _pooled_chart(analysis, curves, None, styles)):
@@ -82,7 +80,7 @@ def _pooled_chart(
     """One panel of means over the data sets, with each line named at its end. None is the score."""
     lower = metric.lower_is_better if metric else analysis.lower_is_better
     found = curves.pooled(metric.name if metric else None, lower)
-    lines = dict(list(found.means.items())[:_MAX_NAMED_LINES])
+    lines = dict(list(found.means.items())[: canvas.MAX_NAMED])
     if not any(len(line) > 1 for line in lines.values()):
         return None
     metrics = [metric] if metric else list(map(analysis.metric, analysis.score_metrics))
@@ -94,7 +92,7 @@ def _pooled_chart(
         points = _points(curves, {value: y / unit for value, y in line.items()})
         axes.plot(*zip(*points, strict=True), **_line_style(curves, styles[name]), zorder=40 - at)
         ends[starred(name, curves.incomplete)] = points[-1], styles[name]["color"]
-    _name_ends(axes, ends)
+    canvas.name_points(axes, ends)
     figure.supylabel(capital(label))
     over = found.panels[0] if len(found.panels) == 1 else ""
     caption = f"{capital(label)} against {curves.key}"
@@ -108,28 +106,6 @@ def _pooled_chart(
     caption += gap_note(lines, curves.incomplete)
     name = f"{metrics[0].name if len(metrics) == 1 else 'score'}-by-{curves.key}"
     return pooled(render(figure, name, caption, tallest=height), analysis, curves.key)
-
-
-def _name_ends(axes: Axes, ends: Mapping[str, tuple[tuple[float, float], str]]) -> None:
-    """Names stand evenly beside the panel, in the order of the ends that they are joined to."""
-    ordered = sorted(ends.items(), key=lambda end: -end[1][0][1])
-    for at, (name, (point, colour)) in enumerate(ordered):
-        axes.annotate(
-            shortened(name, 20),
-            point,
-            (1.1, 1 - (at + 0.5) / len(ends)),
-            textcoords="axes fraction",
-            va="center",
-            fontsize=8,
-            color=colour,
-            arrowprops={
-                "arrowstyle": "-",
-                "color": colour,
-                "lw": 0.5,
-                "ls": ":",
-                "relpos": (0, 0.5),
-            },
-        )
 
 
 def _is_time(metric: Metric) -> bool:

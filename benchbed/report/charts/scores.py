@@ -1,9 +1,11 @@
 """Figures of the scores."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.jobs import mean_sizes_and_scores
@@ -105,8 +107,10 @@ def size_chart(analysis: Analysis) -> Chart | None:
     if not (names := list(dict.fromkeys(name for lines in points.values() for name in lines))):
         return None
     styles, handles = study_styles(analysis), {}
-    shown = [name for name in styles if name in names][:MAX_METHODS]
-    figure, grid = panels(list(points))
+    is_named = len(points) == 1 and len(names) > canvas.MAX_IN_LEGEND
+    shown = [name for name in styles if name in names]
+    shown = shown[: canvas.MAX_NAMED if is_named else MAX_METHODS]
+    figure, grid = panels(list(points), _size_for(len(shown)) if is_named else None)
     for axes, (dataset, lines) in zip(grid, points.items(), strict=True):
         metric = analysis.metric(analysis.score_metric.get(dataset, analysis.score_metrics[0]))
         sizes, scores = zip(*(point for line in lines.values() for point in line), strict=True)
@@ -130,16 +134,17 @@ def size_chart(analysis: Analysis) -> Chart | None:
     figure.supylabel(capital(measure))
     if max(variants.values()) > 1:
         caption += " A line joins the variants of one method."
-    caption += gap_note(shown, incomplete) + cut_note(MAX_METHODS, len(names), "methods")
-    return render(figure, "score-by-size", caption, handles)
+    caption += gap_note(shown, incomplete) + cut_note(len(shown), len(names), "methods")
+    return _with_names(figure, "score-by-size", caption, handles, is_named)
 
 
 def time_chart(analysis: Analysis) -> Chart:
     """If there are too many methods, the unbeaten ones are kept."""
     points, measure = analysis.score_by_time, score_label(analysis)
-    kept = sorted(points, key=lambda point: not point.unbeaten)[:MAX_METHODS]
+    kept = sorted(points, key=lambda point: not point.unbeaten)[: canvas.MAX_NAMED]
     shown = [point for point in points if point in kept]
-    figure, (axes,) = panels([""])
+    is_named = len(shown) > canvas.MAX_IN_LEGEND
+    figure, (axes,) = panels([""], _size_for(len(shown)) if is_named else None)
     unit = canvas.axis_unit(axes.yaxis, (point.score for point in shown))
     front = [(point.seconds, point.score / unit) for point in shown if point.unbeaten]
     end = shown[-1].seconds, front[-1][1]
@@ -162,4 +167,19 @@ def time_chart(analysis: Analysis) -> Chart:
     )
     caption += gap_note((point.method for point in shown), incomplete)
     caption += cut_note(len(shown), len(points), "methods")
-    return render(figure, "score-by-time", caption, handles)
+    return _with_names(figure, "score-by-time", caption, handles, is_named)
+
+
+def _size_for(n_names: int) -> tuple[float, float]:
+    return 6.5, 1.8 + 0.15 * n_names
+
+
+def _with_names(
+    figure: Figure, name: str, caption: str, handles: Mapping[str, Any], beside: bool
+) -> Chart:
+    """In a legend, or `beside` the one panel."""
+    if not beside:
+        return render(figure, name, caption, handles)
+    ends = {k: (tuple(line.get_xydata()[-1]), line.get_color()) for k, line in handles.items()}
+    canvas.name_points(figure.axes[0], ends)
+    return render(figure, name, caption, tallest=_size_for(len(handles))[1])

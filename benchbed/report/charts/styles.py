@@ -16,7 +16,9 @@ def study_styles(analysis: Analysis) -> Styles:
     lines = (name for curves in analysis.curves for name in curves.lines)
     labels = [
         *(point.method for point in analysis.calibration),
+        *(curve.method for curve in analysis.power_curves),
         *(ranking.comparison.mean_ranks if ranking.comparison else ()),
+        *(standing.method for standing in analysis.standings),
         *ranking.by_method,
         *lines,
         *(result.job.method.name for result in analysis.results),

@@ -12,6 +12,7 @@ from benchbed.report.sections.calibration import calibration_finding
 from benchbed.report.sections.comparison import left_out, verdict
 from benchbed.report.sections.conditions import level_sentences, measure, pooling_sentences
 from benchbed.report.sections.places import place_finding
+from benchbed.report.sections.standings import control_sentences
 from benchbed.report.sections.tuning import optimism
 from benchbed.report.wording import (
     count,
@@ -34,7 +35,7 @@ def conclusions(analysis: Analysis) -> Iterator[Headline]:
     if not analysis.answered:
         said = _methods(analysis)
         details = [*said.details, *pooling_sentences(analysis), *level_sentences(analysis)]
-        yield Headline(said.headline, details)
+        yield Headline(said.headline, [*details, *control_sentences(analysis)])
     if analysis.decision.optimistic:
         yield optimism(analysis.decision)
 
@@ -182,11 +183,14 @@ def _variants(analysis: Analysis, comparison: Comparison) -> Headline:
 
 
 def _caveats(analysis: Analysis) -> Iterator[str]:
+    for best in analysis.standings[:1]:
+        if analysis.decision.leaders and best.method not in analysis.decision.leaders:
+            yield f"{best.method} has the highest rating, which leaves no method out."
     for subset in analysis.ranking.subsets:
         if subset.comparison and len(subset.sources) > 1:
             said = verdict(subset.comparison, subset.decision, score_label(analysis)).headline
             yield f"On a subset that more methods have: {said}"
-    if analysis.calibration:
+    if analysis.calibration and analysis.at_fdr is None:
         yield "This order takes no account of whether a method keeps the requested rate."
     if pooled := [source for source, labels in analysis.sources.items() if len(labels) > 1]:
         yield (

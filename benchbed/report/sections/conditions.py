@@ -19,6 +19,8 @@ _TESTS = {"friedman": "Friedman", "wilcoxon": "Wilcoxon"}
 
 def measure(analysis: Analysis) -> str:
     """What ranks the methods, such as "accuracy (area under the curve over top_k)"."""
+    if analysis.at_fdr is not None:
+        return f"{score_label(analysis)} at a realised FDR of {analysis.at_fdr:g}"
     over = ", ".join(_OVER[key] for key in analysis.decision.pooled_over)
     return score_label(analysis) + f" ({over})" * bool(over)
 
@@ -26,12 +28,21 @@ def measure(analysis: Analysis) -> str:
 def pooled(block: Captioned, analysis: Analysis, apart_from: str = "") -> Captioned:
     """With a caption that says what its numbers are pooled over, if anything."""
     over = [_OVER[key] for key in analysis.decision.pooled_over if key != apart_from]
+    if block is not None and analysis.at_fdr is not None:
+        note = f" Each method is at its best for a realised FDR of at most {analysis.at_fdr:g}."
+        return replace(block, caption=block.caption + note)
     if block is None or not over:
         return block
     return replace(block, caption=f"{block.caption} Each number is the {' and the '.join(over)}.")
 
 
 def pooling_sentences(analysis: Analysis) -> Iterator[str]:
+    if analysis.at_fdr is not None:
+        yield (
+            "For each kind of problem, each method gets the level or size that gives it the most "
+            f"power at a realised FDR of at most {analysis.at_fdr:g}. That choice knows the truth, "
+            "which a user of a method that only ranks does not."
+        )
     if (conditions := analysis.conditions) is None:
         return
     for key, values in conditions.pooled_over.items():

@@ -3,6 +3,7 @@
 from benchbed.analysis.analyse import Analysis
 from benchbed.analysis.places import Place
 from benchbed.report.document import Headline
+from benchbed.report.sections.standings import rating_range
 from benchbed.report.wording import count, listing, score_label
 
 
@@ -16,7 +17,12 @@ def place_finding(place: Place, analysis: Analysis) -> Headline:
                 "cells, or set stats.metric to a metric that it has."
             ],
         )
-    details = []
+    details = [
+        f"Among all {len(analysis.standings)} methods its rating is number {at}: {each.rating:.0f}"
+        + (f" ({rating_range(each)})." if each.interval else ".")
+        for at, each in enumerate(analysis.standings, 1)
+        if each.method == place.method
+    ]
     if comparison.pairs:
         shown = [
             f"{word} than {listing(names, 12)}"
