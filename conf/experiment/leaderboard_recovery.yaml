@@ -1,16 +1,18 @@
-# Leaderboard: does each method rank the true columns first, on outcomes planted on real tables?
-title: Recovery of planted outcomes
+# Leaderboard: does each method rank the true columns first, on planted and learned outcomes of real tables?
+title: Recovery of planted and learned outcomes
 overrides:
   - dataset=planted
   - dataset.max_rows=300
-  - dataset.task=regression,binary
+  - dataset.shape=mixed,learned
   - protocol=full
+  - protocol.repeats=2
+  - time_limit=120
   - stats.metric=top_p
 sweeps:
-  - - method=sieve,agl,erm_agl,gl,lasso,forest_sized,boosting,mutual_info_sized,mrmr,hsic_lasso,stg,deep_lasso,products,susie,random
-    - dataset.base=wdbc,sonar,iono,wpbc,divorce,pop,mfeat,biodeg,libras,mice,ozone,spambase,arrhythmia,colon
-  - - method=knockoffs,ipss,boruta,lasso_mobj,convex_gl,gcrnet
-    - dataset.base=wdbc,iono,wpbc,pop,biodeg
-  - - method=lassonet
-    - dataset.base=wpbc,pop
-    - dataset.task=regression
+  - - method=sieve,agl,erm_agl,gl,lasso,forest,boosting,mutual_info,mrmr,hsic_lasso,deep_lasso,products,multisurf,susie,knockoffs,dcrt,bart_quick,random
+    - dataset.base=wdbc,sonar,iono,wpbc,divorce,pop,mfeat,biodeg,ozone,spambase,arrhythmia,hiv,house_value,progression
+  # Slower methods take the tables of at most 41 columns, and the slowest those of at most 20.
+  - - method=stg,ipss,cfi,lasso_mobj,convex_gl
+    - dataset.base=wdbc,iono,wpbc,pop,biodeg,house_value,progression
+  - - method=ebm_quick,loco,boruta,gcrnet
+    - dataset.base=pop,house_value,progression

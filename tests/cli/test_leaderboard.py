@@ -1,5 +1,6 @@
 """Stored scores, a new method beside them, and the walk in docs/leaderboard.md."""
 
+import importlib
 import json
 import re
 import shlex
@@ -11,6 +12,8 @@ import pandas as pd
 import pytest
 
 from benchbed.analysis.analyse import analyse
+from benchbed.report.charts.canvas import drawing
+from benchbed.report.charts.curves import curve_charts
 from benchbed.results import leaderboard
 from benchbed.results.archive import load_study
 from benchbed.results.merge import merge_studies
@@ -67,6 +70,29 @@ def test_placing_a_method_is_as_running_all_together_but_fits_nothing(quick):
     assert (
         "replace" in quick.run("report", "mine", "leaderboard=board.csv", "out=mine", status=2).err
     )
+
+
+def test_a_table_keeps_stability_and_holds_a_new_method_to_its_time_limit(quick):
+    words = "-m", *SMALL, "protocol.repeats=3", "method=probe.py", "method.keep=4"
+    store(quick, *words, "time_limit=50")
+    quick.run("report", "leaderboard=board.csv", "stats.metric=stability", "out=alone")
+    own, stored = ([m["stability"] for m in summary(f)["means"]] for f in ("rivals", "alone"))
+    assert stored == pytest.approx(own, abs=1e-5)
+    assert min(own) < 1
+    board, mine = leaderboard.load_leaderboard("board.csv"), load_study(Path("rivals"))
+    cells = mine.jobs[0].cells
+    cells[0] = replace(cells[0], metrics={**cells[0].metrics, "cpu_seconds": 51})
+    placed = leaderboard.place(mine, board).jobs[0]
+    assert [cell.status for cell in placed.cells] == ["timeout", "ok", "ok"]
+
+
+@pytest.mark.slow
+def test_the_page_of_results_is_that_of_the_stored_tables(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    script = importlib.import_module("leaderboard")
+    page = script.PAGE.read_text("utf-8")
+    assert set(script.PARTS) == {table.stem for table in STORED}
+    assert script.with_results(page, script.stored_parts()) == page
 
 
 def test_a_stored_method_run_again_ties_with_itself_on_the_data_sets_run(quick):
@@ -188,3 +214,16 @@ def test_a_stored_part_accepts_its_experiment_as_it_runs_today(quick, shared_dat
     quick.run(*words, f"data_dir={shared_data}", "n_jobs=1", "out=mine", status=1)
     outcome = quick.run("report", "mine", f"leaderboard={table.stem}", "out=placed")
     assert set(outcome.results["dataset"]) == set(pd.read_csv(table)["dataset"])
+
+
+def test_knockoffs_have_problems_on_which_they_can_select():
+    table = pd.read_csv(leaderboard.built_in_folder() / "error_control.csv")
+    rows = table[(table["method"] == "knockoffs[fdr=0.2]") & table["dataset"].str.contains("=20")]
+    assert (rows["n_selected"] >= 5).sum() >= 10
+
+
+@pytest.mark.slow
+def test_the_stored_curves_over_sizes_have_a_line_for_sieve_and_for_random():
+    with drawing(pdf=False):
+        chart = next(curve_charts(analyse(leaderboard.load_leaderboard("matched"))))
+    assert chart.svg.index(b">sieve<") < chart.svg.index(b">random<")

@@ -25,6 +25,7 @@ FILES = {
 CONFIGS = {name: yaml.safe_load(text) for name, text in sorted(FILES.items())}
 #: Most refuse some tables that these tests use, and test_*_rivals.py hold their contract.
 TESTED_APART = {"bart", "cfi", "dcrt", "ipss", "knockoffs", "loco", "susie", "sieve_panel"}
+TESTED_APART |= {"bart_quick", "ebm_quick"}
 #: Less those that only pass another method's features to an estimator tested under its own name.
 ESTIMATORS = [
     name
