@@ -1,4 +1,4 @@
-"""`make bench`: every speed benchmark in one run, written into the table of docs/speed.md."""
+"""`make bench`: every speed benchmark in one run, written into docs/measurements/speed.md."""
 
 import os
 import platform
@@ -11,7 +11,7 @@ from pathlib import Path
 from table import HEADER
 
 HERE = Path(__file__).resolve().parent
-PAGE = HERE.parent / "docs" / "speed.md"
+PAGE = HERE.parent / "docs" / "measurements" / "speed.md"
 COMMANDS = (
     *("long_tables.py", "reading.py long", "scaling.py", "peers.py"),
     *("sparse_tables.py speed growth", "commands.py", "engine.py", "ellipsoid.py", "harness.py"),
@@ -40,7 +40,9 @@ if __name__ == "__main__":
     print(HEADER)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["BENCH_YARDSTICKS"] = folder
-        table = "\n".join([HEADER, *(row for command in COMMANDS for row in measure(command))])
+        rows = [*HEADER.splitlines(), *(row for command in COMMANDS for row in measure(command))]
+    # The last column holds the developers' targets.
+    table = "\n".join(row.rsplit("|", 2)[0] + "|" for row in rows)
     page = PAGE.read_text()
     before, after = page.partition(START)[0], page.partition(END)[2]
     PAGE.write_text(f"{before}{START}\nMeasured on {hardware()}.\n\n{table}\n{END}{after}")

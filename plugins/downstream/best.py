@@ -13,7 +13,7 @@ from benchbed.plugins.methods.base.problem import Problem
 
 
 class BestModel(PredictsByPart):
-    """For any family. docs/model.md describes it.
+    """For any family. benchbed/explanation/README.md describes it.
 
     `best_params_` has each member's share, and as "model" the member with the largest.
     """
