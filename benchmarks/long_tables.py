@@ -34,7 +34,7 @@ def cores() -> Iterator[Row]:
         return float(in_fresh_process(cost, estimator, "friedman", *LONGEST).wall_seconds)
 
     for name, make in METHODS.items():
-        turns = [[wall(make(n_jobs=count, random_state=0)) for count in (1, 2)] for _ in range(2)]
+        turns = [[wall(make(n_jobs=count)) for count in (1, 2)] for _ in range(2)]
         one, two = map(min, zip(*turns, strict=True))
         yield (
             f"`{name}`, 1,000,000 x 20, two cores against one; wall time",

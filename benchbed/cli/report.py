@@ -19,7 +19,7 @@ from benchbed.results.merge import merge_studies
 from benchbed.results.study import Study
 
 #: The keys that an earlier release did not store.
-_ADDED_STATS = {"control": None, "at_fdr": None}
+_ADDED_STATS = ("control", "at_fdr")
 
 
 def report(words: Sequence[str]) -> int:
@@ -28,7 +28,8 @@ def report(words: Sequence[str]) -> int:
     board, store = typed.pop("leaderboard", None), typed.pop("store", None)
     study = _study(folders, board)
     paper, rest = read_paper([f"{k}={v}" for k, v in typed.items()], study.config.get("paper", {}))
-    defaults: Mapping[str, Any] = {"out": None, "stats": _ADDED_STATS | study.config["stats"]}
+    stats = {key: study.config["stats"].get(key) for key in (*study.config["stats"], *_ADDED_STATS)}
+    defaults: Mapping[str, Any] = {"out": None, "stats": stats}
     _, settings = read_words(rest, defaults, others=["leaderboard", "store", *asdict(paper)])
     for name in ranking_metrics(settings["stats"]):
         study.metric(name)

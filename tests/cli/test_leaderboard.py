@@ -189,8 +189,8 @@ def test_bad_words_and_files_get_a_message(quick):
 
 @pytest.mark.slow
 def test_the_walk_from_one_file_to_a_compiled_table(bench, monkeypatch, pdflatex):
-    """On two data sets, beside two rivals that are stored as the page says."""
-    small = "dataset=wdbc,wine", "n_jobs=1"
+    """On three data sets, beside two rivals that are stored as the page says."""
+    small = "dataset=wdbc,wine,progression", "n_jobs=1"
     Path("stored").mkdir()
     monkeypatch.setattr(leaderboard, "built_in_folder", lambda: Path("stored"))
     with monkeypatch.context() as undrawn:
