@@ -37,14 +37,14 @@ class Analysis(Scores):
         self.at_fdr: float | None = stats.get("at_fdr")
         self.control: str | None = stats.get("control")
         conditions, ranking = self._rank(self.results)
+        tied = uninformative(ranking, self.control)
+        counted = [result for result in self.results if result.dataset not in tied]
+        #: Whether the control does as well as the best everywhere. Then every data set counts.
+        self.control_always_ties = bool(tied) and not counted
         #: The data sets that are not counted, since the control does as well as the best.
-        self.uninformative = uninformative(ranking, self.control)
-        if counted := [r for r in self.results if r.dataset not in self.uninformative]:
-            conditions, ranking = (
-                self._rank(counted) if self.uninformative else (conditions, ranking)
-            )
-        else:
-            self.uninformative = []
+        self.uninformative = tied if counted else []
+        if self.uninformative:
+            conditions, ranking = self._rank(counted)
         self.conditions = conditions
         #: What is tested: each method once, however many sizes and downstream models it ran with.
         self.ranking = ranking

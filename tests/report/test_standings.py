@@ -84,6 +84,7 @@ def test_a_table_where_the_control_does_as_well_is_not_counted(make, tmp_path):
     assert summary["friedman"]["datasets"] == ["clear", "also"]
     assert len(summary["means"]) == len(jobs)
     assert "Not counted, since no method leads random" in make.words(study)
+    assert "All are counted" in make.words(replace(study, jobs=jobs[6:]))
     assert "chance, was not run" in make.words(
         replace(study, config={"stats": {"control": "chance"}})
     )

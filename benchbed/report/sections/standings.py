@@ -78,5 +78,7 @@ def control_sentences(analysis: Analysis) -> Iterator[str]:
             f"Not counted, since no method leads {analysis.control} there by more than both "
             f"{analysis.margin:g} and a standard error: {listing(analysis.uninformative)}."
         )
+    elif analysis.control_always_ties:
+        yield f"No method clearly leads {analysis.control} on any data set. All are counted."
     elif analysis.control and analysis.control not in analysis.ranking.by_method:
         yield f"The control, {analysis.control}, was not run, so every data set counts."
