@@ -7,7 +7,6 @@ from statistics import fmean
 from benchbed.analysis.jobs import JobResult
 from benchbed.analysis.statistics.intervals import mean_interval
 from benchbed.results.labels import SIZE
-from benchbed.results.study import Variant
 
 #: The parameter by which any method takes its level, and the metrics that check it.
 REQUESTED, REALISED, POWER = "fdr", "set_fdr", "set_power"
@@ -45,7 +44,7 @@ def calibrate(
         swept = result.job.method.swept
         # A given size overrules the level.
         if isinstance(level := swept.get(REQUESTED), int | float) and swept.get(SIZE) is None:
-            levels = grid.setdefault(method := without_setting(result.job.method).label, {})
+            levels = grid.setdefault(method := result.job.method.without(REQUESTED, SIZE).label, {})
             if not result.complete:
                 incomplete.add(method)
             if result.complete and REALISED in result.means:
@@ -57,14 +56,6 @@ def calibrate(
             if own:
                 points.append(_point(method, level, own, sources, alpha, method not in incomplete))
     return points
-
-
-def without_setting(method: Variant) -> Variant:
-    """Less its level and its size."""
-    rest = {
-        k: v for k, v in method.swept.items() if k.removeprefix("source.") not in (REQUESTED, SIZE)
-    }
-    return Variant(method.name, rest)
 
 
 def _point(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchbed.analysis.jobs import JobResult
+from benchbed.analysis.jobs import JobResult, cells_by_split
 from benchbed.analysis.ranking import Ranking
 from benchbed.results.labels import CONDITIONS, SIZE, split_conditions
 from benchbed.results.study import Cell, Job, Study, Variant
@@ -114,11 +114,7 @@ def _weighted(study: Study, parts: Mapping[JobResult, float]) -> JobResult:
     """The weighted mean of the jobs, split by split, so that tests over splits still apply."""
     first = next(iter(parts))
     method: Variant = split_conditions(first.job.method)[0]
-    by_split = [{cell.split: cell for cell in result.job.cells} for result in parts]
-    cells = [
-        _weighted_cell([each[split] for each in by_split], list(parts.values()))
-        for split in sorted(set.intersection(*map(set, by_split)))
-    ]
+    cells = [_weighted_cell(each, list(parts.values())) for each in cells_by_split(parts)]
     pooled = JobResult(Job(method, first.job.dataset, cells), study, first.score_metric)
     pooled.means.pop("stability", None)
     if all("stability" in result.means for result in parts):

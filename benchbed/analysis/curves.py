@@ -97,8 +97,8 @@ def _along(side: str, key: str, settings: Sequence[tuple[JobResult, Any]]) -> Cu
         settings = [(result, str(value)) for result, value in settings]
     panels: dict[str, dict[str, Line]] = {}
     for result, value in settings:
-        dataset = label_without(result.job.dataset, key if side == "dataset" else None)
-        method = label_without(result.job.method, key if side == "method" else None)
+        dataset = result.job.dataset.without(key if side == "dataset" else None).label
+        method = result.job.method.without(key if side == "method" else None).label
         panels.setdefault(dataset, {}).setdefault(method, {})[value] = result
     panels = {name: lines for name, lines in panels.items() if max(map(len, lines.values())) > 1}
     values = [value for lines in panels.values() for line in lines.values() for value in line]
@@ -109,11 +109,6 @@ def _along(side: str, key: str, settings: Sequence[tuple[JobResult, Any]]) -> Cu
 def _swept(variant: Variant) -> dict[str, Any]:
     """A key that is swept for a method reaches its source too, and is still one parameter."""
     return {key.removeprefix("source."): value for key, value in variant.swept.items()}
-
-
-def label_without(variant: Variant, key: str | None) -> str:
-    rest = {k: v for k, v in variant.swept.items() if k.removeprefix("source.") != key}
-    return Variant(variant.name, rest).label
 
 
 def _is_number(value: Any) -> bool:

@@ -18,7 +18,7 @@ from benchbed.analysis.statistics.intervals import (
 )
 from benchbed.analysis.statistics.stability import nogueira
 from benchbed.analysis.statistics.ties import without_rounding_error
-from benchbed.results.study import DatasetInfo, Job, Study
+from benchbed.results.study import Cell, DatasetInfo, Job, Study
 
 #: A class is rare if it has under this part of an even share of the rows: 20% of them, of two.
 _RARE = 0.4
@@ -153,6 +153,12 @@ def with_stability(study: Study) -> Study:
         return replace(job, cells=cells)
 
     return replace(study, jobs=[of_job(job) for job in study.jobs])
+
+
+def cells_by_split(results: Iterable[JobResult]) -> list[list[Cell]]:
+    """For each split that all the jobs have, their cells."""
+    jobs = [{cell.split: cell for cell in result.job.cells} for result in results]
+    return [[each[split] for each in jobs] for split in sorted(set.intersection(*map(set, jobs)))]
 
 
 def paired_lead(

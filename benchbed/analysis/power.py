@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 
-from benchbed.analysis.calibration import POWER, REALISED, REQUESTED, without_setting
-from benchbed.analysis.jobs import JobResult
+from benchbed.analysis.calibration import POWER, REALISED, REQUESTED
+from benchbed.analysis.jobs import JobResult, cells_by_split
 from benchbed.analysis.ranking import SOURCE_KEYS
 from benchbed.results.labels import SIZE, split_conditions
-from benchbed.results.study import Cell, Job, Study, Variant
+from benchbed.results.study import Cell, Job, Study
 
 #: The metrics that are 0 for an empty selection, and those that no level or size changes.
 _SCALED = (POWER, REALISED, "set_recall", "fdr", "recall", "n_selected")
@@ -80,7 +80,7 @@ def _methods(results: Iterable[JobResult]) -> Iterator[tuple[str, str, _Settings
         variant = result.job.method
         size, level = split_conditions(variant)[1].get(SIZE), variant.swept.get(REQUESTED)
         along, value = (REQUESTED, level) if size is None and level is not None else (SIZE, size)
-        ways = found.setdefault(without_setting(variant).label, {})
+        ways = found.setdefault(variant.without(REQUESTED, SIZE).label, {})
         ways.setdefault(along, {}).setdefault(value, {})[result.dataset] = result
     for method, ways in found.items():
         along = REQUESTED if REQUESTED in ways else SIZE
@@ -120,12 +120,8 @@ def _best_mixture(
 
 def _mixed(study: Study, parts: Mapping[JobResult, float]) -> JobResult:
     first = next(iter(parts))
-    by_split = [{cell.split: cell for cell in result.job.cells} for result in parts]
-    cells = [
-        _mixed_cell([each[split] for each in by_split], list(parts.values()))
-        for split in sorted(set.intersection(*map(set, by_split)))
-    ]
-    method: Variant = without_setting(first.job.method)
+    cells = [_mixed_cell(each, list(parts.values())) for each in cells_by_split(parts)]
+    method = first.job.method.without(REQUESTED, SIZE)
     return JobResult(Job(method, first.job.dataset, cells), study, first.score_metric)
 
 

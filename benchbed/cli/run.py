@@ -24,7 +24,7 @@ from benchbed.execution.workers import Advance
 from benchbed.loading.targets import targets_in
 from benchbed.results.commands import PROGRAM
 from benchbed.results.folder import ResultFolder, check_writable
-from benchbed.results.labels import flatten
+from benchbed.results.labels import flatten, ranking_metrics
 from benchbed.secrets import hide_in_message, hide_secrets
 from benchbed.terminal_text import printable
 
@@ -123,7 +123,6 @@ def _prepare(command: Command, on_this_machine: bool, note: Note) -> "Runner":
     from benchbed.devices import resolve_device
     from benchbed.metrics.loading import load_metrics
     from benchbed.metrics.standard import STABILITY, STANDARD
-    from benchbed.results.labels import ranking_metrics
     from benchbed.results.store import Store
     from benchbed.run_study import prepare_study
 

@@ -36,6 +36,11 @@ class Variant:
         settings = ",".join(f"{key}={value}" for key, value in self.swept.items())
         return f"{self.name}[{settings}]" if settings else self.name
 
+    def without(self, *keys: str | None) -> "Variant":
+        """A key that is swept for a method reaches its source too, and goes from both."""
+        rest = {k: v for k, v in self.swept.items() if k.removeprefix("source.") not in keys}
+        return Variant(self.name, rest)
+
 
 @dataclass(frozen=True)
 class DatasetInfo:
